@@ -1,0 +1,30 @@
+BIN := .venv/bin
+
+.PHONY: up test install lint bubblewrap
+
+# Pass options like this: make up ARGS="--port 9000"
+up: .venv/has-clients bubblewrap
+	@exec $(BIN)/rollyard up $(ARGS)
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+install: .venv/has-dev bubblewrap
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && export ROLLYARD_DATA="$$scratch" && \
+		set -x && $(BIN)/mypy && $(BIN)/python manage.py makemigrations --check --dry-run
+
+bubblewrap:
+	@sh scripts/install-bubblewrap
+
+$(BIN)/pip:
+	@sh scripts/make-venv
+
+.venv/has-%: pyproject.toml | $(BIN)/pip
+	@echo "Installing Rollyard into .venv. The first time takes a minute or so."
+	@$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,1 @@
+"""The registry: environments, releases, their builds and their tasks."""

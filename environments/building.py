@@ -1,0 +1,66 @@
+"""The build job: from an uploaded archive to a release that can be played."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import receiver
+from packaging.version import Version
+
+from environments import describing, hosting, venvs
+from environments.manifest import BadManifest
+from environments.models import Environment, Release
+from jobs.leases import Lease, LeaseLost
+from jobs.lifecycle import JobFailed, job_ended
+from jobs.models import Job
+from sandboxes.processes import SandboxFailed
+
+
+def build(lease: Lease) -> None:
+    release = Release.objects.get(job=lease.job)
+    with _stage(lease, "Unpacking", 0, "The files could not be unpacked"):
+        hosting.unpack(release)
+    with _stage(lease, "Locking dependencies", 0.1, "The dependencies could not be resolved"):
+        lock = venvs.lock(release, lease)
+    with _stage(lease, "Installing", 0.3, "The dependencies could not be installed"):
+        release.build = venvs.install(release, lock, lease)
+    with _stage(lease, f"Loading {release.manifest.entry}", 0.8, "The environment did not load"):
+        describing.describe(release, lease)
+    with transaction.atomic():
+        if not lease.held.select_for_update().exists():
+            raise LeaseLost
+        release.save(update_fields=["build", "variants_data", "task_file", "unforkable"])
+
+
+@receiver(job_ended)
+def settle_release(job: Job, **kwargs: Any) -> None:
+    """A release ends as its job does, in the same transaction, whoever ended that."""
+    if release := Release.objects.filter(job=job).first():
+        succeeded = job.status == Job.Status.SUCCEEDED
+        release.status = Release.Status.READY if succeeded else Release.Status.FAILED
+        release.save(update_fields=["status"])
+        if succeeded:
+            _choose_latest(release.environment)
+        else:
+            transaction.on_commit(lambda: shutil.rmtree(release.folder, ignore_errors=True))
+
+
+@contextlib.contextmanager
+def _stage(lease: Lease, name: str, progress: float, failure: str) -> Iterator[None]:
+    lease.begin(name[:100], progress)
+    try:
+        yield
+    except (SandboxFailed, BadManifest) as error:
+        raise JobFailed(f"{failure}.\n\n{error}".replace("\0", "")) from None
+
+
+def _choose_latest(environment: Environment) -> None:
+    """The highest version, and a pre-release only while there is nothing else."""
+    ready = environment.releases.filter(status=Release.Status.READY).values_list("id", "version")
+    versions = {id: Version(version) for id, version in ready}
+    environment.latest_id = max(
+        versions, key=lambda id: (not versions[id].is_prerelease, versions[id])
+    )
+    environment.save(update_fields=["latest"])

@@ -1,0 +1,98 @@
+"""Load a release as its episodes will, and keep what it says about itself."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from django.core.files import File
+from msgspec import Struct
+
+from environments import hosting, taskfiles
+from environments.models import Release
+from environments.variants import Variant
+from jobs.leases import Lease
+from sandboxes import processes
+from sandboxes.processes import SandboxFailed
+
+
+class _VariantRecord(Struct, tag="variant"):
+    variant: Variant
+
+
+class _TaskRecord(Struct, tag="task"):
+    variant: str
+    split: str
+    index: int
+    task: dict[str, Any]
+
+
+class _EndRecord(Struct, tag="end"):
+    unforkable: str | None
+
+
+_decoder = msgspec.json.Decoder(_VariantRecord | _TaskRecord | _EndRecord)
+
+
+def describe(release: Release, lease: Lease) -> None:
+    """Fill in the release's variants and task file."""
+    spec = hosting.sandbox(release, serve=False)
+    report = _Report(processes.run(spec, settings.LOAD_SECONDS, lease.log, lease.check))
+    with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
+        taskfiles.write(path := Path(folder, "tasks"), report.tasks())
+        report.check()
+        with path.open("rb") as file:
+            release.task_file.save(f"tasks/{release.id.hex}.sqlite", File(file), save=False)
+    release.variants_data = msgspec.to_builtins(report.variants)
+    release.unforkable = report.unforkable
+    _summarise(report, lease)
+
+
+class _Report:
+    def __init__(self, lines: Iterator[bytes]) -> None:
+        self.lines = lines
+        self.variants: list[Variant] = []
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self.unforkable = ""
+        self.complete = False
+
+    def tasks(self) -> Iterator[taskfiles.Task]:
+        size = 0
+        for line in self.lines:
+            if (size := size + len(line)) > settings.LARGEST_RELEASE_BYTES:
+                raise SandboxFailed("Its tasks are too large. Serve them with get_task instead.")
+            match _decode(line):
+                case _VariantRecord(variant):
+                    self.variants.append(variant)
+                case _TaskRecord(variant, split, _, task):
+                    yield taskfiles.Task(variant, split, self.counts[variant, split], task)
+                    self.counts[variant, split] += 1
+                case _EndRecord(unforkable):
+                    self.unforkable, self.complete = unforkable or "", True
+
+    def check(self) -> None:
+        listed = {(v.name, s.name): s.count for v in self.variants for s in v.splits if s.listed}
+        if not self.complete or not self.variants or Counter(listed) != self.counts:
+            raise SandboxFailed("It exited before it had listed its tasks.")
+
+
+def _decode(line: bytes) -> Any:
+    try:
+        return _decoder.decode(line)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise SandboxFailed(f"Its tools, splits or tasks are malformed: {error}") from None
+
+
+def _summarise(report: _Report, lease: Lease) -> None:
+    for variant in report.variants:
+        splits = ", ".join(f"{split.name} ({split.count:,})" for split in variant.splits)
+        tools = ", ".join(tool.name for tool in variant.tools.tools) or "none but the terminal one"
+        lease.log(f"{variant.name}: tasks in {splits}; tools: {tools}")
+    if report.unforkable:
+        lease.log(
+            f"Each episode will import the code afresh, which is slower, because at import "
+            f"{report.unforkable}. Move that into setup() to start episodes in milliseconds."
+        )

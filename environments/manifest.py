@@ -1,0 +1,113 @@
+"""Read `rollyard.toml`, or `[tool.rollyard]` in `pyproject.toml`."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+from packaging.requirements import InvalidRequirement, Requirement
+
+from environments.texts import decode
+
+MANIFEST = "rollyard.toml"
+PYPROJECT = "pyproject.toml"
+
+# Accepting one of these and doing nothing would, for `private`, give answers away.
+NOT_HOSTED_YET = {"tasks", "state", "config", "verifier.kind"}
+
+
+class BadManifest(ValueError):
+    pass
+
+
+class Harness(Struct):
+    system_prompt: str = ""
+    max_steps: Annotated[int, Meta(ge=1, le=10_000_000)] = 1000
+    step_timeout: Annotated[float, Meta(gt=0, le=86_400)] = 60
+
+
+class Verifier(Struct):
+    range: tuple[float, float] | None = None
+    total: Literal["sum", "last"] = "sum"
+
+    def __post_init__(self) -> None:
+        low, high = self.range or (0, 1)
+        if not (math.isfinite(low) and math.isfinite(high) and low < high):
+            raise ValueError("The range must be [low, high], both finite, with low below high")
+
+
+class Manifest(Struct):
+    name: str = ""
+    version: str = ""
+    description: Annotated[str, Meta(max_length=500)] = ""
+    format: Literal["ors"] = "ors"
+    entry: str = ""
+    data: str = ""
+    dependencies: list[str] = []
+    harness: Harness = field(default_factory=Harness)
+    verifier: Verifier = field(default_factory=Verifier)
+
+    def __post_init__(self) -> None:
+        for dependency in self.dependencies:
+            try:
+                Requirement(dependency)
+            except InvalidRequirement:
+                raise ValueError(f"The dependency {dependency!r} is not a requirement") from None
+
+
+def read(files: Mapping[str, bytes]) -> Manifest:
+    """The manifest among a package's top-level files, filled in from its `[project]` table."""
+    pyproject = parse_toml(PYPROJECT, files.get(PYPROJECT, b""))
+    embedded = _table(pyproject, "tool").get("rollyard")
+    if MANIFEST in files and embedded is not None:
+        raise BadManifest(f"Both {MANIFEST} and [tool.rollyard] in {PYPROJECT} exist. Keep one.")
+    source = MANIFEST if embedded is None else f"[tool.rollyard] in {PYPROJECT}"
+    table = parse_toml(MANIFEST, files.get(MANIFEST, b"")) if embedded is None else embedded
+    try:
+        _check_keys(table, Manifest)
+        manifest = msgspec.convert(table, Manifest)
+    except ValueError as error:
+        raise BadManifest(f"{source}: {str(error).replace('`$.', '`')}.") from None
+    project = _table(pyproject, "project")
+    for key in ("name", "version", "description"):
+        if not getattr(manifest, key) and isinstance(project.get(key), str):
+            setattr(manifest, key, project[key][:500])
+    return manifest
+
+
+def parse_toml(name: str, content: bytes) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode(content))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadManifest(f"{name} is not valid TOML: {error}.") from None
+    except UnicodeError:
+        raise BadManifest(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    return table if isinstance(table := parent.get(key), dict) else {}
+
+
+def _check_keys(table: object, shape: type[Struct], prefix: str = "") -> None:
+    if not isinstance(table, dict):
+        return
+    known = {entry.name: entry.type for entry in msgspec.structs.fields(shape)}
+    for key, value in table.items():
+        if prefix + key in NOT_HOSTED_YET:
+            raise ValueError(f"This version of Rollyard does not support {prefix + key!r}")
+        if key not in known:
+            raise ValueError(f"Unknown key {prefix + key!r}; {_suggestion(key, list(known))}")
+        if known[key] in (Harness, Verifier):
+            _check_keys(value, known[key], f"{key}.")
+
+
+def _suggestion(key: str, known: list[str]) -> str:
+    for name, shape in (("harness", Harness), ("verifier", Verifier)):
+        if key in shape.__struct_fields__:
+            return f"it belongs under [{name}]"
+    if nearest := difflib.get_close_matches(key.lower(), known, n=1):
+        return f"the nearest is {nearest[0]!r}"
+    return f"the keys here are {', '.join(known)}"

@@ -1,0 +1,137 @@
+from __future__ import annotations
+
+import uuid
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from accounts.models import Actor, Owner, User
+from accounts.names import LONGEST, validate_name
+from environments.fields import JSONTextField
+from environments.manifest import Manifest
+from environments.variants import Variant
+from jobs.models import Job
+
+
+class EnvironmentQuerySet(models.QuerySet["Environment"]):
+    def visible_to(self, actor: Actor) -> EnvironmentQuerySet:
+        public = models.Q(private=False, latest__isnull=False)
+        if isinstance(actor, User):
+            return self.filter(public | models.Q(owner=actor.owner_id))
+        return self.filter(public)
+
+
+class Environment(models.Model):
+    owner = models.ForeignKey(Owner, models.PROTECT, related_name="environments")
+    name = models.CharField(max_length=LONGEST, validators=[validate_name])
+    private = models.BooleanField(default=False)
+    # The release that a name without a version means.
+    latest = models.OneToOneField("Release", models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = EnvironmentQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("owner", "name", name="one_name_per_owner")]
+
+    def __str__(self) -> str:
+        return f"{self.owner.name}/{self.name}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("environment", args=[self.owner.name, self.name])
+
+    def is_writable_by(self, actor: Actor) -> bool:
+        return isinstance(actor, User) and actor.owner_id == self.owner_id
+
+
+class Build(models.Model):
+    """A virtual environment, shared by the releases that lock the same packages."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    python = models.CharField(max_length=100)
+    lock = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.digest[:12]
+
+    @property
+    def folder(self) -> Path:
+        return settings.DATA_DIR / "builds" / self.digest
+
+
+class ReleaseQuerySet(models.QuerySet["Release"]):
+    def visible_to(self, actor: Actor) -> ReleaseQuerySet:
+        """Until a release is ready it is its writers' alone: a traceback shows source code."""
+        public = models.Q(environment__private=False, status=Release.Status.READY)
+        if isinstance(actor, User):
+            return self.filter(public | models.Q(environment__owner=actor.owner_id))
+        return self.filter(public)
+
+
+class Release(models.Model):
+    class Status(models.TextChoices):
+        BUILDING = "building"
+        READY = "ready"
+        FAILED = "failed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    environment = models.ForeignKey(Environment, models.PROTECT, related_name="releases")
+    version = models.CharField(max_length=64)
+    # Without trailing zeros, so that 1.0 and 1.0.0 cannot both exist.
+    canonical_version = models.CharField(max_length=64)
+    published_by = models.ForeignKey(User, models.PROTECT, related_name="releases")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    # From the upload.
+    digest = models.CharField(max_length=64)
+    size = models.PositiveBigIntegerField()
+    archive = models.FileField(max_length=200)
+    manifest_data = JSONTextField()
+    readme = models.TextField(blank=True)
+
+    # From the build.
+    job = models.OneToOneField(Job, models.PROTECT, related_name="release")
+    status = models.CharField(max_length=16, choices=Status, default=Status.BUILDING)
+    build = models.ForeignKey(Build, models.PROTECT, null=True, related_name="releases")
+    variants_data = JSONTextField(default=list)
+    task_file = models.FileField(max_length=200, blank=True)
+    # Why each episode has to import the code afresh. Empty when a warm template can be forked.
+    unforkable = models.TextField(blank=True)
+
+    objects = ReleaseQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+        constraints = [
+            models.UniqueConstraint(
+                "environment", "canonical_version", name="one_release_a_version"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.environment}@{self.version}"
+
+    def get_absolute_url(self) -> str:
+        environment = self.environment
+        return reverse("release", args=[environment.owner.name, environment.name, self.version])
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return msgspec.convert(self.manifest_data, Manifest)
+
+    @cached_property
+    def variants(self) -> list[Variant]:
+        return msgspec.convert(self.variants_data, list[Variant])
+
+    @property
+    def task_count(self) -> int:
+        return sum(split.count for variant in self.variants for split in variant.splits)
+
+    @property
+    def folder(self) -> Path:
+        return settings.DATA_DIR / "releases" / self.id.hex

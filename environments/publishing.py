@@ -1,0 +1,144 @@
+"""Turn an upload into a release that awaits its build. No author's code runs here."""
+
+import re
+from pathlib import PurePosixPath
+from typing import IO, cast
+
+import msgspec
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import transaction
+from packaging.utils import canonicalize_version
+from packaging.version import InvalidVersion, Version
+
+from accounts.models import User
+from accounts.names import normalise, validate_name
+from environments import manifest as manifests
+from environments.archives import Archive, BadArchive, Contents
+from environments.manifest import BadManifest, Manifest
+from environments.models import Environment, Release
+from environments.texts import decode
+from jobs import lifecycle
+from rollyard import HubError
+
+DEFAULT_VERSION = "0.1.0"
+DEFAULT_ENTRY = "server.py"
+ARCHIVE_SUFFIX = re.compile(r"( \(\d+\))?\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
+
+
+def publish(
+    user: User, upload: "File[bytes]", name: str = "", version: str = "", private: bool = False
+) -> Release:
+    contents = _inspect(upload)
+    manifest = _manifest(contents)
+    name = _name(user, name or manifest.name or ARCHIVE_SUFFIX.sub("", upload.name or ""))
+    version = _version(version or manifest.version or DEFAULT_VERSION)
+    archive = _store(upload, contents)
+    with transaction.atomic():
+        environment = _environment(user, name, private)
+        return _same_release(environment, version, contents) or Release.objects.create(
+            environment=environment,
+            version=version,
+            canonical_version=canonicalize_version(version),
+            published_by=user,
+            digest=contents.digest,
+            size=contents.size,
+            archive=archive,
+            manifest_data=msgspec.to_builtins(manifest),
+            readme=decode(contents.texts.get("readme.md", b""), "replace").replace("\0", ""),
+            job=lifecycle.submit("build", user),
+        )
+
+
+def _inspect(upload: "File[bytes]") -> Contents:
+    try:
+        return Archive(cast(IO[bytes], upload), settings.LARGEST_RELEASE_BYTES).inspect()
+    except BadArchive as error:
+        hint = "Publish the folder that holds server.py, or a zip of it."
+        raise HubError(400, "bad_archive", str(error), hint) from None
+
+
+def _manifest(contents: Contents) -> Manifest:
+    try:
+        manifest = manifests.read(contents.texts)
+    except BadManifest as error:
+        raise HubError(400, "bad_manifest", str(error)) from None
+    manifest.entry = _entry(manifest.entry, contents.paths)
+    manifest.data = manifest.data and str(PurePosixPath(manifest.data))
+    if manifest.data not in ("", ".") and not any(
+        path.startswith(f"{manifest.data}/") for path in contents.paths
+    ):
+        raise HubError(400, "bad_manifest", f"The data folder {manifest.data!r} holds no files.")
+    return manifest
+
+
+def _entry(declared: str, paths: list[str]) -> str:
+    entry = str(PurePosixPath(declared or DEFAULT_ENTRY))
+    if entry in paths:
+        return entry
+    deeper = [path for path in paths if path.endswith(f"/{DEFAULT_ENTRY}")]
+    if len(deeper) == 1 and not declared:
+        return deeper[0]
+    raise HubError(
+        400,
+        "no_entry",
+        f"The upload has no {entry}. It holds {', '.join((deeper or paths)[:8])}.",
+        "Name the file that runs Server([...]) with `entry` in rollyard.toml.",
+    )
+
+
+def _name(user: User, wanted: str) -> str:
+    owner, _, name = wanted.rpartition("/")
+    if owner and normalise(owner) != user.username:
+        raise HubError(403, "forbidden", f"You can publish only under {user.username}/.")
+    try:
+        validate_name(name := normalise(name))
+    except ValidationError as error:
+        raise HubError(400, "bad_name", error.messages[0], "Choose one with --name.") from None
+    return name
+
+
+def _version(wanted: str) -> str:
+    try:
+        version = Version(wanted[:100])
+    except InvalidVersion:
+        version = None
+    if version is None or version.local or len(str(version)) > 64:
+        detail = f"{wanted[:100]!r} is not a valid version."
+        raise HubError(400, "bad_version", detail, "Use one like 1.0.0 or 2.1rc1.")
+    return str(version)
+
+
+def _store(upload: "File[bytes]", contents: Contents) -> str:
+    name = f"archives/{contents.digest}"
+    if default_storage.exists(name) and default_storage.size(name) == upload.size:
+        return name
+    return default_storage.save(name, upload)
+
+
+def _environment(user: User, name: str, private: bool) -> Environment:
+    environment, _ = Environment.objects.get_or_create(owner=user.owner, name=name)
+    if private:  # Forgetting the flag later must not make it public.
+        environment.private = True
+        environment.save(update_fields=["private"])
+    return environment
+
+
+def _same_release(environment: Environment, version: str, contents: Contents) -> Release | None:
+    """The release that these very files already are. A failed one gives its version up."""
+    releases = environment.releases.all()
+    release = releases.filter(canonical_version=canonicalize_version(version)).first()
+    if release is None or release.status == Release.Status.FAILED:
+        releases.filter(id=release and release.id).delete()
+        return None
+    if release.digest == contents.digest:
+        return release
+    highest = max(Version(other.version) for other in releases)
+    raise HubError(
+        409,
+        "version_taken",
+        f"{release} exists with other files, and a release never changes.",
+        f"Publish these as version {highest.major}.{highest.minor}.{highest.micro + 1}.",
+    )

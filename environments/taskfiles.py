@@ -1,0 +1,67 @@
+"""A release's tasks, in an immutable and indexed SQLite file of their own."""
+
+import contextlib
+import hashlib
+import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+Json = dict[str, Any]
+
+FORMAT = 1
+_SCHEMA = f"""
+    PRAGMA user_version = {FORMAT};
+    PRAGMA journal_mode = OFF;
+    CREATE TABLE task (
+        variant TEXT, split TEXT, position INTEGER, digest BLOB NOT NULL, spec BLOB NOT NULL,
+        PRIMARY KEY (variant, split, position)
+    );
+    CREATE INDEX task_by_digest ON task (digest);
+"""
+
+
+class Task(NamedTuple):
+    variant: str
+    split: str
+    position: int
+    spec: Json
+
+
+def digest(spec: Json) -> bytes:
+    return hashlib.sha256(msgspec.json.encode(spec, order="sorted")).digest()[:16]
+
+
+def write(path: Path, tasks: Iterable[Task]) -> None:
+    rows = ((*task[:3], digest(task.spec), msgspec.json.encode(task.spec)) for task in tasks)
+    with contextlib.closing(sqlite3.connect(path)) as connection, connection:
+        connection.executescript(_SCHEMA)
+        connection.executemany("INSERT INTO task VALUES (?, ?, ?, ?, ?)", rows)
+
+
+class TaskFile:
+    def __init__(self, path: Path) -> None:
+        address = f"{path.as_uri()}?immutable=1"
+        self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def read(self, variant: str, split: str, positions: range) -> list[Json]:
+        rows = self._connection.execute(
+            "SELECT spec FROM task WHERE variant = ? AND split = ?"
+            " AND position >= ? AND position < ? ORDER BY position",
+            (variant, split, positions.start, positions.stop),
+        )
+        return [msgspec.json.decode(spec) for (spec,) in rows]
+
+    def find(self, variant: str, spec: Json) -> tuple[str, int] | None:
+        """The split and index of a task that a client handed back unchanged."""
+        found: tuple[str, int] | None = self._connection.execute(
+            "SELECT split, position FROM task INDEXED BY task_by_digest"
+            " WHERE digest = ? AND variant = ? LIMIT 1",
+            (digest(spec), variant),
+        ).fetchone()
+        return found

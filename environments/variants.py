@@ -1,0 +1,46 @@
+"""What a release offers, as its build found out: variants, with their tools and splits."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+
+
+class Tool(Struct):
+    """Exactly these keys: one more crashes both ORS clients."""
+
+    name: str
+    description: str
+    input_schema: dict[str, Any] | None
+
+
+class TerminalTool(Struct):
+    """The hidden tool that gets a turn with text and no calls."""
+
+    name: str
+    arg: str | None = None
+    description: str = ""
+
+
+class Tools(Struct):
+    tools: list[Tool]
+    terminal_tool: TerminalTool | None = None
+    supports_score_group: bool | None = None
+    message_block_types: list[str] | None = None
+
+
+class Split(Struct):
+    name: Name
+    type: Literal["train", "validation", "test"]
+    count: Annotated[int, Meta(ge=0)]
+    # False where the class makes tasks by index only. Those come from its sandbox, not a file.
+    listed: bool
+
+
+class Variant(Struct):
+    name: Name
+    sdk: str
+    sdk_version: str
+    tools: Tools
+    splits: list[Split]

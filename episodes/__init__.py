@@ -1,0 +1,1 @@
+"""The live episode, its front doors, the journal and trajectories."""

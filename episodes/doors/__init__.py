@@ -1,0 +1,1 @@
+"""The front doors of the live episode. They are plain ASGI, and they only translate."""

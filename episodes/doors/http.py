@@ -1,0 +1,120 @@
+"""One request and its reply, with nothing in between that a step does not need."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import msgspec
+from django.conf import settings
+from starlette.types import Receive, Scope, Send
+
+from accounts import tokens
+from rollyard import HubError
+
+logger = logging.getLogger(__name__)
+
+Body = TypeVar("Body")
+Headers = list[tuple[bytes, bytes]]
+
+# Deeper JSON overflows the stack of a parser further on, and that would look like a fault.
+DEEPEST_BODY = 100
+
+_JSON = b"content-type", b"application/json"
+_EXTRA_HEADERS: dict[str, Headers] = {
+    "unauthenticated": [(b"www-authenticate", b"Bearer")],
+    "hub_full": [(b"retry-after", b"1")],
+    "starting": [(b"x-backend-state", b"starting"), (b"retry-after", b"1")],
+}
+
+
+class ClientLeft(Exception):
+    pass
+
+
+class Exchange:
+    __slots__ = ("_headers", "_receive", "method", "path", "send")
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.method: str = scope["method"]
+        self.path: str = scope["path"]
+        self.send = send
+        self._headers: dict[bytes, bytes] = dict(scope["headers"])
+        self._receive = receive
+
+    def header(self, name: bytes) -> str:
+        return self._headers.get(name, b"").decode("latin-1")
+
+    @property
+    def key(self) -> str:
+        return tokens.key_from(self.header(b"authorization"), self.header(b"x-api-key"))
+
+    async def read(self, shape: type[Body]) -> Body:
+        content = await self._content() or b"{}"
+        try:
+            if content.count(b"[") + content.count(b"{") > DEEPEST_BODY:
+                _check_depth(msgspec.json.decode(content))
+            return msgspec.json.decode(content, type=shape)
+        except msgspec.ValidationError as error:
+            detail = f"The request is not valid: {str(error)[:500].replace('`$.', '`')}."
+            raise HubError(422, "invalid", detail) from None
+        except ValueError as error:
+            raise HubError(400, "malformed", f"The body is not valid JSON: {error}.") from None
+        except RecursionError:
+            detail = f"The body is nested more than {DEEPEST_BODY} levels deep."
+            raise HubError(400, "malformed", detail) from None
+
+    async def reply(
+        self, document: object, status: int = 200, extra: Headers | None = None
+    ) -> None:
+        body = msgspec.json.encode(document)
+        headers = [_JSON, (b"content-length", b"%d" % len(body)), *(extra or ())]
+        await self.send({"type": "http.response.start", "status": status, "headers": headers})
+        await self.send({"type": "http.response.body", "body": body})
+
+    async def refuse(self, error: HubError) -> None:
+        await self.reply(error.as_json(), error.status, _EXTRA_HEADERS.get(error.code))
+
+    async def serve(self, handler: Callable[["Exchange"], Awaitable[None]]) -> None:
+        try:
+            await handler(self)
+        except HubError as error:
+            await self.refuse(error)
+        except ClientLeft:
+            pass
+        except Exception:
+            logger.exception("%s %s failed", self.method, self.path)
+            await self.refuse(internal_error())
+
+    async def _content(self) -> bytes:
+        largest = settings.LARGEST_REQUEST_BYTES
+        if int(self._headers.get(b"content-length", 0)) > largest:
+            raise too_large(largest)
+        chunks, size, more = [], 0, True
+        while more:
+            message = await self._receive()
+            if message["type"] != "http.request":
+                raise ClientLeft
+            chunks.append(message.get("body", b""))
+            more = message.get("more_body", False)
+            if (size := size + len(chunks[-1])) > largest:
+                raise too_large(largest)
+        return b"".join(chunks)
+
+
+def too_large(largest: int) -> HubError:
+    return HubError(413, "too_large", f"The request is larger than the limit of {largest:,} bytes.")
+
+
+def internal_error() -> HubError:
+    return HubError(500, "internal", "The hub failed. Its operator's log has the cause.")
+
+
+def _check_depth(document: Any) -> None:
+    level = [document]
+    for _ in range(DEEPEST_BODY + 1):
+        if not (nested := [item for item in level if isinstance(item, dict | list)]):
+            return
+        level = [
+            inner for item in nested for inner in (item.values() if type(item) is dict else item)
+        ]
+    raise RecursionError

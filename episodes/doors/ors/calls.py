@@ -1,0 +1,143 @@
+"""The ORS routes that stream: calling a tool, and scoring a group."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable
+
+import msgspec
+
+from accounts.models import User
+from episodes.doors.http import internal_error
+from episodes.doors.ors import sessions, sse
+from episodes.doors.ors.lifecycle import HOLD_SECONDS, started
+from episodes.doors.ors.requests import ScoreGroup, ToolCall
+from episodes.doors.ors.sessions import Session
+from episodes.doors.ors.visits import Visit
+from episodes.live import RUNNING, Ended, LiveEpisode
+from episodes.models import Episode, Step
+from episodes.runners import Faulted
+from episodes.shapes import Action, Call, TextBlock, Transition
+from rollyard import HubError
+
+logger = logging.getLogger(__name__)
+
+SCORES_KEPT = 16
+
+
+async def call(visit: Visit) -> None:
+    wanted = await visit.exchange.read(ToolCall)
+    if wanted.task_id is not None:
+        await _resume(visit, wanted.task_id)
+        return
+    session = visit.session()
+    if session.episode is None:
+        await _start_or_carry_on(visit, session)
+    token = secrets.token_hex(16)
+    try:
+        await _stream(visit, session, token, _call(visit, session, wanted, token))
+    finally:
+        del session.streams[token]  # From now on the trajectory answers a resume.
+
+
+async def score_group(visit: Visit) -> None:
+    wanted = await visit.exchange.read(ScoreGroup)
+    if wanted.task_id is not None:
+        await _resume(visit, wanted.task_id)
+        return
+    session = visit.session()
+    episode = await started(visit, session)
+    if not episode.tools.supports_score_group:
+        raise HubError(404, "no_score_group", "This environment does not implement score_group.")
+    await _stream(visit, session, secrets.token_hex(16), _scores(episode, wanted))
+    for token in [token for token, reply in session.streams.items() if reply.done()][:-SCORES_KEPT]:
+        del session.streams[token]
+
+
+async def _start_or_carry_on(visit: Visit, session: Session) -> None:
+    """Refuse with a status while that is possible. A slow start goes on under the pings."""
+    try:
+        await asyncio.wait_for(started(visit, session, hold=True), HOLD_SECONDS)
+    except TimeoutError:
+        return
+
+
+async def _stream(visit: Visit, session: Session, token: str, work: Awaitable[bytes]) -> None:
+    reply = session.streams[token] = asyncio.get_running_loop().create_future()
+    await sse.stream(visit.exchange.send, token, _settle(reply, work))
+
+
+async def _settle(reply: asyncio.Future[bytes], work: Awaitable[bytes]) -> bytes:
+    """Every stream ends in an event. Clients retry one that does not, for ever."""
+    try:
+        events = await work
+    except HubError as error:
+        events = sse.error(error.detail)
+    except Exception:
+        logger.exception("A call failed")
+        events = sse.error(internal_error().detail)
+    reply.set_result(events)
+    return events
+
+
+async def _call(visit: Visit, session: Session, wanted: ToolCall, token: str) -> bytes:
+    episode = session.episode or await started(visit, session, hold=True)
+    try:
+        done = await episode.step(Action(None, [Call(wanted.name, wanted.input)]), None, token)
+    except Ended as ended:
+        if ended.fault or session.deleted:
+            raise
+        return _refused("episode_finished", f"{wanted.name!r} was not run. {ended.detail}")
+    return _events(done, episode.record)
+
+
+async def _scores(episode: LiveEpisode, wanted: ScoreGroup) -> bytes:
+    try:
+        scores = await episode.score_group(wanted.candidates)
+    except Faulted as faulted:
+        return sse.error(f"The group could not be scored: {faulted.fault.detail}")
+    return sse.result(msgspec.json.encode({"scores": scores}))
+
+
+async def _resume(visit: Visit, token: str) -> None:
+    """Replay a result. A token counts only in the session that was given it."""
+    session = visit.sessions.find(visit.user, visit.sid)
+    token = token if len(token) == 32 and token.isalnum() else "0" * 32
+    await sse.stream(visit.exchange.send, token, _replay(visit, session, token))
+
+
+async def _replay(visit: Visit, session: Session | None, token: str) -> bytes:
+    if session and token in session.streams:
+        return await asyncio.shield(session.streams[token])
+    if session and session.episode:
+        async with session.episode.lock:  # After a restart, its last step may still be on its way.
+            pass
+    return await asyncio.to_thread(_stored_events, visit.user, visit.sid, token)
+
+
+def _stored_events(user: User, sid: str, token: str) -> bytes:
+    episodes = Episode.objects.visible_to(user).filter(id=sessions.episode_id(user, sid))
+    if step := Step.objects.filter(episode__in=episodes, resume_token=token).first():
+        return _events(step.transition, step.episode)
+    record = episodes.first()
+    return sse.error(str(record.fault) if record and record.fault else "unknown task_id")
+
+
+def _events(done: Transition, record: Episode) -> bytes:
+    if not done.messages:
+        return sse.error(str(record.fault))
+    (message,) = done.messages
+    if message.error:
+        text = "".join(block.text for block in message.blocks if isinstance(block, TextBlock))
+        return _refused(message.error, text)
+    output = {
+        "blocks": message.blocks,
+        "metadata": message.metadata,
+        "reward": message.reward,
+        "finished": done.status != RUNNING,
+    }
+    return sse.result(msgspec.json.encode({"ok": True, "output": output}))
+
+
+def _refused(reason: str, text: str) -> bytes:
+    return sse.result(msgspec.json.encode({"ok": False, "error": text, "reason": reason}))

@@ -1,0 +1,140 @@
+"""The ORS routes that open a session, show its opening and close it."""
+
+import asyncio
+import contextlib
+
+from episodes.doors.ors import requests, sessions, sse
+from episodes.doors.ors.requests import Create, CreateSession
+from episodes.doors.ors.sessions import Session
+from episodes.doors.ors.visits import Visit
+from episodes.gateway import Ticket
+from episodes.live import Ended, LiveEpisode, PromptForm
+from episodes.models import Episode
+from episodes.shapes import ImageBlock, Message, TextBlock
+from rollyard import HubError
+
+# Less than a client's 30 seconds of patience, and than a proxy's 60.
+HOLD_SECONDS = 20
+
+
+async def create_session(visit: Visit) -> None:
+    """Every discovery call makes one of these, so it starts nothing."""
+    wanted = await visit.exchange.read(CreateSession)
+    sid = sessions.issue(visit.user)
+    if wanted.env:
+        visit.sessions.add(visit.user, sid).variables = wanted.env
+    await sse.reply(visit.exchange.send, sse.token(sid) + sse.result(b""))
+
+
+async def create(visit: Visit) -> object:
+    wanted = await visit.exchange.read(Create)
+    secrets = requests.secrets_in(visit.exchange.header(b"x-secrets")) | (wanted.secrets or {})
+    wanted.secrets = None
+    sid = visit.sid
+    session = visit.sessions.find(visit.user, sid) or visit.sessions.add(visit.user, sid)
+    # Clients retry, so the same request again succeeds.
+    if session.wanted not in (None, wanted):
+        raise HubError(400, "session_exists", "Session already exists, with another task.")
+    if session.wanted is None:
+        session.wanted, session.secrets = wanted, secrets
+    # By index, ors-sdk names no environment here. The first path that it asks for will.
+    if visit.target(wanted.env_name):
+        try:
+            _require_sound(await started(visit, session))
+        except HubError as error:
+            if error.status < 500:
+                session.wanted = None
+            raise
+    return {"sid": sid}
+
+
+async def started(visit: Visit, session: Session, *, hold: bool = False) -> LiveEpisode:
+    """The session's episode. `openreward` is told to come back from a slow start."""
+    if session.episode:
+        return session.episode
+    if session.starting is None:
+        session.start(_start(visit, session))
+    starting = session.starting
+    assert starting
+    rides_out = not hold and visit.exchange.header(b"user-agent").startswith("openreward")
+    await asyncio.wait([starting], timeout=HOLD_SECONDS if rides_out else None)
+    if session.deleted:
+        raise HubError(410, "session_deleted", "The session was deleted.")
+    if not starting.done():
+        raise HubError(503, "starting", "The environment is still starting.", "Try again.")
+    return starting.result()
+
+
+async def prompt(visit: Visit) -> object:
+    messages = await _opening(visit, "blocks")
+    plain = TextBlock | ImageBlock
+    return [block for message in messages for block in message.blocks if isinstance(block, plain)]
+
+
+async def messages(visit: Visit) -> object:
+    opening = await _opening(visit, "messages")
+    return [{"role": m.role, "blocks": m.blocks, "detail": m.detail} for m in opening]
+
+
+async def task_tools(visit: Visit) -> object:
+    return _require_sound(await started(visit, visit.session())).tools
+
+
+async def ping(visit: Visit) -> object:
+    visit.session()
+    return {"status": "ok"}
+
+
+async def delete(visit: Visit) -> object:
+    """Serves `/delete_session` too, which is all that a client sends if it never sent `/delete`."""
+    if session := visit.sessions.find(visit.user, visit.sid):
+        session.deleted = True
+        visit.sessions.remove(visit.user, visit.sid)
+        if session.episode:
+            await session.episode.close()
+        elif session.starting:
+            visit.gateway.spawn(_close_once_started(session.starting))
+    return {"sid": visit.sid}
+
+
+async def _start(visit: Visit, session: Session) -> LiveEpisode:
+    wanted = session.wanted
+    assert wanted
+    playable, variant, _ = await visit.subject(wanted.env_name)
+    if session.variables and not playable.release.environment.is_writable_by(visit.user):
+        detail = "Only an environment's writers may override its variables."
+        raise HubError(403, "forbidden", detail)
+    if wanted.task_spec is not None:
+        task = playable.recognise(variant, wanted.task_spec)
+    else:
+        task = await playable.task(variant, wanted.split or "", wanted.index or 0)
+    ticket = Ticket(
+        *(session.id, visit.user, visit.exchange.key, Episode.Door.ORS, playable, variant, task),
+        secrets=session.secrets,
+        variables=session.variables,
+        toolset=wanted.toolset_name,
+    )
+    return await visit.gateway.start(ticket)
+
+
+async def _opening(visit: Visit, form: PromptForm) -> list[Message]:
+    episode = await started(visit, visit.session())
+    try:
+        return await _require_sound(episode).prompt(form)
+    except Ended:
+        _require_sound(episode)
+        for seen in episode.prompts.values():
+            return seen
+        raise
+
+
+def _require_sound(episode: LiveEpisode) -> LiveEpisode:
+    if fault := episode.record.fault:
+        hint = f"See {episode.record.get_absolute_url()}."
+        raise HubError(500, "episode_failed", str(fault), hint)
+    return episode
+
+
+async def _close_once_started(starting: asyncio.Task[LiveEpisode]) -> None:
+    with contextlib.suppress(HubError):
+        await (await starting).close()

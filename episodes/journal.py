@@ -1,0 +1,119 @@
+"""Store what episodes do, with one commit shared by everything that waits."""
+
+import asyncio
+import logging
+import queue
+import threading
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from django.db import IntegrityError, connection, transaction
+
+from episodes import rows
+from episodes.models import Episode, Status
+from episodes.rows import Row
+
+logger = logging.getLogger(__name__)
+
+LARGEST_BATCH = 400
+
+
+class NotStored(Exception):
+    pass
+
+
+class Conflict(NotStored):
+    """The episode exists already, has ended, or belongs to another gateway now."""
+
+
+class Fence(NamedTuple):
+    """A write counts only while the episode runs under this epoch."""
+
+    episode_id: str
+    epoch: int
+
+
+class _Entry(NamedTuple):
+    fence: Fence | None
+    rows: list[Row]
+    stored: asyncio.Future[None]
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._waiting: list[_Entry] = []
+        self._committing = False
+        self._batches: queue.SimpleQueue[list[_Entry] | None] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write_batches, name="journal", daemon=True)
+        self._writer.start()
+
+    def store(self, fence: Fence | None, entry: list[Row]) -> asyncio.Future[None]:
+        """Store all of the rows or none. An episode may have only one entry waiting."""
+        stored = self._loop.create_future()
+        self._waiting.append(_Entry(fence, entry, stored))
+        if not self._committing:
+            self._committing = True
+            self._loop.call_soon(self._send_batch)
+        return stored
+
+    def close(self) -> None:
+        self._batches.put(None)
+        self._writer.join()
+
+    def _send_batch(self) -> None:
+        batch, self._waiting = self._waiting[:LARGEST_BATCH], self._waiting[LARGEST_BATCH:]
+        self._committing = bool(batch)
+        if batch:
+            self._batches.put(batch)
+
+    def _acknowledge(self, batch: list[_Entry], errors: list[NotStored | None]) -> None:
+        self._send_batch()
+        for entry, error in zip(batch, errors, strict=True):
+            if entry.stored.done():
+                continue
+            if error:
+                entry.stored.set_exception(error)
+            else:
+                entry.stored.set_result(None)
+
+    def _write_batches(self) -> None:
+        while batch := self._batches.get():
+            self._loop.call_soon_threadsafe(self._acknowledge, batch, _attempt(batch))
+        connection.close()
+
+
+def _attempt(batch: list[_Entry]) -> list[NotStored | None]:
+    try:
+        _commit(batch)
+    except (Conflict, IntegrityError) as error:
+        if len(batch) == 1:
+            return [Conflict(str(error))]
+        middle = len(batch) // 2  # One bad entry must not cost the others their steps.
+        return _attempt(batch[:middle]) + _attempt(batch[middle:])
+    except Exception as error:
+        logger.exception("The journal could not commit")
+        connection.close()
+        return [NotStored(str(error)) for _ in batch]
+    return [None] * len(batch)
+
+
+def _commit(batch: list[_Entry]) -> None:
+    grouped: dict[rows.Insert, list[tuple[Any, ...]]] = defaultdict(list)
+    fenced: dict[int, list[str]] = defaultdict(list)
+    for entry in batch:
+        if entry.fence:
+            fenced[entry.fence.epoch].append(entry.fence.episode_id)
+        for row in entry.rows:
+            grouped[row.insert].append(row.values)
+    with transaction.atomic(), connection.cursor() as cursor:
+        for epoch, ids in fenced.items():
+            cursor.execute(
+                f"SELECT count(*) FROM {Episode._meta.db_table} WHERE epoch = %s AND status = %s"
+                f" AND id IN ({', '.join(['%s'] * len(ids))})",
+                [epoch, Status.RUNNING.value, *ids],
+            )
+            if cursor.fetchone()[0] != len(ids):
+                raise Conflict("The episode has ended, or another gateway has taken it over.")
+        for insert in rows.IN_ORDER:
+            insert.run(cursor, grouped[insert])

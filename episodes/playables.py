@@ -1,0 +1,117 @@
+"""A ready release as a gateway holds it: its tasks, and processes to play them in."""
+
+import asyncio
+import functools
+import hashlib
+import uuid
+from collections import OrderedDict
+from pathlib import Path
+
+import msgspec
+from django.conf import settings
+
+from environments import hosting, lookup, taskfiles
+from environments.models import Release
+from environments.taskfiles import TaskFile
+from environments.variants import Split, Variant
+from episodes import runners
+from episodes.runners import Faulted
+from episodes.shapes import Fault, Json, Task
+from rollyard import HubError
+from sandboxes.forks import Fork, Forks, LoadFailed
+from sandboxes.processes import SandboxFailed
+from sandboxes.specs import Spec
+
+MOST_MADE_AT_ONCE = 10_000
+MOST_REMEMBERED = 200_000
+
+
+class Playable:
+    def __init__(self, release: Release, forks: Forks) -> None:
+        self.release = release
+        self._forks = forks
+        self._file = TaskFile(Path(release.task_file.path))
+        # Tasks made by index are in no file, yet clients hand them back.
+        self._served: OrderedDict[tuple[str, bytes], tuple[str, int]] = OrderedDict()
+
+    async def task(self, variant: Variant, split_name: str, index: int) -> Task:
+        split = lookup.find_split(variant, split_name)
+        index = lookup.find_index(split, index)
+        (spec,) = await self.tasks(variant, split, range(index, index + 1))
+        return Task(spec, split.name, index)
+
+    async def tasks(self, variant: Variant, split: Split, indexes: range) -> list[Json]:
+        if not split.listed:
+            return await self._make_tasks(variant, split, indexes)
+        if len(indexes) <= 100:
+            return self._file.read(variant.name, split.name, indexes)
+        return await asyncio.to_thread(self._file.read, variant.name, split.name, indexes)
+
+    def recognise(self, variant: Variant, spec: Json) -> Task:
+        found = self._file.find(variant.name, spec)
+        found = found or self._served.get((variant.name, taskfiles.digest(spec)))
+        return Task(spec, *found) if found else Task(spec)
+
+    async def fork(self, name: str, variables: dict[str, str]) -> Fork:
+        """A process that is ready to start an episode. Raises `Faulted`."""
+        try:
+            return await self._fork(name, variables)
+        except _TemplateWentAway:  # An idle one may stop just as it is asked.
+            return await self._fork(name, variables)
+
+    async def _fork(self, name: str, variables: dict[str, str]) -> Fork:
+        # Code reads its variables at import, so an episode with its own needs its own import.
+        preload = not self.release.unforkable and not variables
+        try:
+            fork = await self._forks.start(*(self._warm if preload else self._cold), name)
+        except LoadFailed as failure:
+            detail = f"The release did not load: {str(failure).splitlines()[-1]}"
+            raise Faulted(Fault("environment", "bad_reset", detail, False, str(failure))) from None
+        except (SandboxFailed, OSError) as failure:
+            raise Faulted(Fault("sandbox", "crash", str(failure))) from None
+        try:
+            await runners.ask(fork, {"op": "wake", "variables": variables}, settings.LOAD_SECONDS)
+        except Faulted as faulted:
+            await self._forks.end(fork)
+            raise faulted if fork.link.is_open else _TemplateWentAway(faulted.fault) from None
+        return fork
+
+    @functools.cached_property
+    def _warm(self) -> tuple[str, Spec]:
+        return _keyed(hosting.sandbox(self.release))
+
+    @functools.cached_property
+    def _cold(self) -> tuple[str, Spec]:
+        return _keyed(hosting.sandbox(self.release, preload=False))
+
+    async def _make_tasks(self, variant: Variant, split: Split, indexes: range) -> list[Json]:
+        if len(indexes) > MOST_MADE_AT_ONCE:
+            detail = (
+                f"This split makes its tasks by index, {MOST_MADE_AT_ONCE:,} at a time at most."
+            )
+            raise HubError(400, "index_only", detail, "Give a start and a stop.")
+        where = {"variant": variant.name, "split": split.name}
+        request = {"op": "tasks", **where, "start": indexes.start, "stop": indexes.stop}
+        try:
+            fork = await self.fork(uuid.uuid4().hex, {})
+            try:
+                seconds = self.release.manifest.harness.step_timeout
+                specs = (await runners.ask(fork, request, seconds)).tasks
+            finally:
+                await self._forks.end(fork)
+        except Faulted as faulted:
+            detail = f"The environment could not make its tasks: {faulted.fault.detail}"
+            raise HubError(500, "tasks_failed", detail) from None
+        for index, spec in zip(indexes, specs, strict=True):
+            self._served[variant.name, taskfiles.digest(spec)] = split.name, index
+            if len(self._served) > MOST_REMEMBERED:
+                self._served.popitem(last=False)
+        return specs
+
+
+class _TemplateWentAway(Faulted):
+    pass
+
+
+def _keyed(spec: Spec) -> tuple[str, Spec]:
+    return hashlib.sha256(msgspec.json.encode(spec)).hexdigest()[:16], spec

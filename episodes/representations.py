@@ -1,0 +1,46 @@
+"""Episodes and steps as the REST API shows them, the same from the step path and from Django."""
+
+from episodes.models import GRADED, Episode, Status
+from episodes.shapes import Json, Transition
+
+
+def episode(record: Episode) -> Json:
+    """An episode loaded with `for_display`, or a live one's record."""
+    return {
+        "id": str(record.id),
+        "environment": str(record.release.environment),
+        "version": record.release.version,
+        "variant": record.variant,
+        "split": record.split or None,
+        "index": record.index,
+        "custom": record.custom,
+        "seed": record.seed,
+        "config": record.config,
+        "status": record.status,
+        "reward": record.reward,
+        "success": record.success,
+        "fault": _fault(record),
+        "steps": getattr(record, "steps_so_far", record.step_count),
+        "page": f"/episodes/{record.id}/",
+        "created_at": record.created_at,
+        "ended_at": record.ended_at,
+    }
+
+
+def step(done: Transition, record: Episode) -> Json:
+    """As of that step, so that a retry gets the reply that the first try would have."""
+    return {
+        "seq": done.seq,
+        "messages": done.messages,
+        "tools": done.tools and done.tools.tools,
+        "reward": done.reward,
+        "status": done.status,
+        "fault": _fault(record) if done.status == Status.FAILED else None,
+        "episode_reward": record.reward if done.status in GRADED else None,
+    }
+
+
+def _fault(record: Episode) -> Json | None:
+    if fault := record.fault:
+        return {name: getattr(fault, name) for name in fault.__struct_fields__}
+    return None

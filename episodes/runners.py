@@ -1,0 +1,98 @@
+"""Ask an episode's process for something, and turn every way that can fail into a fault."""
+
+import signal
+from typing import Annotated
+
+import msgspec
+from django.conf import settings
+from msgspec import Meta, Struct
+
+from environments.variants import Tools
+from episodes.shapes import Action, Fault, FaultKind, Json, Message
+from rollyard import HubError
+from sandboxes.channels import ChannelError, Garbled, TimedOut
+from sandboxes.forks import Exit, Fork
+from sandboxes.runner.template import COULD_NOT_START
+
+
+class Faulted(Exception):
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(str(fault))
+        self.fault = fault
+
+
+class _ReportedFault(Struct):
+    kind: FaultKind
+    detail: Annotated[str, Meta(max_length=2_000)]
+    traceback: Annotated[str, Meta(max_length=20_000)] = ""
+
+
+class GroupScore(Struct):
+    reward: float
+    metadata: Json | None = None
+
+
+class Unstored(Struct):
+    action: Action
+    resume_token: str
+    reply: str
+
+
+class Reply(Struct):
+    messages: list[Message] = []
+    tools: Tools | None = None
+    tasks: list[Json] = []
+    scores: list[GroupScore] = []
+    unstored: Unstored | None = None
+    refusal: str | None = None
+    fault: _ReportedFault | None = None
+
+
+_decoder = msgspec.json.Decoder(Reply)
+
+
+async def ask(fork: Fork, request: Json, seconds: float) -> Reply:
+    try:
+        payload = await fork.channel.ask(request, seconds)
+    except ChannelError:
+        raise Faulted(await why_lost(fork)) from None
+    return read(payload, "bad_transition" if request["op"] == "step" else "bad_reset")
+
+
+def read(payload: bytes | str, malformed: FaultKind) -> Reply:
+    try:
+        reply = _decoder.decode(payload)
+    except (ValueError, RecursionError) as error:
+        detail = f"The output is malformed: {str(error)[:500]}"
+        raise Faulted(Fault("environment", malformed, detail)) from None
+    if fault := reply.fault:
+        raise Faulted(Fault("environment", fault.kind, fault.detail, traceback=fault.traceback))
+    if reply.refusal is not None:
+        raise HubError(400, "refused", reply.refusal[:2_000])
+    return reply
+
+
+async def why_lost(fork: Fork) -> Fault:
+    error = fork.channel.error
+    if isinstance(error, TimedOut):
+        return Fault("environment", "timeout", str(error))
+    if isinstance(error, Garbled):
+        return Fault("environment", "bad_transition", str(error))
+    return _crash(await fork.cause_of_death())
+
+
+def _crash(end: Exit) -> Fault:
+    if end.out_of_memory:
+        detail = f"The episode ran out of memory: its limit is {settings.EPISODE_MEMORY_MB} MB."
+        return Fault("sandbox", "crash", detail)
+    if end.code is None:
+        return Fault("sandbox", "crash", "The episode's sandbox was lost.")
+    if end.code == COULD_NOT_START:
+        return Fault("sandbox", "crash", "The episode's sandbox could not be made.")
+    if end.code == -signal.SIGKILL:
+        return Fault("sandbox", "crash", "The episode's process was killed (SIGKILL).")
+    if -end.code in signal.valid_signals():
+        how = f"died of signal {-end.code} ({signal.strsignal(-end.code)})"
+    else:
+        how = f"exited with status {end.code}"
+    return Fault("environment", "crash", f"The episode's process {how}.")

@@ -1,0 +1,103 @@
+"""The vocabulary of an episode: what the agent does, what it sees, and what can go wrong."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from environments.variants import Tools
+
+Json = dict[str, Any]
+
+
+class TextBlock(Struct, tag="text"):
+    text: str
+    detail: Json | None = None
+
+
+class ImageBlock(Struct, tag="image"):
+    data: str
+    mimeType: str
+    detail: Json | None = None
+
+
+class ReasoningBlock(Struct, tag="reasoning"):
+    text: str
+    signature: str | None = None
+    detail: Json | None = None
+
+
+class ToolCallBlock(Struct, tag="tool_call"):
+    id: str
+    name: str
+    input: Json
+    detail: Json | None = None
+
+
+class ToolResultBlock(Struct, tag="tool_result"):
+    tool_call_id: str
+    blocks: list[TextBlock | ImageBlock]
+    is_error: bool = False
+    detail: Json | None = None
+
+
+Block = TextBlock | ImageBlock | ReasoningBlock | ToolCallBlock | ToolResultBlock
+
+
+class Message(Struct, omit_defaults=True):
+    role: Literal["system", "user", "assistant", "tool"]
+    blocks: list[Block]
+    detail: Json | None = None
+    # The rest describe the answer to a call.
+    call_id: str | None = None
+    metadata: Json | None = None
+    reward: float | None = None
+    finished: bool = False
+    # Why the call was not run. This is the agent's own mistake, not a fault.
+    error: str | None = None
+
+
+class Call(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    tool: Annotated[str, Meta(max_length=1000)]
+    input: Json
+    id: str | None = None
+
+
+class Action(Struct):
+    """A model's turn."""
+
+    text: str | None
+    calls: list[Call]
+
+
+FaultSource = Literal["environment", "verifier", "sandbox", "model", "hub"]
+FaultKind = Literal["exception", "timeout", "crash", "bad_reset", "bad_transition", "bad_reward"]
+
+
+class Fault(Struct):
+    source: FaultSource
+    kind: FaultKind
+    detail: str
+    provoked: bool = False
+    traceback: str = ""
+
+    def __str__(self) -> str:
+        return f"The episode failed ({self.source}, {self.kind}): {self.detail}"
+
+
+class Task(Struct):
+    """A problem to play. One that the release does not have is custom, with no split or index."""
+
+    spec: Json
+    split: str = ""
+    index: int | None = None
+
+
+class Transition(Struct):
+    """One step, as it is stored and acknowledged."""
+
+    seq: int
+    action: Action
+    messages: list[Message]
+    tools: Tools | None
+    reward: float | None
+    status: str

@@ -1,0 +1,1 @@
+"""Wiring: settings, URLs, ASGI, Celery, server commands and joined pages."""

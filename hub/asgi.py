@@ -1,0 +1,78 @@
+"""One origin for everything: the step path as plain ASGI, and Django for the rest."""
+
+import asyncio
+import gc
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import cast
+
+from django.core.asgi import get_asgi_application
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hub.settings")
+django = cast(ASGIApp, get_asgi_application())
+
+from django.conf import settings  # noqa: E402
+
+from episodes.doors.http import Exchange, too_large  # noqa: E402
+from episodes.doors.ors.door import OrsDoor  # noqa: E402
+from episodes.doors.rest import RestDoor  # noqa: E402
+from episodes.gateway import Gateway  # noqa: E402
+from rollyard import HubError  # noqa: E402
+
+UPLOAD_PATHS = ("/api/v1/releases", "/publish/")
+
+
+class Application:
+    doors: tuple[OrsDoor | RestDoor, ...]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._live(receive, send)
+            return
+        exchange = Exchange(scope, receive, send)
+        for door in self.doors:
+            if door.serves(exchange):
+                await exchange.serve(door)
+                return
+        if exchange.path == "/health":
+            await exchange.reply({"status": "ok"})
+        else:
+            await _to_django(exchange, scope, receive)
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        await receive()
+        # Each of these threads keeps a database connection open.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(4, "database"))
+        gateway = Gateway()
+        await gateway.open()
+        self.doors = OrsDoor(gateway), RestDoor(gateway)
+        gc.freeze()  # Or every full collection would walk all of Django, in the middle of a step.
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        await gateway.close()
+        await send({"type": "lifespan.shutdown.complete"})
+
+
+async def _to_django(exchange: Exchange, scope: Scope, receive: Receive) -> None:
+    """Django spools a whole body before any view runs, so its size is capped out here."""
+    is_upload = exchange.path in UPLOAD_PATHS
+    largest = settings.LARGEST_UPLOAD_BYTES if is_upload else settings.LARGEST_REQUEST_BYTES
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        if (size := size + len(message.get("body", b""))) > largest:
+            raise too_large(largest)
+        return message
+
+    try:
+        if int(exchange.header(b"content-length") or 0) > largest:
+            raise too_large(largest)
+        await django(scope, counted, exchange.send)
+    except HubError as error:
+        await exchange.refuse(error)
+
+
+application = Application()

@@ -1,0 +1,200 @@
+"""Every setting is an environment variable. docs/settings.md describes them."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import django_stubs_ext
+import environ
+from csp.constants import NONE, SELF
+from django.core.management.utils import get_random_secret_key
+
+from hub import places
+
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+MB = 1024 * 1024
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+DATA_DIR = places.data_folder()
+RUN_DIR = DATA_DIR / "run"
+SCRATCH_DIR = DATA_DIR / "scratch"
+MEDIA_ROOT = DATA_DIR / "files"
+BROKER_DIR = DATA_DIR / "broker"
+
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+for folder in (RUN_DIR, SCRATCH_DIR, BROKER_DIR):
+    folder.mkdir(exist_ok=True)
+
+
+def stored_secret_key() -> str:
+    path = DATA_DIR / "secret-key"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=DATA_DIR) as draft:
+            print(get_random_secret_key(), file=draft, flush=True)
+            os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+# The hub.
+
+HOST = env.str("ROLLYARD_HOST", "127.0.0.1")
+PORT = env.int("ROLLYARD_PORT", 8000)
+HUB_URL = env.str("ROLLYARD_PUBLIC_URL", places.local_url(HOST, PORT)).rstrip("/")
+GATEWAY_NAME = "local"
+
+LARGEST_REQUEST_BYTES = env.int("ROLLYARD_REQUEST_MB", 8) * MB
+LARGEST_UPLOAD_BYTES = env.int("ROLLYARD_UPLOAD_MB", 512) * MB
+LARGEST_RELEASE_BYTES = env.int("ROLLYARD_RELEASE_MB", 2048) * MB
+
+JOB_KINDS = {"build": "environments.building.build"}
+JOBS_AT_ONCE = env.int("ROLLYARD_JOBS_AT_ONCE", 4)
+SWEEP_SECONDS = 10
+
+# Sandboxes.
+
+SANDBOX = env.str("ROLLYARD_SANDBOX", "bubblewrap")
+SANDBOX_UID = env.int("ROLLYARD_SANDBOX_UID", 65534)
+CGROUP = env.str("ROLLYARD_CGROUP", "auto")
+
+BUILD_SECONDS = env.float("ROLLYARD_BUILD_SECONDS", 1800)
+BUILD_MEMORY_MB = env.int("ROLLYARD_BUILD_MEMORY_MB", 8192)
+LOAD_SECONDS = env.float("ROLLYARD_LOAD_SECONDS", 240)
+TEMPLATE_IDLE_SECONDS = env.float("ROLLYARD_TEMPLATE_IDLE_SECONDS", 600)
+
+MOST_LIVE_EPISODES = env.int("ROLLYARD_LIVE_EPISODES", 2000)
+EPISODE_IDLE_SECONDS = env.float("ROLLYARD_EPISODE_IDLE_SECONDS", 900)
+EPISODE_MEMORY_MB = env.int("ROLLYARD_EPISODE_MEMORY_MB", 2048)
+EPISODE_DISK_MB = env.int("ROLLYARD_EPISODE_DISK_MB", 512)
+EPISODE_PROCESSES = env.int("ROLLYARD_EPISODE_PROCESSES", 128)
+EPISODE_OUTPUT_BYTES = env.int("ROLLYARD_EPISODE_OUTPUT_MB", 16) * MB
+
+# Django.
+
+SECRET_KEY = env.str("ROLLYARD_SECRET_KEY", "") or stored_secret_key()
+DEBUG = env.bool("ROLLYARD_DEBUG", False)
+ALLOWED_HOSTS = env.list("ROLLYARD_ALLOWED_HOSTS", default=places.host_names(HOST, HUB_URL))
+CSRF_TRUSTED_ORIGINS = [HUB_URL]
+ROOT_URLCONF = "hub.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "rest_framework",
+    "accounts",
+    "jobs",
+    "sandboxes",
+    "environments",
+    "episodes",
+    "hub",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / "hub.sqlite",
+        "OPTIONS": {
+            # Several processes write. A deferred transaction would fail at once instead of waiting.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            # FULL, so that an acknowledged step outlives a power cut.
+            "init_command": "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
+        },
+    }
+}
+
+AUTH_USER_MODEL = "accounts.User"
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "hub.context.hub",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+SERVESTATIC_USE_FINDERS = True  # So that there is no collectstatic step.
+SERVESTATIC_USE_MANIFEST = False
+FILE_UPLOAD_TEMP_DIR = SCRATCH_DIR
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "accounts.authentication.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PAGINATION_CLASS": "hub.paging.NewestFirst",
+    "EXCEPTION_HANDLER": "hub.errors.api_error",
+    "PAGE_SIZE": 100,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": env.str("ROLLYARD_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {
+        "django": {"handlers": []},
+        "django.request": {"level": "ERROR"},  # A 4xx is the caller's business.
+    },
+}
+
+# Celery. State lives in the database, so a message may be lost or doubled without harm.
+
+CELERY_BROKER_URL = "filesystem://localhost"
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "data_folder_in": str(BROKER_DIR),
+    "data_folder_out": str(BROKER_DIR),
+    "control_folder": str(RUN_DIR / "broker"),
+    "polling_interval": 0.05,
+}
+CELERY_TASK_DEFAULT_QUEUE = "jobs"
+# Short work has its own queue, so that jobs waiting for a sandbox cannot starve it.
+CELERY_TASK_ROUTES = {"sandboxes.*": {"queue": "sandboxes"}, "*.sweep": {"queue": "sandboxes"}}
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+CELERY_BEAT_SCHEDULE = {
+    task: {"task": task, "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}}
+    for task in ("jobs.tasks.sweep", "sandboxes.tasks.sweep")
+}

@@ -1,0 +1,1 @@
+"""The one life cycle of long work: lease, heartbeat, log, progress, cancel."""

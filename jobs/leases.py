@@ -1,0 +1,92 @@
+"""A worker's hold on a job, and its voice while it has it."""
+
+import logging
+import threading
+import time
+from collections import deque
+from datetime import timedelta
+from typing import Self
+from uuid import UUID
+
+from django.db import DatabaseError, connection
+from django.db.models import F
+from django.utils import timezone
+
+from jobs.models import Job, JobQuerySet, LogChunk
+
+logger = logging.getLogger(__name__)
+
+TERM = timedelta(seconds=30)
+RENEW_SECONDS = 1.0
+FLUSH_SECONDS = 0.2
+LONGEST_LOG = 1_000_000
+
+
+class LeaseLost(Exception):
+    """The job was cancelled, or given to another worker."""
+
+
+class Lease:
+    """While entered, a thread renews the lease and stores the log."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self._lines: deque[str] = deque()
+        self._logged = 0
+        self._lost = False
+        self._done = threading.Event()
+        self._heart = threading.Thread(target=self._beat, name=f"heartbeat {job}", daemon=True)
+
+    @classmethod
+    def claim(cls, job_id: UUID) -> Self | None:
+        claimed = Job.objects.filter(id=job_id, status=Job.Status.QUEUED).update(
+            status=Job.Status.RUNNING, attempt=F("attempt") + 1, leased_until=timezone.now() + TERM
+        )
+        return cls(Job.objects.get(id=job_id)) if claimed else None
+
+    @property
+    def held(self) -> JobQuerySet:
+        """The job's row, for as long as it is this worker's."""
+        job = self.job
+        return Job.objects.filter(id=job.id, attempt=job.attempt, status=Job.Status.RUNNING)
+
+    def __enter__(self) -> Self:
+        self._heart.start()
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._done.set()
+        self._heart.join()
+        self._flush()
+
+    def check(self) -> None:
+        if self._lost:
+            raise LeaseLost
+
+    def begin(self, stage: str, progress: float) -> None:
+        if not self.held.update(stage=stage, progress=progress):
+            raise LeaseLost
+        self.log(f"==> {stage}")
+
+    def log(self, line: str) -> None:
+        if self._logged < LONGEST_LOG:
+            self._logged += len(line) + 1
+            self._lines.append(line.replace("\0", "") + "\n")
+            if self._logged >= LONGEST_LOG:
+                self._lines.append("[The log is full. Further output is dropped.]\n")
+
+    def _beat(self) -> None:
+        renewed = time.monotonic()
+        while not self._done.wait(FLUSH_SECONDS):
+            try:
+                self._flush()
+                if time.monotonic() - renewed >= RENEW_SECONDS:
+                    self._lost = not self.held.update(leased_until=timezone.now() + TERM)
+                    renewed = time.monotonic()
+            except DatabaseError:
+                logger.exception("The heartbeat of %s failed", self.job)
+        connection.close()
+
+    def _flush(self) -> None:
+        if text := "".join(self._lines.popleft() for _ in range(len(self._lines))):
+            LogChunk.objects.create(job=self.job, text=text)

@@ -1,0 +1,87 @@
+"""A job's way from queued to ended. The row is the truth; a message only wakes a worker."""
+
+import logging
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+from celery import current_app
+from django.conf import settings
+from django.db import transaction
+from django.dispatch import Signal
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from accounts.models import User
+from jobs.leases import Lease, LeaseLost
+from jobs.models import Job, JobQuerySet
+
+logger = logging.getLogger(__name__)
+
+MOST_ATTEMPTS = 3
+UNANSWERED = timedelta(seconds=10)
+
+# Sent with `job`, inside the transaction that ends it.
+job_ended = Signal()
+
+
+class JobFailed(Exception):
+    """The work failed for a reason that its user can mend. The message is shown to them."""
+
+
+def submit(kind: str, user: User) -> Job:
+    job = Job.objects.create(kind=kind, created_by=user)
+    transaction.on_commit(partial(_wake, job.id), robust=True)
+    return job
+
+
+def run(job_id: UUID) -> None:
+    if (lease := Lease.claim(job_id)) is None:
+        return
+    try:
+        with lease:
+            import_string(settings.JOB_KINDS[lease.job.kind])(lease)
+    except LeaseLost:
+        logger.info("%s was cancelled or taken over", lease.job)
+    except JobFailed as failure:
+        _end(lease.held, Job.Status.FAILED, str(failure))
+    except Exception:
+        logger.exception("%s broke", lease.job)
+        _end(lease.held, Job.Status.FAILED, "The hub failed. Its operator's log has the cause.")
+    else:
+        _end(lease.held, Job.Status.SUCCEEDED)
+
+
+def cancel(job: Job) -> None:
+    """End the job now. Its worker notices at the next heartbeat."""
+    _end(Job.objects.filter(id=job.id, status__in=Job.OPEN), Job.Status.CANCELLED, "Cancelled.")
+
+
+def sweep() -> None:
+    """Wake the jobs whose message was lost, and retry those whose worker was."""
+    now = timezone.now()
+    lapsed = Job.objects.filter(status=Job.Status.RUNNING, leased_until__lt=now)
+    reason = f"Its worker stopped answering {MOST_ATTEMPTS} times."
+    _end(lapsed.filter(attempt__gte=MOST_ATTEMPTS), Job.Status.FAILED, reason)
+    lapsed.update(status=Job.Status.QUEUED)
+    for job in Job.objects.filter(status=Job.Status.QUEUED, created_at__lt=now - UNANSWERED):
+        _wake(job.id)
+
+
+def release_leases() -> None:
+    """Queue the running jobs again. For a hub whose workers have all stopped."""
+    Job.objects.filter(status=Job.Status.RUNNING).update(status=Job.Status.QUEUED)
+
+
+@transaction.atomic
+def _end(jobs: JobQuerySet, status: Job.Status, error: str = "") -> None:
+    for job in jobs.select_for_update():
+        job.status, job.error, job.ended_at = status, error, timezone.now()
+        if status == Job.Status.SUCCEEDED:
+            job.progress = 1
+        job.save()
+        job_ended.send(Job, job=job)
+
+
+def _wake(job_id: UUID) -> None:
+    current_app.send_task("jobs.tasks.run", [str(job_id)])

@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+import uuid
+
+from django.db import models
+
+from accounts.models import Actor, User
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def visible_to(self, actor: Actor) -> JobQuerySet:
+        return self.filter(created_by=actor) if isinstance(actor, User) else self.none()
+
+
+class Job(models.Model):
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    OPEN = (Status.QUEUED, Status.RUNNING)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    kind = models.CharField(max_length=32)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="jobs")
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED, db_index=True)
+    # Each claim raises it, so a worker that lost its lease can no longer write.
+    attempt = models.PositiveIntegerField(default=0)
+    leased_until = models.DateTimeField(null=True)
+    stage = models.CharField(max_length=100, blank=True)
+    progress = models.FloatField(default=0)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    ended_at = models.DateTimeField(null=True)
+
+    objects = JobQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.id}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in self.OPEN
+
+    def log_after(self, cursor: int = 0) -> tuple[str, int]:
+        """What the job has logged since a cursor, and the cursor to ask with next."""
+        chunks = list(self.chunks.filter(id__gt=cursor).order_by("id"))
+        return "".join(chunk.text for chunk in chunks), chunks[-1].id if chunks else cursor
+
+
+class LogChunk(models.Model):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="chunks")
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,170 @@
+"""Episode processes, as a gateway gets and ends them."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import Container
+from typing import NamedTuple
+
+from django.conf import settings
+
+from rollyard import HubError
+from sandboxes import cgroups, sockets, warming
+from sandboxes.channels import Channel
+from sandboxes.links import Link
+from sandboxes.models import Template
+from sandboxes.processes import SandboxFailed
+from sandboxes.runner import wire
+from sandboxes.specs import Spec
+
+TEARDOWN_SECONDS = 10
+# Hundreds of processes ending together would starve the episodes that go on.
+TEARDOWNS_AT_ONCE = 16
+
+
+class Exit(NamedTuple):
+    code: int | None  # Negative for a signal. None when the template is gone, or silent.
+    out_of_memory: bool
+
+
+class Fork:
+    def __init__(self, name: str, link: Link, group: cgroups.Group | None) -> None:
+        self.name = name
+        self.link = link
+        self.group = group
+        self.socket_name = sockets.episode_socket(link.key, name)
+        self.channel = Channel(settings.EPISODE_OUTPUT_BYTES + 65536)
+        self.exited = link.watch(name)
+        self.was_killed = False
+
+    async def connect(self, connection: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        await loop.create_unix_connection(lambda: self.channel, sock=connection)
+
+    def kill(self) -> None:
+        if not self.exited.done():
+            self.was_killed = True
+            self.link.send(wire.KILL, self.name)
+
+    async def wait(self, seconds: float) -> bool:
+        if not self.exited.done():
+            await asyncio.wait([self.exited], timeout=seconds)
+        return self.exited.done()
+
+    async def cause_of_death(self) -> Exit:
+        code = self.exited.result() if await self.wait(5) else None
+        return Exit(code, bool(self.group and self.group.ran_out_of_memory()))
+
+
+class Forks:
+    """One gateway's episode processes, across all templates."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._links: dict[str, Link] = {}
+        self._warming: dict[str, asyncio.Task[Link]] = {}
+        # Making and removing a control group costs far more than joining one.
+        self._spare_groups: list[cgroups.Group] = []
+        self._teardowns = asyncio.Semaphore(TEARDOWNS_AT_ONCE)
+
+    async def start(self, key: str, spec: Spec, name: str) -> Fork:
+        self._require_room()
+        self.count += 1
+        try:
+            return await self._fork(self._link(key) or await self._warm(key, spec), name)
+        except BaseException:
+            self.count -= 1
+            raise
+
+    async def find(self, name: str, key: str) -> Fork | None:
+        """Reach a process that an earlier gateway started."""
+        if link := self._link(key):
+            with contextlib.suppress(OSError):
+                connection = sockets.connect(sockets.episode_socket(key, name))
+                fork = Fork(name, link, None)
+                self.count += 1
+                await fork.connect(connection)
+                return fork
+        return None
+
+    async def end(self, fork: Fork) -> None:
+        """Let the environment tear down if it still answers, and then make sure."""
+        fork.channel.on_lost = None
+        async with self._teardowns:
+            if not fork.channel.error:
+                fork.channel.tell({"op": "close"})
+                await fork.wait(1)
+        # A slow teardown is waiting rather than working, so it gives up its turn.
+        if fork.channel.error or not await fork.wait(TEARDOWN_SECONDS - 1):
+            fork.kill()
+        fork.channel.close()
+        sockets.remove(fork.socket_name)
+        ended = await fork.cause_of_death()
+        self.count -= 1
+        if fork.group and ended.code is not None and not ended.out_of_memory:
+            self._spare_groups.append(fork.group)
+        elif fork.group:
+            cgroups.remove(fork.group.path)
+
+    def clear_leftovers(self, keep: Container[str]) -> dict[str, str]:
+        """Kill what an earlier gateway left, and return the template key of each process kept."""
+        kept = {}
+        for key, name in list(sockets.episode_sockets()):
+            if name in keep:
+                kept[name] = key
+                continue
+            if link := self._link(key):
+                link.send(wire.KILL, name)
+            sockets.remove(sockets.episode_socket(key, name))
+        return kept
+
+    def _require_room(self) -> None:
+        if self.count >= settings.MOST_LIVE_EPISODES:
+            detail = f"The hub is full: it runs {settings.MOST_LIVE_EPISODES:,} episodes at most."
+            raise HubError(429, "hub_full", detail, "Close some episodes, or try again shortly.")
+
+    async def _fork(self, link: Link, name: str) -> Fork:
+        socket_name = sockets.episode_socket(link.key, name)
+        with sockets.listen(socket_name) as listener:
+            connection = sockets.connect(socket_name)
+            group = self._group()
+            members = [group.open_members()] if group else []
+            fork = Fork(name, link, group)
+            link.send(wire.FORK, name, [listener.detach(), *members])
+        await fork.connect(connection)
+        return fork
+
+    def _group(self) -> cgroups.Group | None:
+        if self._spare_groups:
+            return self._spare_groups.pop()
+        return cgroups.Group.create(settings.EPISODE_MEMORY_MB)
+
+    def _link(self, key: str) -> Link | None:
+        if key not in self._links or not self._links[key].is_open:
+            try:
+                self._links[key] = Link(key)
+            except OSError:
+                self._links.pop(key, None)
+        return self._links.get(key)
+
+    async def _warm(self, key: str, spec: Spec) -> Link:
+        if key not in self._warming:
+            self._warming[key] = asyncio.create_task(self._ask_a_worker(key, spec))
+            self._warming[key].add_done_callback(lambda _: self._warming.pop(key))
+        return await asyncio.shield(self._warming[key])
+
+    async def _ask_a_worker(self, key: str, spec: Spec) -> Link:
+        await asyncio.to_thread(warming.request, key, spec)
+        deadline = asyncio.get_running_loop().time() + settings.LOAD_SECONDS + 30
+        while not (link := self._link(key)):
+            await asyncio.sleep(0.05)
+            template = await asyncio.to_thread(Template.objects.filter(key=key).first)
+            if template and template.status == Template.Status.FAILED:
+                raise LoadFailed(template.error)
+            if not template or asyncio.get_running_loop().time() > deadline:
+                raise SandboxFailed("No worker started the release's template in time.")
+        return link
+
+
+class LoadFailed(SandboxFailed):
+    """A release that loaded during its build no longer does."""

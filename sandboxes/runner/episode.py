@@ -1,0 +1,121 @@
+"""One episode's process: it answers the gateway's requests, one at a time."""
+
+import contextlib
+import os
+import socket
+
+from . import formats, seeding, wire
+from .faults import Mistake, Refusal, fault
+from .orders import Orders
+from .wire import Json
+
+# An exception's kind of fault, by the request that raised it.
+FAULT_KINDS = dict.fromkeys(["wake", "start", "prompt", "tasks"], "bad_reset")
+
+
+class Episode:
+    package: formats.Package
+    session: formats.Session
+
+    def __init__(self, orders: Orders, preloaded: formats.Package | None) -> None:
+        self.orders = orders
+        self.preloaded = preloaded
+        self.started = False
+        self.epoch = 0
+        self.steps = 0
+        # Kept until the next step, which is the hub's word that this one is stored.
+        self.last_step: tuple[Json, bytes] | None = None
+
+    def serve(self, listener_fd: int) -> None:
+        """Serve one gateway after another, so that the episode outlives a restart."""
+        os.set_inheritable(listener_fd, False)
+        listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, listener_fd)
+        listener.settimeout(self.orders.orphan_seconds)
+        with contextlib.suppress(TimeoutError):
+            while True:
+                with listener.accept()[0] as connection, contextlib.suppress(ConnectionError):
+                    connection.settimeout(None)
+                    self._converse(connection)
+
+    def _converse(self, connection: socket.socket) -> None:
+        while request := wire.receive(connection):
+            if request["op"] == "close":
+                self.close()
+            reply = self._answer(request)
+            if request["op"] == "step":
+                self.last_step = request, reply
+            connection.sendall(wire.frame(reply))
+            if self.started:
+                self.session.wait_for_data(connection)
+
+    def _answer(self, request: Json) -> bytes:
+        op = request["op"]
+        try:
+            return self._encode(getattr(self, op)(request))
+        except Refusal as refusal:
+            return wire.encode({"refusal": str(refusal)})
+        except BaseException as error:
+            return wire.encode({"fault": fault(error, FAULT_KINDS.get(op, "exception"))})
+
+    def _encode(self, reply: Json) -> bytes:
+        try:
+            payload = wire.encode(reply)
+        except (TypeError, ValueError) as error:
+            raise Mistake(f"The output is not valid JSON: {error}") from None
+        if len(payload) > self.orders.output_bytes:
+            limit = self.orders.output_bytes
+            raise Mistake(f"The output has {len(payload):,} bytes, and the limit is {limit:,}.")
+        return payload
+
+    def wake(self, request: Json) -> Json:
+        """Get ready, so that no time limit of the episode's pays for a fork or an import."""
+        os.environ.update(request["variables"])
+        self.package = self.preloaded or formats.load(self.orders.format, self.orders.entry)
+        return {}
+
+    def start(self, request: Json) -> Json:
+        seeding.seed(request["seed"])
+        self.session = self.package.start(
+            request["variant"], request["task"], request["secrets"], request["toolset"]
+        )
+        self.started = True
+        return {"tools": self.session.changed_tools()}
+
+    def prompt(self, request: Json) -> Json:
+        messages = self.session.prompt(request["form"])
+        return {"messages": messages, "tools": self.session.changed_tools()}
+
+    def step(self, request: Json) -> Json:
+        if request["seq"] != self.steps:
+            raise Refusal(f"Step {request['seq']} is out of order: the next is {self.steps}.")
+        self.steps += 1
+        messages = self.session.step(request["action"])
+        return {"messages": messages, "tools": self.session.changed_tools()}
+
+    def score_group(self, request: Json) -> Json:
+        return {"scores": self.session.score_group(request["candidates"])}
+
+    def tasks(self, request: Json) -> Json:
+        tasks = []
+        for index in range(request["start"], request["stop"]):
+            seeding.seed(0)
+            tasks.append(self.package.task(request["variant"], request["split"], index))
+        return {"tasks": tasks}
+
+    def take_over(self, request: Json) -> Json:
+        """Accept a new gateway, and hand it the step that the old one may not have stored."""
+        if request["epoch"] <= self.epoch:
+            raise Refusal(f"Epoch {request['epoch']} has been overtaken by {self.epoch}.")
+        self.epoch = request["epoch"]
+        if self.last_step is None or self.last_step[0]["seq"] < request["seq"]:
+            return {}
+        step, reply = self.last_step
+        unstored = {"action": step["action"], "resume_token": step["token"]}
+        return {"unstored": {**unstored, "reply": reply.decode()}}
+
+    def close(self) -> None:
+        try:
+            if self.started:
+                self.session.close()
+        finally:
+            os._exit(0)

@@ -1,0 +1,12 @@
+"""The environment formats that the runner hosts. Each is a module with a `Package` class."""
+
+import importlib
+
+from .ors import Package, Session
+
+__all__ = ["Package", "Session", "load"]
+
+
+def load(format: str, entry: str) -> Package:
+    package: Package = importlib.import_module(f".{format}", __name__).Package(entry)
+    return package

@@ -1,0 +1,65 @@
+"""The few system calls that Python 3.11 does not wrap."""
+
+import ctypes
+import fcntl
+import os
+import socket
+import struct
+
+NEW_MOUNTS = 0x00020000
+NEW_IPC = 0x08000000
+NEW_USERS = 0x10000000
+NEW_PIDS = 0x20000000
+NEW_NETWORK = 0x40000000
+
+NO_SETUID = 2
+NO_DEVICES = 4
+NO_EXEC = 8
+BIND = 4096
+
+_SET_INTERFACE_FLAGS = 0x8914
+_LOOPBACK_UP = struct.pack("16sH22x", b"lo", 0x1 | 0x8 | 0x40)
+_CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
+_NO_CAPABILITIES = bytes(24)
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _check(result: int, call: str) -> None:
+    if result != 0:
+        number = ctypes.get_errno()
+        raise OSError(number, f"{call}: {os.strerror(number)}")
+
+
+def unshare(flags: int) -> None:
+    _check(_libc.unshare(flags), "unshare")
+
+
+def join(namespace_fd: int) -> None:
+    _check(_libc.setns(namespace_fd, 0), "setns")
+
+
+def mount(kind: str, target: str, options: str = "", flags: int = NO_SETUID | NO_DEVICES) -> None:
+    name = kind.encode()
+    _check(_libc.mount(name, target.encode(), name, flags, options.encode()), f"mount {target}")
+
+
+def bind(source: str, target: str) -> None:
+    _check(_libc.mount(source.encode(), target.encode(), None, BIND, None), f"bind {target}")
+
+
+def bring_loopback_up() -> None:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
+        fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, _LOOPBACK_UP)
+
+
+def drop_capabilities() -> None:
+    """For good: bubblewrap has set `no_new_privs`, so no program can hand them back."""
+    _check(_libc.capset(_CAPABILITY_HEADER, _NO_CAPABILITIES), "capset")
+
+
+def load_seccomp(program: bytes) -> None:
+    instructions = ctypes.create_string_buffer(program, len(program))
+    header = struct.pack("HP", len(program) // 8, ctypes.addressof(instructions))
+    set_seccomp, filter_mode = 22, 2
+    _check(_libc.prctl(set_seccomp, filter_mode, header, 0, 0), "seccomp")

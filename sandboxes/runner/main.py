@@ -1,0 +1,68 @@
+"""The runner's four jobs: run a command, describe a release, serve its episodes, test the host."""
+
+import json
+import os
+import sys
+from typing import NoReturn
+
+from . import forking, formats, isolation, linux, seccomp, seeding, warden, wire
+from .faults import author_traceback
+from .orders import Orders
+from .template import Template
+
+
+def main(argument: str) -> NoReturn:
+    orders = Orders(**json.loads(argument))
+    nested = orders.isolate and orders.mode != "command"
+    if nested:
+        isolation.unshare_for_template()
+    warden.stand_guard()
+    isolation.limit_memory(orders.group_fd, orders.memory_mb)
+    if nested:
+        isolation.enter_template(orders)
+    if orders.isolate:
+        seccomp.install()
+    status = 0
+    try:
+        MODES[orders.mode](orders)
+    except BaseException as error:
+        print(author_traceback(error), file=sys.stderr)
+        status = 1
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # An author's threads must not keep the sandbox alive.
+
+
+def run_command(orders: Orders) -> None:
+    os.execv(orders.command[0], orders.command)
+
+
+def describe(orders: Orders) -> None:
+    """Write the release's variants and tasks to standard output, one JSON document a line."""
+    report = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    if orders.isolate:
+        linux.drop_capabilities()
+    before = forking.open_descriptors()
+    seeding.install()
+    for record in formats.load(orders.format, orders.entry).describe():
+        report.write(wire.encode(record) + b"\n")
+    report.write(wire.encode({"type": "end", "unforkable": forking.obstacle(before)}) + b"\n")
+    report.flush()
+
+
+def serve(orders: Orders) -> None:
+    Template(orders).serve()
+
+
+def probe(orders: Orders) -> None:
+    """Fail unless this host lets a template isolate an episode."""
+    cell = isolation.Cells(orders)
+    if pid := cell.fork():
+        if os.waitpid(pid, 0)[1]:
+            raise OSError("an episode could not be isolated")
+    else:
+        cell.enter(None)
+
+
+MODES = {"command": run_command, "describe": describe, "serve": serve, "probe": probe}

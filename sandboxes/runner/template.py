@@ -1,0 +1,137 @@
+"""A release's warm process: it imports the author's code once, then forks for each episode.
+
+It never learns a task, a secret or an action. Whatever it holds, every later episode inherits.
+"""
+
+import contextlib
+import gc
+import os
+import select
+import signal
+import socket
+import sys
+from typing import NoReturn
+
+from . import forking, formats, seeding, wire
+from .episode import Episode
+from .isolation import Cells
+from .orders import Orders
+
+COULD_NOT_START = 125
+
+
+class Template:
+    def __init__(self, orders: Orders) -> None:
+        assert orders.listener_fd is not None
+        self.orders = orders
+        self.listener = socket.socket(fileno=orders.listener_fd)
+        self.listener.set_inheritable(False)
+        self.gateways: list[socket.socket] = []
+        self.pids: dict[bytes, int] = {}
+        self.names: dict[int, bytes] = {}
+
+        before = forking.open_descriptors()
+        seeding.install()
+        self.package = formats.load(orders.format, orders.entry) if orders.preload else None
+        self.files_being_read = forking.files_being_read(before)
+        self.cells = Cells(orders)
+        self.exits, self.exits_writer = socket.socketpair()
+
+    def serve(self) -> None:
+        """Take orders until there has been no episode for a while."""
+        _discard_output()
+        self.exits_writer.setblocking(False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(self.exits_writer.fileno(), warn_on_full_buffer=False)
+        gc.collect()
+        gc.freeze()  # Or each fork's first collection would copy the whole heap.
+        while ready := self._wait():
+            for source in ready:
+                if source is self.listener:
+                    self._greet()
+                elif source is self.exits:
+                    self._reap()
+                else:
+                    self._obey(source)
+
+    def _wait(self) -> list[socket.socket]:
+        timeout = None if self.pids else self.orders.idle_seconds
+        return select.select([self.exits, self.listener, *self.gateways], [], [], timeout)[0]
+
+    def _greet(self) -> None:
+        gateway, _ = self.listener.accept()
+        self.gateways.append(gateway)
+        with contextlib.suppress(OSError):
+            gateway.sendall(wire.READY)
+
+    def _obey(self, gateway: socket.socket) -> None:
+        try:
+            record, fds, _, _ = socket.recv_fds(gateway, wire.ORDER.size, 2)
+        except ConnectionError:
+            record, fds = b"", []
+        if len(record) < wire.ORDER.size:
+            self.gateways.remove(gateway)
+            gateway.close()
+            return
+        order, name = wire.ORDER.unpack(record)
+        if order == wire.FORK:
+            self._fork(name, *fds)
+        elif name in self.pids:
+            os.kill(self.pids[name], signal.SIGKILL)
+        for fd in fds:
+            os.close(fd)
+
+    def _fork(self, name: bytes, listener_fd: int, group_fd: int | None = None) -> None:
+        try:
+            pid = self.cells.fork()
+        except OSError:
+            self._announce(name, COULD_NOT_START)
+            return
+        if pid == 0:
+            self._become_episode(listener_fd, group_fd)
+        self.pids[name], self.names[pid] = pid, name
+
+    def _become_episode(self, listener_fd: int, group_fd: int | None) -> NoReturn:
+        status = COULD_NOT_START
+        try:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            for inherited in (self.listener, self.exits, self.exits_writer, *self.gateways):
+                inherited.close()
+            self.cells.enter(group_fd)
+            for fd in self.files_being_read:
+                forking.reopen(fd)
+            status = 1
+            Episode(self.orders, self.package).serve(listener_fd)
+            status = 0
+        finally:
+            os._exit(status)
+
+    def _reap(self) -> None:
+        self.exits.recv(4096)
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                pid, status = ended
+                if name := self.names.pop(pid, None):
+                    self.pids.pop(name, None)
+                    self._kill_group(pid)
+                    self._announce(name, os.waitstatus_to_exitcode(status))
+
+    def _kill_group(self, pid: int) -> None:
+        if not self.orders.isolate:  # With a pid namespace, the kernel has done it.
+            with contextlib.suppress(OSError):
+                os.killpg(pid, signal.SIGKILL)
+
+    def _announce(self, name: bytes, code: int) -> None:
+        for gateway in self.gateways:
+            with contextlib.suppress(OSError):
+                gateway.sendall(wire.NOTICE.pack(name, code))
+
+
+def _discard_output() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    null = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null, 1)
+    os.dup2(null, 2)
+    os.close(null)

@@ -1,0 +1,39 @@
+"""The bytes between the hub and a runner. The hub imports this module too."""
+
+import json
+import socket
+import struct
+from typing import Any
+
+Json = dict[str, Any]
+
+# A template's socket carries fixed-size records, so that passed descriptors stay with theirs.
+ORDER = struct.Struct("!c32s")  # what to do, and to which episode
+FORK, KILL = b"F", b"K"
+NOTICE = struct.Struct("!32si")  # which episode's process ended, and its exit code
+READY = NOTICE.pack(b"ready".ljust(32), 0)
+
+# An episode's socket carries JSON documents, each after its length.
+LENGTH = struct.Struct("!I")
+
+_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+_decoder = json.JSONDecoder()
+
+
+def encode(document: object) -> bytes:
+    return _encoder.encode(document).encode()
+
+
+def frame(payload: bytes) -> bytes:
+    return LENGTH.pack(len(payload)) + payload
+
+
+def receive(connection: socket.socket) -> Json | None:
+    """Read one request, or None at the end. The hub never sends a second before the reply."""
+    data = bytearray()
+    while chunk := connection.recv(16384):
+        data += chunk
+        if len(data) >= LENGTH.size and len(data) >= LENGTH.size + LENGTH.unpack_from(data)[0]:
+            request: Json = _decoder.raw_decode(data[LENGTH.size :].decode())[0]
+            return request
+    return None

@@ -1,0 +1,152 @@
+"""Start, stop and reap warm templates. Workers do this; a gateway only asks."""
+
+import contextlib
+import dataclasses
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+
+import msgspec
+import psutil
+from celery import current_app
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from sandboxes import cgroups, sockets
+from sandboxes.models import Template
+from sandboxes.processes import Sandbox, SandboxFailed, is_alive, kill_tree
+from sandboxes.runner import wire
+from sandboxes.specs import Spec
+
+Status = Template.Status
+
+
+def request(key: str, spec: Spec) -> None:
+    with transaction.atomic():
+        if not Template.objects.filter(key=key, status=Status.STARTING).exists():
+            wish = {"spec": msgspec.to_builtins(spec), "status": Status.WANTED, "error": ""}
+            Template.objects.update_or_create(key=key, defaults=wish)
+    _wake(key)
+
+
+def start(key: str) -> None:
+    wanted = Template.objects.filter(key=key, status=Status.WANTED)
+    if not wanted.update(status=Status.STARTING, changed_at=timezone.now()):
+        return
+    template = Template.objects.get(key=key)
+    try:
+        if not _is_listening(key):
+            _kill(template)
+            _launch(template)
+        template.status = Status.READY
+    except (SandboxFailed, OSError) as failure:
+        template.status, template.error = Status.FAILED, str(failure)
+    template.save()
+
+
+def sweep() -> None:
+    """Wake what was missed, and forget templates that have stopped, as idle ones do."""
+    now = timezone.now()
+    for template in Template.objects.filter(changed_at__lt=now - timedelta(seconds=5)):
+        overdue = now - template.changed_at > timedelta(seconds=settings.LOAD_SECONDS + 10)
+        if template.status == Status.WANTED:
+            _wake(template.key)
+        elif overdue if template.status == Status.STARTING else not _process(template):
+            _kill(template)
+            Template.objects.filter(id=template.id, changed_at=template.changed_at).delete()
+
+
+def stop_all() -> None:
+    for template in Template.objects.all():
+        _kill(template)
+        template.delete()
+    for path in settings.RUN_DIR.glob("[et]-*"):
+        path.unlink()
+    cgroups.remove_empty()
+
+
+@contextlib.contextmanager
+def lifeline() -> Iterator[None]:
+    """Let templates live for as long as this block, and this process, do."""
+    path = _lifeline_path()
+    path.unlink(missing_ok=True)
+    os.mkfifo(path, 0o600)
+    with path.open("r+b", buffering=0):
+        yield
+
+
+def _lifeline_path() -> Path:
+    return settings.RUN_DIR / "lifeline"
+
+
+def _launch(template: Template) -> None:
+    """Start the template, and put its socket in place once it answers."""
+    name = sockets.template_socket(template.key)
+    unready = f"{name}.starting"
+    sockets.remove(unready)
+    sandbox = _spawn(msgspec.convert(template.spec, Spec), unready)
+    try:
+        template.pid = sandbox.process.pid
+        template.pid_started = psutil.Process(template.pid).create_time()
+        template.save()
+        _await_greeting(sandbox, unready)
+        Path(sockets.address(unready)).replace(sockets.address(name))
+    except BaseException:
+        sandbox.stop()
+        raise
+    threading.Thread(target=sandbox.wait, name=str(template), daemon=True).start()
+
+
+def _spawn(spec: Spec, socket_name: str) -> Sandbox:
+    line = os.open(_lifeline_path(), os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        os.set_blocking(line, True)
+        with sockets.listen(socket_name) as listener:
+            spec.orders = dataclasses.replace(spec.orders, listener_fd=listener.fileno())
+            return Sandbox(spec, lifeline=line)
+    finally:
+        os.close(line)
+
+
+def _await_greeting(sandbox: Sandbox, socket_name: str) -> None:
+    with sockets.connect(socket_name) as connection:
+
+        def greeted() -> bool:
+            with contextlib.suppress(OSError):
+                return connection.recv(len(wire.READY), socket.MSG_PEEK) == wire.READY
+            return False
+
+        for _ in sandbox.follow(settings.LOAD_SECONDS, lambda line: None, done=greeted):
+            pass
+        if not greeted():
+            raise sandbox.failure("It exited while loading.")
+
+
+def _is_listening(key: str) -> bool:
+    try:
+        sockets.connect(sockets.template_socket(key)).close()
+    except OSError:
+        return False
+    return True
+
+
+def _process(template: Template) -> psutil.Process | None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        if template.pid and template.pid_started:
+            process = psutil.Process(template.pid)
+            if abs(process.create_time() - template.pid_started) < 2 and is_alive(process):
+                return process
+    return None
+
+
+def _kill(template: Template) -> None:
+    if process := _process(template):
+        kill_tree(process)
+
+
+def _wake(key: str) -> None:
+    current_app.send_task("sandboxes.tasks.start_template", [key])

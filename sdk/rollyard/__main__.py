@@ -1,0 +1,3 @@
+from rollyard._cli import main
+
+main()

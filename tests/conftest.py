@@ -1,0 +1,60 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests import programs
+from tests.hubs import FIXTURES, Hub
+
+# openreward calls its vendor unless told otherwise. Tests that use it name their own hub.
+os.environ["OPENREWARD_DISABLE_UPDATE_CHECK"] = "1"
+for name in ("OPENREWARD_URL", "OPENREWARD_API_URL", "OPENREWARD_SESSION_URL"):
+    os.environ[name] = "http://127.0.0.1:9"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SMALL_LIMITS = {
+    "ROLLYARD_EPISODE_MEMORY_MB": "256",
+    "ROLLYARD_EPISODE_DISK_MB": "16",
+    "ROLLYARD_EPISODE_PROCESSES": "24",
+    "ROLLYARD_EPISODE_OUTPUT_MB": "2",
+    "ROLLYARD_REQUEST_MB": "1",
+    "ROLLYARD_UPLOAD_MB": "4",
+}
+
+
+@pytest.fixture(scope="session")
+def hub(tmp_path_factory):
+    """The hub that most tests share."""
+    with Hub(tmp_path_factory.mktemp("hub"), **SMALL_LIMITS) as running:
+        yield running
+    assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture(scope="session")
+def admin(hub):
+    return hub.admin
+
+
+@pytest.fixture(scope="session")
+def outsider(hub):
+    return hub.add_user("outsider")
+
+
+@pytest.fixture(scope="session")
+def isolation(hub):
+    if "No isolation" in hub.log.read_text():
+        programs.missing("bubblewrap is not installed, or does not work here")
+
+
+@pytest.fixture(scope="session")
+def workbench(admin):
+    """An ors-sdk environment whose tools do whatever a test asks, mistakes included."""
+    return admin.publish(FIXTURES / "workbench")
+
+
+@pytest.fixture(scope="session")
+def gallery(admin):
+    """An openreward environment with what only that SDK has."""
+    return admin.publish(FIXTURES / "gallery")

@@ -1,0 +1,170 @@
+"""A real hub in processes of its own, and its users."""
+
+import contextlib
+import json
+import os
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+ROLLYARD = str(Path(sys.executable).with_name("rollyard"))
+
+
+def eventually(condition, seconds=30):
+    """Wait until the condition gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Still not true after {seconds} seconds"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def alive(processes):
+    def is_alive(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return list(filter(is_alive, processes))
+
+
+class Hub:
+    def __init__(self, folder, *, examples=False, program=(ROLLYARD,), **variables):
+        self.folder = folder
+        self.data = folder / "data"
+        self.log = folder / "hub.log"
+        self.program = list(program)
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.options = [] if examples else ["--no-examples"]
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("ROLLYARD_")}
+        self.environ = inherited | {"XDG_CONFIG_HOME": str(folder / "config")} | variables
+        self.process = None
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.stop()
+            raise
+
+    def __exit__(self, *exc_info):
+        self.stop()
+
+    def start(self):
+        command = [*self.program, "up", "--data", self.data, "--port", str(self.port)]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                command + self.options, env=self.environ, cwd=self.folder, stdout=log, stderr=log
+            )
+        eventually(lambda: "Ctrl-C" in self.log.read_text() or self.process.poll() is not None, 120)
+        assert self.process.poll() is None, self.log.read_text()
+        token, password = (self.data / name for name in ("admin-token", "admin-password"))
+        self.admin = User(self, "admin", password.read_text(), token.read_text())
+        return self
+
+    def stop(self):
+        if self.process and self.process.poll() is None:
+            self.process.terminate()
+            self.process.wait(60)
+
+    def run(self, *arguments, **variables):
+        return subprocess.run(
+            [*self.program, *map(str, arguments)],
+            env=self.environ | variables,
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+        )
+
+    def add_user(self, name):
+        added = self.run("user", "add", name, "--data", self.data, "--json")
+        assert added.returncode == 0, added.stderr
+        return User(self, **json.loads(added.stdout))
+
+    def processes(self):
+        return alive(psutil.Process(self.process.pid).children(recursive=True))
+
+    def service(self, name):
+        children = alive(psutil.Process(self.process.pid).children())
+        return next((child for child in children if name in child.cmdline()), None)
+
+    def query(self, sql, *parameters):
+        with contextlib.closing(sqlite3.connect(self.data / "hub.sqlite", timeout=30)) as db, db:
+            return db.execute(sql, parameters).fetchall()
+
+
+class User:
+    def __init__(self, hub, name, password, token):
+        self.hub, self.name, self.password, self.token = hub, name, password, token
+        self.http = httpx.Client(base_url=hub.url, headers={"X-API-Key": token}, timeout=120)
+
+    def cli(self, *arguments):
+        return self.hub.run(*arguments, ROLLYARD_URL=self.hub.url, ROLLYARD_TOKEN=self.token)
+
+    def try_publish(self, path, *options):
+        result = self.cli("publish", path, "--json", *options)
+        outcome = json.loads(result.stdout)
+        assert result.returncode == (0 if outcome["status"] == "ready" else 1), result.stderr
+        return outcome | {"log": result.stderr}
+
+    def publish(self, path, *options):
+        outcome = self.try_publish(path, *options)
+        assert outcome["status"] == "ready", outcome["error"]
+        return outcome["environment"]
+
+    def get(self, path, **params):
+        return self.http.get(f"/api/v1/{path}", params=params or None).raise_for_status().json()
+
+    def start(self, environment, split="train", index=0, **more):
+        wanted = {"environment": environment, "split": split, "index": index, **more}
+        response = self.http.post("/api/v1/episodes", json=wanted)
+        assert response.status_code == 201, response.text
+        return Episode(self, response.json())
+
+
+class Episode:
+    """An episode played over REST."""
+
+    def __init__(self, user, opening):
+        self.user, self.opening, self.id, self.seq = user, opening, opening["id"], 0
+        self.path = f"/api/v1/episodes/{self.id}"
+
+    def post(self, **body):
+        return self.user.http.post(f"{self.path}/steps", json=body)
+
+    def step(self, **action):
+        response = self.post(seq=self.seq, **action)
+        assert response.status_code == 200, response.text
+        self.seq += 1
+        return response.json()
+
+    def call(self, tool, /, **input):
+        return self.step(tool=tool, input=input)
+
+    def say(self, tool, /, **input):
+        """The text that a call answers with."""
+        reply = self.call(tool, **input)
+        assert reply["fault"] is None, reply["fault"]
+        return reply["messages"][0]["blocks"][0]["text"]
+
+    def close(self):
+        return self.user.http.post(f"{self.path}/close").raise_for_status().json()
+
+    def read(self):
+        return self.user.get(f"episodes/{self.id}")
+
+    def trajectory(self):
+        return self.user.get(f"episodes/{self.id}/steps")["results"]

@@ -1,0 +1,18 @@
+"""Settings for tests that use Django in their own process. Whole hubs run as subprocesses."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in [name for name in os.environ if name.startswith("ROLLYARD_")]:
+    del os.environ[name]
+os.environ["ROLLYARD_DATA"] = tempfile.mkdtemp(prefix="rollyard-tests-")
+atexit.register(shutil.rmtree, os.environ["ROLLYARD_DATA"], ignore_errors=True)
+
+from hub.settings import *  # noqa: E402, F403
+from hub.settings import DATA_DIR, DATABASES  # noqa: E402
+
+# A file, as in production: the journal and heartbeats write from threads of their own.
+DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite"}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
