@@ -1,0 +1,99 @@
+"""The loads. Each is bounded in time and count, and leaves no episode behind."""
+
+import asyncio
+import contextlib
+import statistics
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import NamedTuple
+
+from benchmarks.players import Player
+from benchmarks.servers import Server
+
+FIVE_CALLS, ENDLESS = 0, 1  # The counter's two tasks.
+
+
+class Run(NamedTuple):
+    per_second: float
+    p99_ms: float
+
+
+async def calls(server: Server, episodes: int, seconds: float) -> Run:
+    """Every episode calls again as soon as it has its answer."""
+    async with _live_episodes(server, episodes) as players:
+        await _repeat(players, Player.add_one, 1)
+        return await _repeat(players, Player.add_one, seconds)
+
+
+async def whole_episodes(server: Server, at_once: int, seconds: float) -> Run:
+    async with _connected(server, at_once) as players:
+        await _repeat(players, _five_calls, 1)
+        return await _repeat(players, _five_calls, seconds, until=lambda: _processes_gone(server))
+
+
+async def megabytes_each(server: Server, episodes: int) -> float:
+    """What the whole server grows by, for each episode that has taken five calls."""
+    async with _live_episodes(server, 1):
+        pass  # The template is warm from here on.
+    before = server.memory()
+    async with _live_episodes(server, episodes) as players:
+        for _ in range(5):
+            await asyncio.gather(*map(Player.add_one, players))
+        return (server.memory() - before) / episodes / 1e6
+
+
+async def _five_calls(player: Player) -> None:
+    await player.start(FIVE_CALLS)
+    outputs = [await player.add_one() for _ in range(5)]
+    if not (outputs[-1]["finished"] and outputs[-1]["reward"] == 1):
+        raise RuntimeError(f"The episode ended with {outputs[-1]}")
+    await player.end()
+
+
+async def _repeat(
+    players: list[Player],
+    work: Callable[[Player], Awaitable[object]],
+    seconds: float,
+    until: Callable[[], Awaitable[None]] | None = None,
+) -> Run:
+    latencies: list[float] = []
+
+    async def keep_busy(player: Player) -> None:
+        while (began := time.perf_counter()) < start + seconds:
+            await work(player)
+            latencies.append(time.perf_counter() - began)
+
+    start = time.perf_counter()
+    await asyncio.gather(*map(keep_busy, players))
+    if until:
+        await until()
+    rate = len(latencies) / (time.perf_counter() - start)
+    return Run(rate, statistics.quantiles(latencies, n=100)[-1] * 1000)
+
+
+async def _processes_gone(server: Server) -> None:
+    """The hub ends processes after it replies. That work counts too."""
+    for _ in range(6000):
+        if not server.episode_processes():
+            return
+        await asyncio.sleep(0.01)
+    raise RuntimeError("Episode processes were left behind")
+
+
+@contextlib.asynccontextmanager
+async def _connected(server: Server, count: int) -> AsyncIterator[list[Player]]:
+    players = [await Player.connect(server) for _ in range(count)]
+    try:
+        yield players
+    finally:
+        for player in players:
+            player.transport.close()
+
+
+@contextlib.asynccontextmanager
+async def _live_episodes(server: Server, count: int) -> AsyncIterator[list[Player]]:
+    async with _connected(server, count) as players:
+        await asyncio.gather(*(player.start(ENDLESS) for player in players))
+        yield players
+        await asyncio.gather(*map(Player.end, players))
+    await _processes_gone(server)
