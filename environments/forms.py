@@ -1,0 +1,14 @@
+from django import forms
+
+
+class PublishForm(forms.Form):
+    """Only the shape of the request. `publishing` judges the name, the version and the files."""
+
+    file = forms.FileField(error_messages={"required": "Choose a zip to publish."})
+    name = forms.CharField(required=False)
+    version = forms.CharField(required=False)
+    private = forms.BooleanField(required=False)
+
+
+class LogQuery(forms.Form):
+    after = forms.IntegerField(min_value=0, max_value=2**63 - 1)
