@@ -76,7 +76,9 @@ def hub(package: Path, folder: Path) -> Iterator[Server]:
 @contextlib.contextmanager
 def _serving(command: list[str], port: int, variables: dict[str, str]) -> Iterator[psutil.Process]:
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, env=os.environ | variables, stdout=quiet) as process:
+    with subprocess.Popen(
+        command, env=os.environ | variables, stdout=quiet, stderr=quiet
+    ) as process:
         try:
             _wait_for_health(port, process)
             yield psutil.Process(process.pid)

@@ -75,7 +75,8 @@ def _alone(load: Callable[[Server], Awaitable[Run]], server: Server) -> Run:
 
 def _memory_row(peer: Server, hub: Server) -> str:
     theirs, ours = (uvloop.run(loads.megabytes_each(s, LIVE_EPISODES)) for s in (peer, hub))
-    return f"| MB (PSS) for each of {LIVE_EPISODES:,} live episodes | {theirs:.2f} | {ours:.2f} | | | |"
+    label = f"MB (PSS) for each of {LIVE_EPISODES:,} live episodes"
+    return f"| {label} | {theirs:.2f} | {ours:.2f} | | | |"
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def _name(user: User, wanted: str) -> str:
     try:
         validate_name(name := normalise(name))
     except ValidationError as error:
-        raise HubError(400, "bad_name", error.messages[0], "Choose one with --name.") from None
+        raise HubError(400, "bad_name", error.messages[0], "Publish it under another.") from None
     return name
 
 
@@ -130,8 +130,10 @@ def _same_release(environment: Environment, version: str, contents: Contents) ->
     """The release that these very files already are. A failed one gives its version up."""
     releases = environment.releases.all()
     release = releases.filter(canonical_version=canonicalize_version(version)).first()
-    if release is None or release.status == Release.Status.FAILED:
-        releases.filter(id=release and release.id).delete()
+    if release is None:
+        return None
+    if release.status == Release.Status.FAILED:
+        release.delete()
         return None
     if release.digest == contents.digest:
         return release

@@ -1,16 +1,15 @@
 """Store what episodes do, with one commit shared by everything that waits."""
 
 import asyncio
+import contextlib
 import logging
 import queue
 import threading
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 from django.db import IntegrityError, connection, transaction
 
 from episodes import rows
-from episodes.models import Episode, Status
 from episodes.rows import Row
 
 logger = logging.getLogger(__name__)
@@ -23,18 +22,10 @@ class NotStored(Exception):
 
 
 class Conflict(NotStored):
-    """The episode exists already, has ended, or belongs to another gateway now."""
-
-
-class Fence(NamedTuple):
-    """A write counts only while the episode runs under this epoch."""
-
-    episode_id: str
-    epoch: int
+    """The episode exists already, or belongs to another gateway now."""
 
 
 class _Entry(NamedTuple):
-    fence: Fence | None
     rows: list[Row]
     stored: asyncio.Future[None]
 
@@ -48,10 +39,10 @@ class Journal:
         self._writer = threading.Thread(target=self._write_batches, name="journal", daemon=True)
         self._writer.start()
 
-    def store(self, fence: Fence | None, entry: list[Row]) -> asyncio.Future[None]:
-        """Store all of the rows or none. An episode may have only one entry waiting."""
+    def store(self, entry: list[Row]) -> asyncio.Future[None]:
+        """Store all of the rows or none."""
         stored = self._loop.create_future()
-        self._waiting.append(_Entry(fence, entry, stored))
+        self._waiting.append(_Entry(entry, stored))
         if not self._committing:
             self._committing = True
             self._loop.call_soon(self._send_batch)
@@ -86,7 +77,7 @@ class Journal:
 def _attempt(batch: list[_Entry]) -> list[NotStored | None]:
     try:
         _commit(batch)
-    except (Conflict, IntegrityError) as error:
+    except IntegrityError as error:
         if len(batch) == 1:
             return [Conflict(str(error))]
         middle = len(batch) // 2  # One bad entry must not cost the others their steps.
@@ -99,21 +90,13 @@ def _attempt(batch: list[_Entry]) -> list[NotStored | None]:
 
 
 def _commit(batch: list[_Entry]) -> None:
-    grouped: dict[rows.Insert, list[tuple[Any, ...]]] = defaultdict(list)
-    fenced: dict[int, list[str]] = defaultdict(list)
+    grouped: dict[rows.Insert, list[tuple[Any, ...]]] = {insert: [] for insert in rows.IN_ORDER}
     for entry in batch:
-        if entry.fence:
-            fenced[entry.fence.epoch].append(entry.fence.episode_id)
-        for row in entry.rows:
-            grouped[row.insert].append(row.values)
-    with transaction.atomic(), connection.cursor() as cursor:
-        for epoch, ids in fenced.items():
-            cursor.execute(
-                f"SELECT count(*) FROM {Episode._meta.db_table} WHERE epoch = %s AND status = %s"
-                f" AND id IN ({', '.join(['%s'] * len(ids))})",
-                [epoch, Status.RUNNING.value, *ids],
-            )
-            if cursor.fetchone()[0] != len(ids):
-                raise Conflict("The episode has ended, or another gateway has taken it over.")
-        for insert in rows.IN_ORDER:
-            insert.run(cursor, grouped[insert])
+        for insert, values in entry.rows:
+            grouped[insert].append(values)
+    statements = [each for insert in grouped for each in insert.statements(grouped[insert])]
+    # One statement, which is what a batch of steps comes to, is a transaction already.
+    together = transaction.atomic() if len(statements) > 1 else contextlib.nullcontext()
+    with together, connection.cursor() as cursor:
+        for sql, parameters in statements:
+            cursor.execute(sql, parameters)

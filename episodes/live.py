@@ -12,7 +12,7 @@ from environments import lookup
 from environments.variants import Tools
 from episodes import rows, runners
 from episodes.grading import Tally
-from episodes.journal import Fence, Journal, NotStored
+from episodes.journal import Journal, NotStored
 from episodes.models import Episode, Opening, Status
 from episodes.playables import Playable
 from episodes.runners import Faulted, GroupScore, Reply
@@ -59,7 +59,6 @@ class LiveEpisode:
         self.fork: Fork | None = None
         self.is_stored = True
         self._journal = journal
-        self._fence = Fence(record.id.hex, record.epoch)
         self._on_release = on_release
         self._closing = False
 
@@ -77,7 +76,7 @@ class LiveEpisode:
             record.fail(faulted.fault)
             record.ended_at = timezone.now()
         await self._journal.store(
-            None, [rows.episode(record, new=True), rows.opening(self.opening)]
+            [rows.new_episode(record), rows.opening(self.record, self.opening)]
         )
         self._let_go_if_ended()
 
@@ -91,7 +90,7 @@ class LiveEpisode:
                 except Faulted as faulted:
                     await self._end_interrupted(faulted.fault)
                     raise Ended(self.record) from None
-                await self._store([rows.opening(self.opening)])
+                await self._store([rows.opening(self.record, self.opening)])
             return self.prompts[form]
 
     async def step(
@@ -120,7 +119,7 @@ class LiveEpisode:
     ) -> Transition:
         """Judge what a step did, and store it together with the end that it may have brought."""
         done = self._judge(action, outcome)
-        entry = [rows.step(self._fence.episode_id, done, resume_token, seconds)]
+        entry = [rows.step(self.record, done, resume_token, seconds)]
         await self._store(entry if done.status == RUNNING else entry + self._end_rows())
         return done
 
@@ -157,7 +156,7 @@ class LiveEpisode:
 
     async def store_end(self) -> None:
         """Try again to store the failure that an outage of the database caused."""
-        await self._journal.store(self._fence, self._end_rows())
+        await self._journal.store(self._end_rows())
 
     def release(self) -> None:
         fork, self.fork = self.fork, None
@@ -222,14 +221,14 @@ class LiveEpisode:
 
     def _end_rows(self) -> list[rows.Row]:
         self.record.ended_at = timezone.now()
-        ended = [rows.episode(self.record, new=False)]
+        ended = [rows.ended_episode(self.record)]
         if self.record.reward is not None:
-            ended.append(rows.score(self.record, self.playable.release.version))
+            ended.append(rows.score(self.record))
         return ended
 
     async def _store(self, entry: list[rows.Row]) -> None:
         try:
-            await self._journal.store(self._fence, entry)
+            await self._journal.store(entry)
         except NotStored as error:
             # The process is now ahead of the trajectory, so the episode cannot go on.
             self.record.step_count -= sum(row.insert is rows.STEP for row in entry)

@@ -48,6 +48,7 @@ def fail_all(detail: str) -> None:
     """For a hub whose sandboxes are gone. No client left these episodes, so none is graded."""
     Episode.objects.filter(status=Status.RUNNING).update(
         status=Status.FAILED,
+        epoch=F("epoch") + 1,
         fault_source="hub",
         fault_kind="crash",
         fault_detail=detail,

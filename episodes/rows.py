@@ -1,61 +1,57 @@
 """An episode's rows as SQL and plain values, because the ORM costs more than a whole step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
-from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
 from episodes.models import Episode, Opening, Score, Step
 from episodes.shapes import Transition
 
 ENVIRONMENT_VERIFIER = "environment"
-_MOST_PARAMETERS = 999  # The least that any SQLite allows.
+MOST_ROWS = 100
+
+# Stands in for an episode's id. Once the epoch has been raised it is null, which no table takes.
+_FENCED_ID = f"(SELECT id FROM {Episode._meta.db_table} WHERE id = %s AND epoch = %s)"
 
 
 class Insert:
-    def __init__(self, model: type[Model], columns: str, suffix: str = "") -> None:
-        names = columns.split()
-        self._start = f"INSERT INTO {model._meta.db_table} ({_quoted(names)}) VALUES "
-        self._row = f"({', '.join(['%s'] * len(names))})"
-        self._suffix = suffix
-        self._most_rows = _MOST_PARAMETERS // len(names)
+    """Many rows in one statement, so that the writer wins the interpreter's lock only once."""
 
-    def run(self, cursor: CursorWrapper, rows: Sequence[Sequence[Any]]) -> None:
-        # Not executemany, which would win the interpreter's lock back from the loop for each row.
-        for start in range(0, len(rows), self._most_rows):
-            some = rows[start : start + self._most_rows]
-            sql = self._start + ", ".join([self._row] * len(some)) + self._suffix
-            cursor.execute(sql, [value for row in some for value in row])
+    def __init__(
+        self, model: type[Model], key: str, columns: str, *, fenced: bool = True, update: str = ""
+    ) -> None:
+        names = ", ".join(f'"{name}"' for name in columns.split())
+        changes = ", ".join(f'"{name}" = excluded."{name}"' for name in update.split())
+        self._start = f"INSERT INTO {model._meta.db_table} ({key}, {names}) VALUES "
+        self._row = f"({_FENCED_ID if fenced else '%s'}{', %s' * len(columns.split())})"
+        self._end = f" ON CONFLICT ({key}) DO UPDATE SET {changes}" if update else ""
 
-
-def _quoted(names: Sequence[str]) -> str:
-    return ", ".join(f'"{name}"' for name in names)
-
-
-def _or_update(key: str, columns: str) -> str:
-    changes = ", ".join(f'"{name}" = excluded."{name}"' for name in columns.split())
-    return f" ON CONFLICT ({key}) DO UPDATE SET {changes}"
+    def statements(self, rows: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:
+        for start in range(0, len(rows), MOST_ROWS):
+            some = rows[start : start + MOST_ROWS]
+            sql = self._start + ", ".join([self._row] * len(some)) + self._end
+            yield sql, [value for row in some for value in row]
 
 
 _OUTCOME = (
     "status step_count reward success fault_source fault_kind fault_detail fault_traceback ended_at"
 )
 _EPISODE = (
-    "id player_id door release_id variant split index seed config custom gateway epoch "
+    "epoch player_id door release_id variant split index seed config custom gateway "
     f"fault_provoked created_at {_OUTCOME}"
 )
 _OPENING = "task tools messages prompt_form prompted_at"
 
-NEW_EPISODE = Insert(Episode, _EPISODE)
-ENDED_EPISODE = Insert(Episode, _EPISODE, _or_update("id", _OUTCOME))
-OPENING = Insert(Opening, f"episode_id {_OPENING}", _or_update("episode_id", _OPENING))
+NEW_EPISODE = Insert(Episode, "id", _EPISODE, fenced=False)
+ENDED_EPISODE = Insert(Episode, "id", _EPISODE, update=_OUTCOME)
+OPENING = Insert(Opening, "episode_id", _OPENING, update=_OPENING)
 STEP = Insert(
-    Step, "episode_id seq action messages tools reward status resume_token seconds created_at"
+    Step, "episode_id", "seq action messages tools reward status resume_token seconds created_at"
 )
-SCORE = Insert(Score, "episode_id verifier verifier_version reward success created_at")
+SCORE = Insert(Score, "episode_id", "verifier verifier_version reward success created_at")
 IN_ORDER = (NEW_EPISODE, ENDED_EPISODE, OPENING, STEP, SCORE)
 
 
@@ -64,30 +60,41 @@ class Row(NamedTuple):
     values: tuple[Any, ...]
 
 
-def episode(record: Episode, *, new: bool) -> Row:
-    identity = record.id.hex, record.player_id, record.door, record.release_id.hex
-    task = record.variant, record.split, record.index, record.seed, _json(record.config)
-    holder = record.custom, record.gateway, record.epoch, False, _time(record.created_at)
-    outcome = record.status, record.step_count, record.reward, record.success
-    fault = record.fault_source, record.fault_kind, record.fault_detail, record.fault_traceback
-    values = *identity, *task, *holder, *outcome, *fault, record.ended_at and _time(record.ended_at)
-    return Row(NEW_EPISODE if new else ENDED_EPISODE, values)
+def new_episode(record: Episode) -> Row:
+    return Row(NEW_EPISODE, (record.id.hex, *_episode(record)))
 
 
-def opening(record: Opening) -> Row:
-    content = _json(record.task), _json(record.tools), _json(record.messages)
-    return Row(OPENING, (record.episode_id.hex, *content, record.prompt_form, record.prompted_at))
+def ended_episode(record: Episode) -> Row:
+    return Row(ENDED_EPISODE, (record.id.hex, record.epoch, *_episode(record)))
 
 
-def step(episode_id: str, done: Transition, resume_token: str, seconds: float) -> Row:
+def opening(record: Episode, given: Opening) -> Row:
+    content = _json(given.task), _json(given.tools), _json(given.messages)
+    asked = given.prompt_form, given.prompted_at
+    return Row(OPENING, (record.id.hex, record.epoch, *content, *asked))
+
+
+def step(record: Episode, done: Transition, resume_token: str, seconds: float) -> Row:
     content = _json(done.action), _json(done.messages), _json(done.tools)
     outcome = done.reward, done.status, resume_token, seconds, _time(datetime.now(UTC))
-    return Row(STEP, (episode_id, done.seq, *content, *outcome))
+    return Row(STEP, (record.id.hex, record.epoch, done.seq, *content, *outcome))
 
 
-def score(record: Episode, version: str) -> Row:
+def score(record: Episode) -> Row:
+    verifier = ENVIRONMENT_VERIFIER, record.release.version
     verdict = record.reward, record.success, _time(datetime.now(UTC))
-    return Row(SCORE, (record.id.hex, ENVIRONMENT_VERIFIER, version, *verdict))
+    return Row(SCORE, (record.id.hex, record.epoch, *verifier, *verdict))
+
+
+def _episode(record: Episode) -> tuple[Any, ...]:
+    return (
+        *(record.epoch, record.player_id, record.door, record.release_id.hex, record.variant),
+        *(record.split, record.index, record.seed, _json(record.config), record.custom),
+        *(record.gateway, record.fault_provoked, _time(record.created_at)),
+        *(record.status, record.step_count, record.reward, record.success),
+        *(record.fault_source, record.fault_kind, record.fault_detail, record.fault_traceback),
+        record.ended_at and _time(record.ended_at),
+    )
 
 
 def _json(value: object) -> str | None:

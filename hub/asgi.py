@@ -47,11 +47,18 @@ class Application:
         gateway = Gateway()
         await gateway.open()
         self.doors = OrsDoor(gateway), RestDoor(gateway)
-        gc.freeze()  # Or every full collection would walk all of Django, in the middle of a step.
+        _tune_collector()
         await send({"type": "lifespan.startup.complete"})
         await receive()
         await gateway.close()
         await send({"type": "lifespan.shutdown.complete"})
+
+
+def _tune_collector() -> None:
+    gc.freeze()  # Or every full collection would walk all of Django, in the middle of a step.
+    # Requests in flight hold thousands of objects, none of them garbage. At the default of 700,
+    # looking through them took a third of a busy gateway's time.
+    gc.set_threshold(50_000)
 
 
 async def _to_django(exchange: Exchange, scope: Scope, receive: Receive) -> None:

@@ -13,6 +13,8 @@ import uvicorn
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 
+from hub.protocols import JoinedHeadProtocol
+
 GRACE_SECONDS = 3
 
 
@@ -23,7 +25,7 @@ def gateway() -> None:
     config = uvicorn.Config(
         "hub.asgi:application",
         loop="uvloop",
-        http="httptools",
+        http=JoinedHeadProtocol,
         ws="none",
         lifespan="on",
         access_log=False,

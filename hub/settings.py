@@ -115,6 +115,7 @@ DATABASES = {
             # Several processes write. A deferred transaction would fail at once instead of waiting.
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
+            "cached_statements": 512,  # The journal has one for each size of batch.
             # FULL, so that an acknowledged step outlives a power cut.
             "init_command": "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
         },

@@ -46,7 +46,8 @@ def run(job_id: UUID) -> None:
     except JobFailed as failure:
         _end(lease.held, Job.Status.FAILED, str(failure))
     except Exception:
-        logger.exception("%s broke", lease.job)
+        if lease.held.exists():  # Ending a job may pull its files from under the worker.
+            logger.exception("%s broke", lease.job)
         _end(lease.held, Job.Status.FAILED, "The hub failed. Its operator's log has the cause.")
     else:
         _end(lease.held, Job.Status.SUCCEEDED)

@@ -54,7 +54,7 @@ class Sandbox:
                 os.close(group_fd)
 
     def follow(
-        self, seconds: float, log: Callable[[str], None], done: Callable[[], bool]
+        self, seconds: float, log: Callable[[str], None], done: Callable[[], object]
     ) -> Iterator[bytes]:
         """Yield lines of output until the sandbox ends, or `done`, which may also raise."""
         deadline = time.monotonic() + seconds
@@ -108,7 +108,7 @@ def run(
     """Run a sandbox to its end, yielding its output. `check` may raise to stop it early."""
     sandbox = Sandbox(spec)
     try:
-        yield from sandbox.follow(seconds, log, done=lambda: bool(check()))
+        yield from sandbox.follow(seconds, log, done=check)
     finally:
         sandbox.stop()
 

@@ -44,8 +44,26 @@ def outsider(hub):
 
 @pytest.fixture(scope="session")
 def isolation(hub):
-    if "No isolation" in hub.log.read_text():
+    if not hub.isolates:
         programs.missing("bubblewrap is not installed, or does not work here")
+
+
+@pytest.fixture
+def ors(admin):
+    from ors.client import ORS
+
+    with ORS(admin.hub.url, admin.token) as client:
+        yield client
+
+
+@pytest.fixture
+def openreward(admin, monkeypatch):
+    from openreward import OpenReward
+
+    for name in ("OPENREWARD_URL", "OPENREWARD_API_URL", "OPENREWARD_SESSION_URL"):
+        monkeypatch.setenv(name, admin.hub.url)
+    with OpenReward(api_key=admin.token) as client:
+        yield client
 
 
 @pytest.fixture(scope="session")

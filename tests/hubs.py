@@ -80,6 +80,10 @@ class Hub:
             self.process.terminate()
             self.process.wait(60)
 
+    @property
+    def isolates(self):
+        return "No isolation" not in self.log.read_text()
+
     def run(self, *arguments, **variables):
         return subprocess.run(
             [*self.program, *map(str, arguments)],

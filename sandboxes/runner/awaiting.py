@@ -1,11 +1,9 @@
-"""Call an author's functions, sync or async, turning the event loop only when they need it.
+"""Call an author's functions, sync or async, with an event loop only when they need one.
 
-Most tools never wait for anything, and a blocking read costs a fraction of a turn of the loop.
+Most tools never wait for anything, and making a loop costs more than several whole steps.
 """
 
 import asyncio
-import functools
-import inspect
 import opcode
 import socket
 from collections.abc import Awaitable, Callable
@@ -16,47 +14,44 @@ _YIELD = opcode.opmap["YIELD_VALUE"]
 
 
 class Loop(asyncio.SelectorEventLoop):
-    in_use = False
+    """A real loop that puts off its construction until something uses it."""
 
-    def call(self, function: Callable[..., Any], *args: Any, inside: bool, **kwargs: Any) -> Any:
-        """Return the function's result. `inside` lets a plain function see a running loop."""
-        if inside:
-            result = self._as_if_running(function, *args, **kwargs)
-        else:
+    is_made = False
+
+    def __init__(self, runs_plain_functions: bool) -> None:
+        self._for_plain_functions = self if runs_plain_functions else None
+
+    def __getattr__(self, name: str) -> Any:
+        if not self.is_made:
+            self.is_made = True
+            super().__init__()
+        return super().__getattribute__(name)
+
+    def __del__(self) -> None:
+        """It lasts as long as its process."""
+
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        asyncio._set_running_loop(self._for_plain_functions)
+        try:
             result = function(*args, **kwargs)
-        if type(result) is CoroutineType and not may_suspend(result.cr_code):
-            try:
-                self._as_if_running(result.send, None)
-            except StopIteration as stop:
-                return stop.value
-        if inspect.isawaitable(result):
-            return self.run_until_complete(_await(result))
-        return result
+            if type(result) is CoroutineType and not may_suspend(result.cr_code):
+                asyncio._set_running_loop(self)
+                try:
+                    result.send(None)
+                except StopIteration as stop:
+                    return stop.value
+        finally:
+            asyncio._set_running_loop(None)
+        return self.run_until_complete(_await(result)) if hasattr(result, "__await__") else result
 
     def wait_for_data(self, connection: socket.socket) -> None:
         """Keep the author's background tasks going until the hub's next request."""
-        if self.in_use:
+        if self.is_made:
             self.add_reader(connection, self.stop)
             self.run_forever()
             self.remove_reader(connection)
 
-    def call_soon(self, *args: Any, **kwargs: Any) -> asyncio.Handle:  # type: ignore[override]
-        self.in_use = True
-        return super().call_soon(*args, **kwargs)
 
-    def call_at(self, *args: Any, **kwargs: Any) -> asyncio.TimerHandle:  # type: ignore[override]
-        self.in_use = True
-        return super().call_at(*args, **kwargs)
-
-    def _as_if_running(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        asyncio._set_running_loop(self)
-        try:
-            return function(*args, **kwargs)
-        finally:
-            asyncio._set_running_loop(None)
-
-
-@functools.cache
 def may_suspend(code: CodeType) -> bool:
     """Every `await`, `async for` and `async with` compiles to a yield."""
     return _YIELD in code.co_code[::2]

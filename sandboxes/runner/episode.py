@@ -59,8 +59,8 @@ class Episode:
 
     def _encode(self, reply: Json) -> bytes:
         try:
-            payload = wire.encode(reply)
-        except (TypeError, ValueError) as error:
+            payload = self.package.encode(reply)
+        except Exception as error:
             raise Mistake(f"The output is not valid JSON: {error}") from None
         if len(payload) > self.orders.output_bytes:
             limit = self.orders.output_bytes
@@ -69,7 +69,8 @@ class Episode:
 
     def wake(self, request: Json) -> Json:
         """Get ready, so that no time limit of the episode's pays for a fork or an import."""
-        os.environ.update(request["variables"])
+        for name, value in request["variables"].items():
+            os.environ[name] = value
         self.package = self.preloaded or formats.load(self.orders.format, self.orders.entry)
         return {}
 

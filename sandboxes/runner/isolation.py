@@ -30,6 +30,9 @@ def unshare_for_template() -> None:
 
 def enter_template(orders: Orders) -> None:
     Path("/proc/self/oom_score_adj").write_text("1000")  # A host short of memory spares the hub.
+    # A woken episode would otherwise push the gateway off its core, for every step.
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    os.nice(5)
     _mount_proc()
     _mount_scratch(orders.disk_mb, layered={APP})
     os.chdir(APP)
@@ -67,7 +70,7 @@ class Cells:
         linux.unshare(linux.NEW_PIDS)
         pid = -1
         try:
-            pid = os.fork()
+            pid = linux.fork()
         finally:
             if pid:
                 linux.join(self.own_pids)

@@ -17,12 +17,15 @@ NO_DEVICES = 4
 NO_EXEC = 8
 BIND = 4096
 
+_COLLAPSE = 25
 _SET_INTERFACE_FLAGS = 0x8914
 _LOOPBACK_UP = struct.pack("16sH22x", b"lo", 0x1 | 0x8 | 0x40)
 _CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
 _NO_CAPABILITIES = bytes(24)
 
-_libc = ctypes.CDLL(None, use_errno=True)
+_libc = ctypes.PyDLL(None, use_errno=True)
+# Looked up now, and not again by every episode.
+_ = _libc.unshare, _libc.mount, _libc.capset
 
 
 def _check(result: int, call: str) -> None:
@@ -33,6 +36,17 @@ def _check(result: int, call: str) -> None:
 
 def unshare(flags: int) -> None:
     _check(_libc.unshare(flags), "unshare")
+
+
+def fork() -> int:
+    """Fork a process that has one thread, without Python's fork handlers.
+
+    Those mend threads, locks and the pid, and the child is pid 1 of one thread, as its parent is.
+    Running them would copy a quarter of all the pages that a short episode touches.
+    """
+    pid: int = _libc.fork()
+    _check(min(pid, 0), "fork")
+    return pid
 
 
 def join(namespace_fd: int) -> None:
@@ -56,6 +70,11 @@ def bring_loopback_up() -> None:
 def drop_capabilities() -> None:
     """For good: bubblewrap has set `no_new_privs`, so no program can hand them back."""
     _check(_libc.capset(_CAPABILITY_HEADER, _NO_CAPABILITIES), "capset")
+
+
+def collapse(address: int, length: int) -> None:
+    """Back a range with huge pages. Kernels before 6.1 decline, and nothing depends on it."""
+    _libc.madvise(ctypes.c_void_p(address), ctypes.c_size_t(length), _COLLAPSE)
 
 
 def load_seccomp(program: bytes) -> None:

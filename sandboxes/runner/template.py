@@ -3,8 +3,8 @@
 It never learns a task, a secret or an action. Whatever it holds, every later episode inherits.
 """
 
+import _signal  # type: ignore[import-not-found]
 import contextlib
-import gc
 import os
 import select
 import signal
@@ -12,7 +12,7 @@ import socket
 import sys
 from typing import NoReturn
 
-from . import forking, formats, seeding, wire
+from . import forking, formats, heap, seeding, wire
 from .episode import Episode
 from .isolation import Cells
 from .orders import Orders
@@ -43,8 +43,7 @@ class Template:
         self.exits_writer.setblocking(False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(self.exits_writer.fileno(), warn_on_full_buffer=False)
-        gc.collect()
-        gc.freeze()  # Or each fork's first collection would copy the whole heap.
+        heap.settle()
         while ready := self._wait():
             for source in ready:
                 if source is self.listener:
@@ -95,7 +94,7 @@ class Template:
         status = COULD_NOT_START
         try:
             signal.set_wakeup_fd(-1)
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            _signal.signal(signal.SIGCHLD, _signal.SIG_DFL)  # The wrapper's enums cost 50 pages.
             for inherited in (self.listener, self.exits, self.exits_writer, *self.gateways):
                 inherited.close()
             self.cells.enter(group_fd)

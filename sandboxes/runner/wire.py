@@ -15,6 +15,7 @@ READY = NOTICE.pack(b"ready".ljust(32), 0)
 
 # An episode's socket carries JSON documents, each after its length.
 LENGTH = struct.Struct("!I")
+_USUAL_REQUEST = 448  # Small enough for Python's own allocator.
 
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 _decoder = json.JSONDecoder()
@@ -30,10 +31,12 @@ def frame(payload: bytes) -> bytes:
 
 def receive(connection: socket.socket) -> Json | None:
     """Read one request, or None at the end. The hub never sends a second before the reply."""
-    data = bytearray()
-    while chunk := connection.recv(16384):
-        data += chunk
-        if len(data) >= LENGTH.size and len(data) >= LENGTH.size + LENGTH.unpack_from(data)[0]:
-            request: Json = _decoder.raw_decode(data[LENGTH.size :].decode())[0]
-            return request
-    return None
+    data, wanted = b"", _USUAL_REQUEST
+    while wanted:
+        if not (more := connection.recv(wanted, socket.MSG_WAITALL if data else 0)):
+            return None
+        data += more
+        length = LENGTH.unpack_from(data)[0] if len(data) >= LENGTH.size else 0
+        wanted = LENGTH.size + length - len(data)
+    request: Json = _decoder.raw_decode(data[LENGTH.size :].decode())[0]
+    return request

@@ -1,7 +1,8 @@
 """The classes of one `server.py`."""
 
+import functools
 import importlib.metadata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ... import wire
 from ...faults import Mistake
@@ -15,6 +16,16 @@ class Package:
     def __init__(self, entry: str) -> None:
         variants = map(Variant, environment_classes(entry))
         self.variants = {variant.name: variant for variant in variants}
+        # Both SDKs bring pydantic, which writes their models and plain data in one pass.
+        to_json = importlib.import_module("pydantic_core").to_json
+        self.encode: Callable[[object], bytes] = functools.partial(to_json, inf_nan_mode="null")
+        self._rehearse()
+
+    def _rehearse(self) -> None:
+        """Fill, once, the caches that the first output of every episode would."""
+        for variant in self.variants.values():
+            blocks = [variant.types.TextBlock(text="")]
+            self.encode(variant.types.ToolOutput(blocks=blocks, metadata={"": 0}, reward=0))
 
     def describe(self) -> Iterator[Json]:
         for variant in self.variants.values():

@@ -3,9 +3,6 @@
 import importlib
 import math
 import numbers
-import socket
-from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from ...awaiting import Loop
@@ -19,7 +16,9 @@ NO_TEXT = "This environment takes tool calls, not plain text. Call one of its to
 class Session:
     def __init__(self, variant: Variant, task: Json, secrets: Json, toolset: str | None) -> None:
         self.variant = variant
-        self.loop = Loop()
+        # ors-sdk runs plain functions on its loop, and openreward on a thread that has none.
+        loop = Loop(runs_plain_functions=not variant.is_openreward)
+        self._call, self.wait_for_data = loop.call, loop.wait_for_data
         self.tools = variant.tools
         self.prompts: dict[str, list[Json]] = {}
         self.env = self._call(variant.cls, task_spec=task, secrets=secrets)
@@ -62,15 +61,8 @@ class Session:
             raise Mistake(f"Got {len(scores)} scores for {len(group)} candidates.", "bad_reward")
         return [_score(score) for score in scores]
 
-    def wait_for_data(self, connection: socket.socket) -> None:
-        self.loop.wait_for_data(connection)
-
     def close(self) -> None:
         self._call(self.env.teardown)
-
-    def _call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        # ors-sdk runs plain functions on its loop, and openreward on a thread that has none.
-        return self.loop.call(function, *args, inside=not self.variant.is_openreward, **kwargs)
 
     def _toolset(self, name: str) -> Any:
         if not self.variant.is_openreward:
@@ -91,20 +83,20 @@ class Session:
         return {"tools": self.variant.tools["tools"] + own}
 
     def _messages(self) -> list[Json]:
-        if not (self.variant.is_openreward and self.variant.overrides("get_messages")):
+        if not self.variant.has_messages:
             return self.prompt("blocks")
-        return [_plain(message) for message in self._call(self.env.get_messages)]
+        return [dict(message) for message in self._call(self.env.get_messages)]
 
     def _blocks(self) -> list[Json]:
-        if self.variant.overrides("get_prompt"):
+        if self.variant.has_prompt:
             blocks = self._call(self.env.get_prompt)
         else:
             flatten = importlib.import_module("openreward.environments.utils").flatten_messages
             blocks = flatten([self.variant.types.Message(**m) for m in self.prompt("messages")])
-        if not isinstance(blocks, list | tuple):
+        if not isinstance(blocks, (list, tuple)):
             kind = type(blocks).__name__
             raise Mistake(f"get_prompt returned a {kind}, not a list of blocks.", "bad_reset")
-        return [{"role": "user", "blocks": [_plain(block) for block in blocks]}]
+        return [{"role": "user", "blocks": blocks}]
 
     def _say(self, text: str) -> Json:
         """A turn with no calls goes to the terminal tool, where there is one."""
@@ -115,7 +107,7 @@ class Session:
 
     def _use(self, name: str, arguments: Json) -> Json:
         # The agent chooses the name, and looking up a property would run the author's code.
-        if isinstance(getattr(self.variant.cls, name, None), property | cached_property):
+        if name in self.variant.properties:
             return _error("not_found", f"{name!r} is not a valid tool")
         method = getattr(self.env, name, None)
         function = getattr(method, "__func__", None)
@@ -147,29 +139,27 @@ class Session:
             raise Mistake(f"{name!r} returned a {type(output).__name__}, not a ToolOutput.")
         # Before pydantic serialises it, which would turn NaN into null.
         reward = None if output.reward is None else _finite(output.reward)
-        return {**_plain(output), "reward": reward}
+        return {
+            "blocks": output.blocks,
+            "metadata": output.metadata,
+            "reward": reward,
+            "finished": bool(output.finished),
+        }
 
 
 def _sdk_session() -> Any:
     return importlib.import_module("openreward.environments.session")
 
 
-def _plain(model: Any) -> Any:
-    try:
-        return model if isinstance(model, dict) else model.model_dump(mode="json", warnings=False)
-    except (AttributeError, ValueError) as error:
-        raise Mistake(f"The output is not valid JSON: {error}") from None
-
-
 def _finite(reward: Any) -> float:
-    if not isinstance(reward, float | numbers.Real) or not math.isfinite(reward):
+    if not isinstance(reward, (float, numbers.Real)) or not math.isfinite(reward):
         raise Mistake(f"The reward is {reward!r}, not a finite number.", "bad_reward")
     return float(reward)
 
 
 def _score(score: Any) -> Json:
     if hasattr(score, "reward"):
-        return {**_plain(score), "reward": _finite(score.reward)}
+        return {"reward": _finite(score.reward), "metadata": score.metadata}
     return {"reward": _finite(score), "metadata": None}
 
 

@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import inspect
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from ... import seeding
@@ -25,6 +26,13 @@ class Variant:
         self.invalid_input: Any = importlib.import_module("pydantic").ValidationError
         self.tools: Json = cls.list_tools().model_dump(mode="json")
         self.has_task_tools = self.overrides("list_task_tools")
+        self.has_prompt = self.overrides("get_prompt")
+        self.has_messages = self.is_openreward and self.overrides("get_messages")
+        self.properties = {
+            name
+            for name in dir(cls)
+            if isinstance(inspect.getattr_static(cls, name, None), property | cached_property)
+        }
         self.inputs = self._input_models()
         # The SDKs cache on the class, where a subclass would find its parent's tasks.
         cls._tasks_cache, cls._tasks_cache_locks, cls._num_tasks_cache = {}, {}, {}

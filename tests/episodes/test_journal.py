@@ -1,0 +1,94 @@
+import asyncio
+
+import pytest
+from django.db import IntegrityError, connection, transaction
+from django.utils import timezone
+
+from accounts.models import User
+from environments.models import Environment, Release
+from episodes import recovery, rows
+from episodes.gateway import new_id
+from episodes.journal import Conflict, Journal
+from episodes.models import Episode, Step
+from episodes.shapes import Action, Fault, Transition
+from jobs.models import Job
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def record():
+    user = User.objects.create_user("player")
+    release = Release.objects.create(
+        environment=Environment.objects.create(owner=user.owner, name="game"),
+        job=Job.objects.create(kind="build", created_by=user),
+        published_by=user,
+        version="1",
+        size=0,
+        manifest_data={},
+    )
+    fields = {"player": user, "release": release, "seed": 1, "config": {}, "gateway": "local"}
+    return lambda: Episode(id=new_id(), created_at=timezone.now(), **fields)
+
+
+def step(episode, seq, text="hello"):
+    return rows.step(episode, Transition(seq, Action(text, []), [], None, 1, "running"), "", 0)
+
+
+def store(*entries):
+    async def together():
+        journal = Journal()
+        try:
+            return await asyncio.gather(*map(journal.store, entries), return_exceptions=True)
+        finally:
+            journal.close()
+
+    return asyncio.run(together())
+
+
+def test_the_orm_reads_back_what_the_journal_wrote(record):
+    episode = record()
+    store([rows.new_episode(episode), step(episode, 0, "nul \0 and é")])
+    episode.fail(Fault("sandbox", "crash", "Gone.", traceback="Here."))
+    episode.ended_at = timezone.now()
+    store([rows.ended_episode(episode)])
+    stored = Episode.objects.get()
+    for field in Episode._meta.fields:
+        assert getattr(stored, field.attname) == getattr(episode, field.attname), field.name
+    assert stored.steps.get().transition.action.text == "nul \0 and é"
+
+
+def test_a_bad_entry_costs_the_rest_of_its_batch_nothing(record):
+    episodes = [record() for _ in range(450)]
+    store(*([rows.new_episode(episode)] for episode in episodes))
+    store([step(episodes[7], 1)])
+    results = store(*([step(episode, 0), step(episode, 1)] for episode in episodes))
+    assert [n for n, result in enumerate(results) if result] == [7]
+    assert Step.objects.count() == 2 * 449 + 1
+
+
+def test_a_gateway_that_was_taken_over_can_write_nothing(record):
+    episode = record()
+    store([rows.new_episode(episode)])
+    (taken,) = recovery.claim("local")
+    episode.status, episode.reward = "finished", 1
+    late = [step(episode, 0)], [rows.ended_episode(episode)], [rows.score(episode)]
+    assert [type(result) for result in store(*late)] == [Conflict] * 3
+    assert store([step(taken, 0)]) == [None]
+    assert Episode.objects.get().status == "running"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "status = 'failed', fault_source = 'hub', fault_kind = 'crash', reward = 0",
+        "status = 'failed', fault_source = 'hub', fault_kind = 'crash', success = false",
+        "status = 'failed'",
+        "status = 'finished', fault_source = 'hub', fault_kind = 'crash', reward = 1",
+        "status = 'grading', reward = 1",
+    ],
+)
+def test_the_database_itself_refuses_a_fault_with_a_reward(record, change):
+    record().save()
+    with pytest.raises(IntegrityError), transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(f"UPDATE episodes_episode SET {change}")
