@@ -14,7 +14,7 @@ install: .venv/has-dev bubblewrap
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && export ROLLYARD_DATA="$$scratch" && \
 		set -x && $(BIN)/mypy && $(BIN)/python manage.py makemigrations --check --dry-run
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import lzma
+import os
 import re
 import stat
 import tarfile
@@ -20,6 +21,7 @@ MOST_MEMBERS = 100_000
 LONGEST_PATH = 1000
 LONGEST_NAME = 255
 LARGEST_TEXT = 1024 * 1024
+LARGEST_PADDING = 1024 * 1024
 _UTF8_NAMES = 0x800
 
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError)
@@ -51,7 +53,7 @@ class Archive:
         self.largest = largest
         self._size = 0
         try:
-            self.members = _unwrap(_checked(_members(file)))
+            self.members = _unwrap(_checked(_members(file, largest)))
         except (*_DAMAGE, NotImplementedError, UnicodeError) as error:
             raise BadArchive(f"The archive is corrupt: {error}.") from None
 
@@ -93,15 +95,16 @@ class Archive:
             raise BadArchive(f"The archive is corrupt at {member.path}: {error}.") from None
 
 
-def _members(file: IO[bytes]) -> Iterator[Member]:
+def _members(file: IO[bytes], largest: int) -> Iterator[Member]:
     file.seek(0)
     is_zip = file.read(2) == b"PK"
     file.seek(0)
-    return _zip_members(file) if is_zip else _tar_members(file)
+    return _zip_members(file) if is_zip else _tar_members(file, largest)
 
 
 def _zip_members(file: IO[bytes]) -> Iterator[Member]:
     archive = zipfile.ZipFile(file)
+    _check_zip_end(file, len(archive.infolist()))
     for info in archive.infolist():
         name, mode = _zip_name(info), info.external_attr >> 16
         if name.endswith("/") or is_clutter(name):
@@ -111,6 +114,14 @@ def _zip_members(file: IO[bytes]) -> Iterator[Member]:
         if stat.S_IFMT(mode) not in (0, stat.S_IFREG):
             raise _not_a_file(name)
         yield Member(name, bool(mode & 0o100), partial(archive.open, info))
+
+
+def _check_zip_end(file: IO[bytes], found: int) -> None:
+    """zipfile does not notice when a damaged entry swallows those after it."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 70_000))
+    end = file.read().rpartition(b"PK\5\6")[2]
+    if (declared := int.from_bytes(end[6:8], "little")) not in (found % 0x10000, 0xFFFF):
+        raise zipfile.BadZipFile(f"it should have {declared} entries, and has {found}")
 
 
 def _zip_name(info: zipfile.ZipInfo) -> str:
@@ -124,19 +135,30 @@ def _zip_name(info: zipfile.ZipInfo) -> str:
     return name.replace("\\", "/")
 
 
-def _tar_members(file: IO[bytes]) -> Iterator[Member]:
+def _tar_members(file: IO[bytes], largest: int) -> Iterator[Member]:
     try:
         archive = tarfile.open(fileobj=file)  # noqa: SIM115 - the caller owns the file
     except tarfile.ReadError:
         raise BadArchive("The file is not a zip or tar archive, or it is corrupt.") from None
     for count, info in enumerate(archive):
-        if count > MOST_MEMBERS * 2 or info.offset_data + info.size > 64 * 1024**3:
-            raise BadArchive("The archive is too large to read.")
+        # Even to skip a member is to decompress it.
+        if count > 2 * MOST_MEMBERS or info.offset_data + info.size > 2 * largest:
+            raise BadArchive(f"The archive has too many members, or more than {largest:,} bytes.")
         if info.isdir() or is_clutter(info.name):
             continue
         if not info.isreg() or info.issparse():
             raise _not_a_file(info.name)
         yield Member(info.name, bool(info.mode & 0o100), partial(archive.extractfile, info))
+    _check_tar_end(archive)
+
+
+def _check_tar_end(archive: tarfile.TarFile) -> None:
+    """tarfile takes a damaged header for the end, and stops short of the checksum."""
+    assert archive.fileobj
+    archive.fileobj.seek(archive.offset)
+    padding = archive.fileobj.read(LARGEST_PADDING + 1)
+    if not 0 < len(padding) <= LARGEST_PADDING or any(padding):
+        raise tarfile.ReadError("it does not end as a tar archive does")
 
 
 def _not_a_file(name: str) -> BadArchive:

@@ -18,4 +18,4 @@ def _own_url(request: HttpRequest) -> str:
     try:
         return request.build_absolute_uri("/").rstrip("/")
     except DisallowedHost:  # The page that says so is rendered with this context too.
-        return settings.HUB_URL
+        return str(settings.HUB_URL)

@@ -36,19 +36,24 @@ def run_hub(*, examples: bool) -> None:
         _choose_sandbox()
         call_command("migrate", verbosity=0)
         _clear_up()
-        login = bootstrap.ensure_admin()
-        try:
-            with warming.lifeline(), Supervisor(listener) as supervisor:
-                _save_credentials()
-                building = _publish_examples() if examples else False
-                _wait_until_serving(supervisor, stop)
-                _greet(login, building)
-                while not stop:
-                    supervisor.restart_the_dead()
-                    time.sleep(0.1)
-                click.echo("Stopping.")
-        finally:
-            _clear_up()
+        with warming.lifeline():
+            try:
+                _serve(listener, stop, examples=examples)
+            finally:
+                _clear_up()
+
+
+def _serve(listener: socket.socket, stop: list[int], *, examples: bool) -> None:
+    login = bootstrap.ensure_admin()
+    _save_credentials()
+    with Supervisor(listener) as supervisor:
+        building = examples and _publish_examples()
+        _wait_until_serving(supervisor, stop)
+        _greet(login, building)
+        while not stop:
+            supervisor.restart_the_dead()
+            time.sleep(0.1)
+        click.echo("Stopping.")
 
 
 def _stop_on_signals() -> list[int]:

@@ -176,6 +176,7 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": []},
         "django.request": {"level": "ERROR"},  # A 4xx is the caller's business.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
     },
 }
 

@@ -101,6 +101,14 @@ class Hub:
     def processes(self):
         return alive(psutil.Process(self.process.pid).children(recursive=True))
 
+    def running(self, *command):
+        """The hub's processes that have this command line."""
+        found = []
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                found += [process] * (process.cmdline() == list(command))
+        return found
+
     def service(self, name):
         children = alive(psutil.Process(self.process.pid).children())
         return next((child for child in children if name in child.cmdline()), None)

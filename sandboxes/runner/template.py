@@ -42,6 +42,8 @@ class Template:
         _discard_output()
         self.exits_writer.setblocking(False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        if not self.orders.isolate:
+            signal.signal(signal.SIGTERM, self._end_with_episodes)
         signal.set_wakeup_fd(self.exits_writer.fileno(), warn_on_full_buffer=False)
         heap.settle()
         while ready := self._wait():
@@ -95,6 +97,8 @@ class Template:
         try:
             signal.set_wakeup_fd(-1)
             _signal.signal(signal.SIGCHLD, _signal.SIG_DFL)  # The wrapper's enums cost 50 pages.
+            if not self.orders.isolate:
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
             for inherited in (self.listener, self.exits, self.exits_writer, *self.gateways):
                 inherited.close()
             self.cells.enter(group_fd)
@@ -115,6 +119,11 @@ class Template:
                     self.pids.pop(name, None)
                     self._kill_group(pid)
                     self._announce(name, os.waitstatus_to_exitcode(status))
+
+    def _end_with_episodes(self, *_: object) -> None:
+        for pid in self.names:
+            self._kill_group(pid)
+        os._exit(0)
 
     def _kill_group(self, pid: int) -> None:
         if not self.orders.isolate:  # With a pid namespace, the kernel has done it.

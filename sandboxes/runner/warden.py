@@ -31,5 +31,5 @@ def _guard(child: int) -> NoReturn:
     reap()
     while os.read(0, 1024):
         pass
-    os.kill(child, signal.SIGKILL)
-    os._exit(128 + signal.SIGKILL)
+    os.kill(child, signal.SIGTERM)  # For where there is no pid namespace to do it.
+    os._exit(128 + signal.SIGTERM)

@@ -110,7 +110,7 @@ def test_the_process_limit_is_each_episodes_own(pair):
 
 def test_an_episodes_children_end_with_it(hub, pair):
     run(pair[0], "subprocess.Popen(['sleep', '61'], start_new_session=True)")
-    (sleeper,) = [process for process in hub.processes() if process.cmdline() == ["sleep", "61"]]
+    (sleeper,) = hub.running("sleep", "61")
     pair[0].close()
     eventually(lambda: not alive([sleeper]))
 

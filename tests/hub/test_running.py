@@ -1,0 +1,178 @@
+"""`rollyard up`: starting, stopping, restarting and running out of room."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from tests.hubs import FIXTURES, Hub, alive, eventually, free_port
+from tests.packages import server, zipped
+from tests.wire import Session
+
+BENCH = "admin/workbench"
+STRAGGLER = "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)"
+
+
+@pytest.fixture(scope="module")
+def stopped(tmp_path_factory):
+    """A hub with one environment, for each test to start with its own settings."""
+    folder = tmp_path_factory.mktemp("restarts") / ("deeper-than-a-socket-path-" * 4)
+    folder.mkdir()
+    with Hub(folder) as hub:
+        hub.admin.publish(FIXTURES / "workbench")
+    return hub
+
+
+@pytest.fixture
+def start(stopped):
+    usual = stopped.environ
+
+    def start(**variables):
+        stopped.environ = usual | variables
+        return stopped.start()
+
+    yield start
+    stopped.stop()
+    stopped.environ = usual
+
+
+def restart_gateway(hub):
+    old = hub.service("gateway")
+    old.kill()
+    eventually(lambda: not alive([old]))
+    httpx.get(f"{hub.url}/health", timeout=60).raise_for_status()
+
+
+def test_the_first_start_prints_an_address_and_a_login(hub):
+    greeting = hub.log.read_text()
+    assert hub.url in greeting
+    assert f"admin / {hub.admin.password}" in greeting
+    assert (hub.data / "admin-token").stat().st_mode & 0o777 == 0o600
+    assert hub.data.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_second_hub_is_refused_the_folder_and_the_port(hub, tmp_path):
+    for data, port, named in [(hub.data, free_port(), "already"), (tmp_path, hub.port, "--port")]:
+        result = hub.run("up", "--data", data, "--port", port)
+        assert (result.returncode, named in result.stderr) == (1, True)
+
+
+def test_a_hub_on_loopback_answers_pages_only_under_its_own_name(hub):
+    for accept in ("text/html", "application/json"):
+        assert httpx.get(hub.url, headers={"Host": "a.test", "Accept": accept}).status_code == 400
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_process_outlives_the_hub_and_no_episode_is_graded_for_it(isolation, start, number):
+    hub = start()
+    episode = hub.admin.start(BENCH)
+    episode.call("pay", reward="1")
+    episode.call("python", source=STRAGGLER)
+    Session(hub.admin, BENCH).create().call_and_hang_up("python", source="while True: pass")
+    slow = {"server.py": server(top="import time; time.sleep(600)"), "requirements.txt": "ors-sdk"}
+    fields = {"data": {"name": f"slow-{number}"}, "files": {"file": zipped(slow)}}
+    job = hub.admin.http.post("/api/v1/releases", **fields).json()["job"]
+    eventually(lambda: hub.admin.get(f"jobs/{job}")["stage"].startswith("Loading"), 120)
+    processes = hub.processes()
+
+    hub.process.send_signal(number)
+    assert hub.process.wait(60) == (-9 if number == signal.SIGKILL else 0)
+    eventually(lambda: not alive(processes), 30 if number == signal.SIGKILL else 0)
+
+    start()
+    stored = episode.read()
+    assert (stored["status"], stored["reward"], stored["steps"]) == ("failed", None, 2)
+    # A gateway that outlives its killed supervisor for a moment sees the sandbox go first.
+    assert stored["fault"]["source"] in (
+        {"hub", "sandbox"} if number == signal.SIGKILL else {"hub"}
+    )
+    assert hub.admin.http.post(f"/api/v1/jobs/{job}/cancel").json()["status"] == "cancelled"
+
+
+def test_episodes_go_on_through_the_death_of_the_gateway_and_the_workers(start):
+    hub = start()
+    episode, session = hub.admin.start(BENCH), Session(hub.admin, BENCH).create()
+    episode.call("pay", reward="0.25")
+    assert session.get("prompt").json()[0]["text"] == "Task 0, prompt 1."
+    token = session.call_and_hang_up("count", seconds=1)
+    with ThreadPoolExecutor() as pool:
+        cut_off = pool.submit(episode.post, seq=1, tool="count", input={"seconds": 1})
+        assert hub.admin.start(BENCH).say("count", seconds=0.2) == "1"
+        hub.service("sandboxes").kill()
+        restart_gateway(hub)
+    assert isinstance(cut_off.exception(), httpx.TransportError)
+
+    # Each ran while no gateway could store it, and neither runs again.
+    assert episode.say("count", seconds=1) == session.say("count", task_id=token) == "1"
+    assert episode.say("count") == session.say("count") == "2"
+    assert session.get("prompt").json()[0]["text"] == "Task 0, prompt 1."
+    assert episode.call("pay", reward="0.5", finished=True)["episode_reward"] == 0.75
+
+
+def test_an_episode_whose_process_went_with_the_gateway_fails(start):
+    hub = start()
+    hub.admin.start(BENCH).close()
+    before = set(hub.processes())
+    episode = hub.admin.start(BENCH)
+    hub.service("gateway").suspend()
+    (set(hub.processes()) - before).pop().kill()
+    restart_gateway(hub)
+    eventually(lambda: episode.read()["status"] == "failed")
+    assert episode.read()["fault"]["source"] == "sandbox"
+
+
+def test_idle_episodes_expire_and_then_idle_templates_stop(start):
+    hub = start(ROLLYARD_EPISODE_IDLE_SECONDS="1.5", ROLLYARD_TEMPLATE_IDLE_SECONDS="1")
+    pinged, idle = Session(hub.admin, BENCH).create(), hub.admin.start(BENCH)
+    idle.call("pay", reward="0.5")
+    eventually(lambda: pinged.post("ping").is_success and idle.read()["status"] == "abandoned")
+    assert idle.read()["reward"] == 0.5
+    assert pinged.say("count", seconds=2.5) == "1"  # A busy episode is not idle.
+    eventually(lambda: pinged.read()["status"] == "abandoned")
+    eventually(lambda: len(hub.processes()) == 4)
+    assert hub.admin.start(BENCH).say("count") == "1"
+
+
+def test_a_full_hub_says_when_to_come_back(start):
+    hub = start(ROLLYARD_LIVE_EPISODES="2")
+    episodes = [hub.admin.start(BENCH) for _ in range(2)]
+    session = Session(hub.admin, BENCH)
+    refusal = session.post("create", split="train", index=0)
+    assert (refusal.status_code, refusal.headers["Retry-After"]) == (429, "1")
+    episodes[0].close()
+    eventually(lambda: session.post("create", split="train", index=0).is_success)
+
+
+def test_a_step_that_cannot_be_stored_is_not_acknowledged(start):
+    hub = start(ROLLYARD_EPISODE_IDLE_SECONDS="4")
+    episode = hub.admin.start(BENCH)
+    hub.query("ALTER TABLE episodes_step RENAME TO away")
+    try:
+        response = episode.post(seq=0, tool="pay", input={"reward": "1", "finished": True})
+    finally:
+        hub.query("ALTER TABLE away RENAME TO episodes_step")
+    assert (response.status_code, response.json()["code"]) == (503, "not_stored")
+    eventually(lambda: episode.read()["status"] == "failed")
+    assert (episode.read()["reward"], episode.read()["fault"]["source"]) == (None, "hub")
+
+
+def test_memory_is_limited_without_control_groups_too(isolation, start):
+    hub = start(ROLLYARD_CGROUP="off", ROLLYARD_EPISODE_MEMORY_MB="128")
+    reply = hub.admin.start(BENCH).call("python", source="hoard = b'x' * 200 * 2**20")
+    assert "ran out of memory" in reply["fault"]["detail"]
+
+
+def test_with_no_bubblewrap_the_hub_says_so_and_stays_on_loopback(tmp_path):
+    with Hub(tmp_path, PATH=str(tmp_path)) as hub:
+        assert "bwrap is not installed" in hub.log.read_text()
+        assert "No isolation" in hub.log.read_text()
+        assert "isolat" in httpx.get(hub.url).text
+        hub.admin.publish(FIXTURES / "workbench")
+        crashing, sound = hub.admin.start(BENCH), hub.admin.start(BENCH)
+        assert crashing.call("python", source="import os; os._exit(1)")["status"] == "failed"
+        assert sound.call("python", source=STRAGGLER)["status"] == "running"
+        processes = hub.processes()
+    assert not alive(processes)
+    exposed = hub.run("up", "--data", hub.data, "--host", "0.0.0.0", "--port", hub.port)
+    assert (exposed.returncode, "only on loopback" in exposed.stderr) == (1, True)

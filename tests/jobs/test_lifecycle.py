@@ -1,0 +1,96 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from accounts.models import User
+from jobs import leases, lifecycle
+from jobs.leases import Lease, LeaseLost
+from jobs.models import Job
+from tests.hubs import eventually
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def work(lease):
+    """Replaced by each test."""
+
+
+@pytest.fixture
+def submit(settings, monkeypatch):
+    settings.JOB_KINDS = {"test": f"{__name__}.work"}
+
+    def submit(function):
+        monkeypatch.setitem(globals(), "work", function)
+        return lifecycle.submit("test", User.objects.create_user("someone"))
+
+    return submit
+
+
+def run(job):
+    lifecycle.run(job.id)
+    job.refresh_from_db()
+    return job
+
+
+def lapse(job):
+    long_ago = timezone.now() - timedelta(minutes=1)
+    Job.objects.filter(id=job.id).update(leased_until=long_ago, created_at=long_ago)
+    lifecycle.sweep()
+    job.refresh_from_db()
+
+
+def test_a_doubled_message_runs_a_job_once(submit):
+    job = run(run(submit(lambda lease: lease.begin("Working", 0.5))))
+    assert (job.status, job.attempt, job.progress) == ("succeeded", 1, 1)
+    assert job.log_after()[0] == "==> Working\n"
+
+
+def test_the_log_is_readable_and_the_lease_renewed_while_it_runs(submit):
+    def watch(lease):
+        lease.log("Hello.")
+        eventually(lambda: lease.job.log_after()[0] == "Hello.\n")
+        eventually(lambda: lease.held.get().leased_until > lease.job.leased_until)
+
+    assert run(submit(watch)).status == "succeeded"
+
+
+def test_a_log_has_a_limit(submit):
+    job = run(submit(lambda lease: [lease.log("x" * 1000) for _ in range(2000)]))
+    assert len(job.log_after()[0]) < leases.LONGEST_LOG + 2000
+    assert job.log_after()[0].endswith("dropped.]\n")
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [(lifecycle.JobFailed("Your doing."), "Your doing."), (KeyError("ours"), "The hub failed.")],
+)
+def test_a_failure_is_the_users_or_the_hubs(submit, error, shown):
+    def fail(lease):
+        raise error
+
+    job = run(submit(fail))
+    assert (job.status, job.error.startswith(shown), "ours" in job.error) == ("failed", True, False)
+
+
+def test_a_cancelled_job_stays_cancelled(submit):
+    assert run(submit(lambda lease: lifecycle.cancel(lease.job))).status == "cancelled"
+
+
+def test_a_lost_workers_job_is_retried_and_that_worker_is_shut_out(submit, settings):
+    job = submit(lambda lease: None)
+    lost = Lease.claim(job.id)
+    messages = len(list(settings.BROKER_DIR.iterdir()))
+    lapse(job)
+    assert len(list(settings.BROKER_DIR.iterdir())) == messages + 1
+    assert Lease.claim(job.id).job.attempt == 2
+    with pytest.raises(LeaseLost):
+        lost.begin("Late", 0.9)
+
+
+def test_a_job_that_kills_every_worker_fails_in_the_end(submit):
+    job = submit(lambda lease: None)
+    for _ in range(lifecycle.MOST_ATTEMPTS):
+        assert Lease.claim(job.id)
+        lapse(job)
+    assert (job.status, job.error) == ("failed", "Its worker stopped answering 3 times.")
