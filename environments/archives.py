@@ -24,10 +24,13 @@ LARGEST_TEXT = 1024 * 1024
 LARGEST_PADDING = 1024 * 1024
 _UTF8_NAMES = 0x800
 
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, ValueError, NotImplementedError),
+)
 
 
-class BadArchive(ValueError):
+class BadArchive(Exception):
     pass
 
 
@@ -54,7 +57,7 @@ class Archive:
         self._size = 0
         try:
             self.members = _unwrap(_checked(_members(file, largest)))
-        except (*_DAMAGE, NotImplementedError, UnicodeError) as error:
+        except _DAMAGE as error:
             raise BadArchive(f"The archive is corrupt: {error}.") from None
 
     def inspect(self) -> Contents:
@@ -91,7 +94,7 @@ class Archive:
                 if self._size > self.largest:
                     raise BadArchive(f"The archive unpacks to more than {self.largest:,} bytes.")
                 yield chunk
-        except (*_DAMAGE, NotImplementedError, UnicodeError) as error:
+        except _DAMAGE as error:
             raise BadArchive(f"The archive is corrupt at {member.path}: {error}.") from None
 
 
