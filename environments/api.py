@@ -1,4 +1,3 @@
-import contextlib
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,10 +11,9 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from accounts.models import User
-from environments import lookup, publishing
+from environments import lookup, publishing, taskfiles
 from environments.lookup import Reference
 from environments.models import Environment, Release
-from environments.taskfiles import TaskFile
 from rollyard import HubError
 
 
@@ -95,8 +93,7 @@ def tasks(request: Request, owner: str, name: str) -> Response:
         detail = f"The split {split.name!r} makes its tasks by index, and has no list."
         raise HubError(400, "index_only", detail, "Ask the ORS route task_range for them.")
     page = range(split.count)[query["start"] :][: query["limit"]]
-    with contextlib.closing(TaskFile(Path(found.task_file.path))) as file:
-        specs = file.read(variant.name, split.name, page)
+    specs = taskfiles.read(Path(found.task_file.path), variant.name, split.name, page)
     following = replace_query_param(request.build_absolute_uri(), "start", page.stop)
     return Response(
         {

@@ -26,7 +26,6 @@ class _VariantRecord(Struct, tag="variant"):
 class _TaskRecord(Struct, tag="task"):
     variant: str
     split: str
-    index: int
     task: dict[str, Any]
 
 
@@ -67,7 +66,7 @@ class _Report:
             match _decode(line):
                 case _VariantRecord(variant):
                     self.variants.append(variant)
-                case _TaskRecord(variant, split, _, task):
+                case _TaskRecord(variant, split, task):
                     yield taskfiles.Task(variant, split, self.counts[variant, split], task)
                     self.counts[variant, split] += 1
                 case _EndRecord(unforkable):

@@ -4,7 +4,7 @@ import difflib
 import math
 import tomllib
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -100,6 +100,8 @@ def _check_keys(table: object, shape: type[Struct], prefix: str = "") -> None:
             raise ValueError(f"This version of Rollyard does not support {prefix + key!r}")
         if key not in known:
             raise ValueError(f"Unknown key {prefix + key!r}; {_suggestion(key, list(known))}")
+        if get_origin(known[key]) is Literal and value not in (choices := get_args(known[key])):
+            raise ValueError(f"{prefix + key} is {value!r}, and must be {' or '.join(choices)}")
         if known[key] in (Harness, Verifier):
             _check_keys(value, known[key], f"{key}.")
 

@@ -41,10 +41,16 @@ def write(path: Path, tasks: Iterable[Task]) -> None:
         connection.executemany("INSERT INTO task VALUES (?, ?, ?, ?, ?)", rows)
 
 
+def read(path: Path, variant: str, split: str, positions: range) -> list[Json]:
+    """Read with a connection of its own. One shared between threads mixes up its rows."""
+    with contextlib.closing(TaskFile(path)) as file:
+        return file.read(variant, split, positions)
+
+
 class TaskFile:
     def __init__(self, path: Path) -> None:
         address = f"{path.as_uri()}?immutable=1"
-        self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+        self._connection = sqlite3.connect(address, uri=True)
 
     def close(self) -> None:
         self._connection.close()

@@ -33,9 +33,10 @@ class Tools(Struct):
 class Split(Struct):
     name: Name
     type: Literal["train", "validation", "test"]
-    count: Annotated[int, Meta(ge=0)]
-    # False where the class makes tasks by index only. Those come from its sandbox, not a file.
+    count: Annotated[int, Meta(ge=0, le=2**63 - 1)]
+    # Whether the task file has its list, and whether one task has to be asked of its sandbox.
     listed: bool
+    made: bool
 
 
 class Variant(Struct):

@@ -60,6 +60,7 @@ def install(release: Release, lock: str, lease: Lease) -> Build:
         else:
             with _workspace(release, lease, lock, with_source=local) as workspace:
                 workspace.uv("venv", "--quiet", "--relocatable", "--python", BASE_PYTHON, VENV)
+                lease.log("Downloading and compiling. With many packages this takes a while.")
                 workspace.uv_pip(
                     *("sync", f"{WORK}/requirements.txt", "--python", f"{VENV}/bin/python"),
                     *("--compile-bytecode", "--allow-empty-requirements"),

@@ -89,22 +89,22 @@ class Gateway:
         await asyncio.to_thread(self.journal.close)
 
     async def start(self, ticket: Ticket) -> LiveEpisode:
-        opening = Opening(
-            episode_id=ticket.id, task=ticket.task.spec if _is_unlisted(ticket) else None
-        )
+        if self.forks.has(ticket.id.hex):
+            raise _id_is_used()
+        task = ticket.task
+        opening = Opening(episode_id=ticket.id, task=task.spec if _is_unlisted(ticket) else None)
         episode = self._hold(_record(ticket), opening, ticket.playable)
         stand_in = self._signer.sign(f"episode-{ticket.id.hex}")
-        secrets = _without(ticket.key, ticket.secrets, stand_in) | dict.fromkeys(
-            KEY_SECRETS, stand_in
-        )
+        secrets = dict.fromkeys(KEY_SECRETS, stand_in)
+        secrets |= _without(ticket.key, ticket.secrets, stand_in)
         variables = _without(ticket.key, ticket.variables, stand_in)
         try:
             wants_prompt = ticket.door != Episode.Door.ORS
-            await episode.start(ticket.task.spec, secrets, variables, prompt=wants_prompt)
+            await episode.start(task, secrets, variables, prompt=wants_prompt)
         except BaseException as error:
             episode.release()
             if isinstance(error, Conflict):
-                raise HubError(400, "session_exists", "Session already exists.") from None
+                raise _id_is_used() from None
             if isinstance(error, NotStored):
                 raise HubError(503, "not_stored", f"The hub could not store it: {error}") from None
             raise
@@ -173,6 +173,8 @@ class Gateway:
 def _record(ticket: Ticket) -> Episode:
     harness = ticket.playable.release.manifest.harness
     config: dict[str, Any] = {"max_steps": harness.max_steps, "step_timeout": harness.step_timeout}
+    if ticket.task.handed_back:
+        config["handed_back"] = True
     if ticket.toolset:
         config["toolset"] = ticket.toolset
     if ticket.variables:
@@ -194,7 +196,11 @@ def _record(ticket: Ticket) -> Episode:
 
 
 def _is_unlisted(ticket: Ticket) -> bool:
-    return not any(s.listed and s.name == ticket.task.split for s in ticket.variant.splits)
+    return not any(s.name == ticket.task.split and not s.made for s in ticket.variant.splits)
+
+
+def _id_is_used() -> HubError:
+    return HubError(400, "session_exists", "Session already exists.", "An id serves one episode.")
 
 
 def _without(key: str, values: dict[str, str], stand_in: str) -> dict[str, str]:

@@ -35,13 +35,18 @@ class Tally:
         One that the environment ended without ever giving a reward has none. A zero there would
         be the hub's invention.
         """
-        reward = 0.0 if self.total is None and not finished else self.total
+        reward = self._nothing() if self.total is None and not finished else self.total
         if self.reported_success is not None or not self.verifier.range:
             return Grade(reward, self.reported_success)
         if self.total is None:
             return Grade(reward, None if finished else False)
         top = self.verifier.range[1]
         return Grade(reward, self.total >= top or math.isclose(self.total, top))
+
+    def _nothing(self) -> float:
+        """Zero, unless that would be as good as solving the task, or out of its range."""
+        low, high = self.verifier.range or (0, math.inf)
+        return 0.0 if low <= 0 < high else low
 
     def _combine(self, earlier: float | None, later: float | None) -> float | None:
         if later is None:

@@ -7,7 +7,7 @@ import queue
 import threading
 from typing import Any, NamedTuple
 
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, InterfaceError, OperationalError, connection, transaction
 
 from episodes import rows
 from episodes.rows import Row
@@ -77,15 +77,15 @@ class Journal:
 def _attempt(batch: list[_Entry]) -> list[NotStored | None]:
     try:
         _commit(batch)
-    except IntegrityError as error:
-        if len(batch) == 1:
-            return [Conflict(str(error))]
-        middle = len(batch) // 2  # One bad entry must not cost the others their steps.
-        return _attempt(batch[:middle]) + _attempt(batch[middle:])
-    except Exception as error:
+    except (OperationalError, InterfaceError) as error:
         logger.exception("The journal could not commit")
         connection.close()
         return [NotStored(str(error)) for _ in batch]
+    except Exception as error:
+        if len(batch) == 1:
+            return [(Conflict if isinstance(error, IntegrityError) else NotStored)(str(error))]
+        middle = len(batch) // 2  # One bad entry must not cost the others their steps.
+        return _attempt(batch[:middle]) + _attempt(batch[middle:])
     return [None] * len(batch)
 
 

@@ -16,11 +16,14 @@ from episodes.journal import Journal, NotStored
 from episodes.models import Episode, Opening, Status
 from episodes.playables import Playable
 from episodes.runners import Faulted, GroupScore, Reply
-from episodes.shapes import Action, Fault, Json, Message, TextBlock, Transition
+from episodes.shapes import Action, Fault, Json, Message, Task, TextBlock, Transition
 from rollyard import HubError
 from sandboxes.forks import Fork
 
 PromptForm = Literal["messages", "blocks"]
+
+# How long a close waits for a call that is still running.
+CLOSING_SECONDS = 2
 
 # Plain strings: these are compared and stored on every step.
 RUNNING, FINISHED, TRUNCATED = Status.RUNNING.value, Status.FINISHED.value, Status.TRUNCATED.value
@@ -62,14 +65,23 @@ class LiveEpisode:
         self._on_release = on_release
         self._closing = False
 
-    async def start(self, task: Json, secrets: Json, variables: Json, *, prompt: bool) -> None:
+    async def start(self, task: Task, secrets: Json, variables: Json, *, prompt: bool) -> None:
         """Reset the environment and store the episode, as failed if that went wrong."""
         record = self.record
-        request = {"op": "start", "variant": record.variant, "task": task, "seed": record.seed}
-        request |= {"secrets": secrets, "toolset": record.config.get("toolset")}
+        request = {
+            "op": "start",
+            "variant": record.variant,
+            "task": task.spec,
+            "place": None if task.handed_back else (task.split, task.index),
+            "seed": record.seed,
+            "secrets": secrets,
+            "toolset": record.config.get("toolset"),
+        }
         try:
             self.fork = await self.playable.fork(record.id.hex, variables)
-            self._open_with((await self._ask(request)).tools)
+            reply = await self._ask(request)
+            self._open_with(reply.tools)
+            self.opening.task = next(iter(reply.tasks), self.opening.task)
             if prompt:
                 await self._fetch_prompt("messages")
         except Faulted as faulted:
@@ -88,7 +100,7 @@ class LiveEpisode:
                 try:
                     await self._fetch_prompt(form)
                 except Faulted as faulted:
-                    await self._end_interrupted(faulted.fault)
+                    await self.fail(faulted.fault)
                     raise Ended(self.record) from None
                 await self._store([rows.opening(self.record, self.opening)])
             return self.prompts[form]
@@ -106,12 +118,9 @@ class LiveEpisode:
             began = time.monotonic()
             outcome: Reply | Fault
             try:
-                outcome = await self._ask(request)
+                outcome = await self._ask(request, calls=len(action.calls))
             except Faulted as faulted:
                 outcome = faulted.fault
-                if self._was_interrupted(outcome):
-                    await self._end_interrupted(outcome)
-                    raise Ended(self.record) from None
             return await self.settle(action, outcome, resume_token, time.monotonic() - began)
 
     async def settle(
@@ -133,12 +142,17 @@ class LiveEpisode:
     async def close(self) -> None:
         """The client has left. Grade the episode as it stands, and stop whatever it is doing."""
         self._closing = True
-        if self.fork and self.fork.channel.is_waiting:
-            self.fork.kill()
+        patience = None
+        if self.lock.locked():
+            patience = asyncio.get_running_loop().call_later(CLOSING_SECONDS, self._interrupt)
         async with self.lock:
-            if self.record.status == RUNNING:
-                lost = self.fork and self.fork.channel.error and await runners.why_lost(self.fork)
-                await self._end_interrupted(lost or None)
+            if patience:
+                patience.cancel()
+            if self.fork and self.fork.channel.error:
+                await self.fail(await runners.why_lost(self.fork))
+            elif self.record.status == RUNNING:
+                self._grade(Status.ABANDONED)
+                await self._store(self._end_rows())
             self.release()
 
     async def check_process(self) -> None:
@@ -151,7 +165,7 @@ class LiveEpisode:
 
     async def fail(self, fault: Fault) -> None:
         if self.record.status == RUNNING:
-            self.record.fail(fault)
+            self._break_off(fault)
             await self._store(self._end_rows())
 
     async def store_end(self) -> None:
@@ -162,10 +176,11 @@ class LiveEpisode:
         fork, self.fork = self.fork, None
         self._on_release(self, fork)
 
-    async def _ask(self, request: Json) -> Reply:
+    async def _ask(self, request: Json, calls: int = 1) -> Reply:
         assert self.fork
+        seconds = self.record.config["step_timeout"] * (calls or 1)
         try:
-            return await runners.ask(self.fork, request, self.record.config["step_timeout"])
+            return await runners.ask(self.fork, request, seconds)
         finally:
             self.used_at = time.monotonic()
 
@@ -195,7 +210,7 @@ class LiveEpisode:
             except OverflowError as error:
                 outcome = Fault("environment", "bad_reward", str(error))
         if isinstance(outcome, Fault):
-            record.fail(outcome)
+            self._break_off(outcome)
             return Transition(seq, action, [], None, None, record.status)
         self.tools = outcome.tools or self.tools
         if any(message.finished for message in outcome.messages):
@@ -208,16 +223,17 @@ class LiveEpisode:
         self.record.status = status
         self.record.reward, self.record.success = self.tally.grade(finished=status == FINISHED)
 
-    def _was_interrupted(self, fault: Fault) -> bool:
-        """Whether the process died because the client left, which is no fault."""
-        return bool(self.fork and self.fork.was_killed and fault.source == "sandbox")
+    def _interrupt(self) -> None:
+        if self.fork:
+            self.fork.kill()
 
-    async def _end_interrupted(self, fault: Fault | None) -> None:
-        if fault and not self._was_interrupted(fault):
-            self.record.fail(fault)
+    def _break_off(self, fault: Fault) -> None:
+        """End with no reward. If the hub killed it for a client that left, nobody is at fault,
+        but nobody knows what the unfinished call would have earned either."""
+        if self.fork and self.fork.was_killed and fault.source == "sandbox":
+            self.record.status = Status.ABANDONED
         else:
-            self._grade(Status.ABANDONED)
-        await self._store(self._end_rows())
+            self.record.fail(fault)
 
     def _end_rows(self) -> list[rows.Row]:
         self.record.ended_at = timezone.now()
@@ -242,7 +258,7 @@ class LiveEpisode:
         status = self.record.status
         # Clients score a group through a session that may have ended already.
         may_score = self.tools.supports_score_group and self.record.door == Episode.Door.ORS
-        if status != RUNNING and (status == Status.FAILED or not may_score):
+        if status != RUNNING and not (may_score and status in (FINISHED, TRUNCATED)):
             self.release()
 
     def _require_running(self) -> None:

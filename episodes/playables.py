@@ -34,23 +34,30 @@ class Playable:
         # Tasks made by index are in no file, yet clients hand them back.
         self._served: OrderedDict[tuple[str, bytes], tuple[str, int]] = OrderedDict()
 
-    async def task(self, variant: Variant, split_name: str, index: int) -> Task:
+    def task(self, variant: Variant, split_name: str, index: int) -> Task:
         split = lookup.find_split(variant, split_name)
         index = lookup.find_index(split, index)
-        (spec,) = await self.tasks(variant, split, range(index, index + 1))
+        if split.made:
+            return Task(None, split.name, index)
+        (spec,) = self._file.read(variant.name, split.name, range(index, index + 1))
         return Task(spec, split.name, index)
 
     async def tasks(self, variant: Variant, split: Split, indexes: range) -> list[Json]:
-        if not split.listed:
+        if split.made:
             return await self._make_tasks(variant, split, indexes)
+        return await self.listing(variant, split, indexes)
+
+    async def listing(self, variant: Variant, split: Split, indexes: range) -> list[Json]:
         if len(indexes) <= 100:
             return self._file.read(variant.name, split.name, indexes)
-        return await asyncio.to_thread(self._file.read, variant.name, split.name, indexes)
+        path = Path(self.release.task_file.path)
+        return await asyncio.to_thread(taskfiles.read, path, variant.name, split.name, indexes)
 
     def recognise(self, variant: Variant, spec: Json) -> Task:
         found = self._file.find(variant.name, spec)
         found = found or self._served.get((variant.name, taskfiles.digest(spec)))
-        return Task(spec, *found) if found else Task(spec)
+        split, index = found or ("", None)
+        return Task(spec, split, index, handed_back=True)
 
     async def fork(self, name: str, variables: dict[str, str]) -> Fork:
         """A process that is ready to start an episode. Raises `Faulted`."""

@@ -87,9 +87,11 @@ class Fault(Struct):
 class Task(Struct):
     """A problem to play. One that the release does not have is custom, with no split or index."""
 
-    spec: Json
+    spec: Json | None  # None until the episode's own process has made it.
     split: str = ""
     index: int | None = None
+    # A client sent the spec, so the environment gets that JSON and not its author's own object.
+    handed_back: bool = False
 
 
 class Transition(Struct):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import click
 
+from hub import places
+
 data_option = click.option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
@@ -40,17 +42,14 @@ def user() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the login as one JSON document.")
 def add(name: str, data: Path | None, as_json: bool) -> None:
     """Make a user, and print their password and a token."""
+    if not ((folder := data or places.data_folder()) / "hub.sqlite").exists():
+        raise click.ClickException(f"{folder} holds no hub. Name its folder with --data.")
     _load_django(data=data)
-    from django.conf import settings
     from django.core.exceptions import ValidationError
     from django.db import IntegrityError
 
     from hub import bootstrap
 
-    if not (settings.DATA_DIR / "hub.sqlite").exists():
-        raise click.ClickException(
-            f"{settings.DATA_DIR} holds no hub. Name its folder with --data."
-        )
     try:
         login = bootstrap.add_user(name)
     except ValidationError as error:
@@ -65,8 +64,6 @@ def add(name: str, data: Path | None, as_json: bool) -> None:
 def _load_django(**options: object) -> None:
     """Options become environment variables, which is how the hub's other processes get them."""
     import django
-
-    from hub import places
 
     os.environ.update({f"ROLLYARD_{k.upper()}": str(v) for k, v in options.items() if v})
     os.environ["ROLLYARD_DATA"] = str(places.data_folder())

@@ -40,6 +40,8 @@ def run(job_id: UUID) -> None:
         return
     try:
         with lease:
+            if lease.job.attempt > 1:
+                lease.log("Its last worker stopped, so the job starts again.")
             import_string(settings.JOB_KINDS[lease.job.kind])(lease)
     except LeaseLost:
         logger.info("%s was cancelled or taken over", lease.job)

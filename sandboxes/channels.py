@@ -39,10 +39,6 @@ class Channel(asyncio.Protocol):
         self._received = bytearray()
         self._reply: asyncio.Future[bytes] | None = None
 
-    @property
-    def is_waiting(self) -> bool:
-        return self._reply is not None
-
     async def ask(self, request: object, seconds: float) -> bytes:
         if self.error:
             raise self.error

@@ -60,20 +60,24 @@ class Forks:
     """One gateway's episode processes, across all templates."""
 
     def __init__(self) -> None:
-        self.count = 0
+        self._names: set[str] = set()
         self._links: dict[str, Link] = {}
         self._warming: dict[str, asyncio.Task[Link]] = {}
         # Making and removing a control group costs far more than joining one.
         self._spare_groups: list[cgroups.Group] = []
         self._teardowns = asyncio.Semaphore(TEARDOWNS_AT_ONCE)
 
+    def has(self, name: str) -> bool:
+        """Whether a process of this name is starting, running or ending."""
+        return name in self._names
+
     async def start(self, key: str, spec: Spec, name: str) -> Fork:
         self._require_room()
-        self.count += 1
+        self._names.add(name)
         try:
             return await self._fork(self._link(key) or await self._warm(key, spec), name)
         except BaseException:
-            self.count -= 1
+            self._names.discard(name)
             raise
 
     async def find(self, name: str, key: str) -> Fork | None:
@@ -82,7 +86,7 @@ class Forks:
             with contextlib.suppress(OSError):
                 connection = sockets.connect(sockets.episode_socket(key, name))
                 fork = Fork(name, link, None)
-                self.count += 1
+                self._names.add(name)
                 await fork.connect(connection)
                 return fork
         return None
@@ -100,7 +104,7 @@ class Forks:
         fork.channel.close()
         sockets.remove(fork.socket_name)
         ended = await fork.cause_of_death()
-        self.count -= 1
+        self._names.discard(fork.name)
         if fork.group and ended.code is not None and not ended.out_of_memory:
             self._spare_groups.append(fork.group)
         elif fork.group:
@@ -119,7 +123,7 @@ class Forks:
         return kept
 
     def _require_room(self) -> None:
-        if self.count >= settings.MOST_LIVE_EPISODES:
+        if len(self._names) >= settings.MOST_LIVE_EPISODES:
             detail = f"The hub is full: it runs {settings.MOST_LIVE_EPISODES:,} episodes at most."
             raise HubError(429, "hub_full", detail, "Close some episodes, or try again shortly.")
 

@@ -1,6 +1,10 @@
 """One request and its reply, with nothing in between that a step does not need."""
 
+import asyncio
+import contextlib
+import json
 import logging
+import math
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -48,20 +52,15 @@ class Exchange:
     def key(self) -> str:
         return tokens.key_from(self.header(b"authorization"), self.header(b"x-api-key"))
 
-    async def read(self, shape: type[Body]) -> Body:
+    async def read(self, shape: type[Body], *, mend: bool = False) -> Body:
+        """The body. With `mend`, also what Python writes as JSON and is not, such as NaN."""
         content = await self._content() or b"{}"
         try:
-            if content.count(b"[") + content.count(b"{") > DEEPEST_BODY:
-                _check_depth(msgspec.json.decode(content))
-            return msgspec.json.decode(content, type=shape)
-        except msgspec.ValidationError as error:
-            detail = f"The request is not valid: {str(error)[:500].replace('`$.', '`')}."
-            raise HubError(422, "invalid", detail) from None
-        except ValueError as error:
-            raise HubError(400, "malformed", f"The body is not valid JSON: {error}.") from None
-        except RecursionError:
-            detail = f"The body is nested more than {DEEPEST_BODY} levels deep."
-            raise HubError(400, "malformed", detail) from None
+            return _decode(content, shape)
+        except HubError:
+            if mend and (mended := _mended(content)):
+                return _decode(mended, shape)
+            raise
 
     async def reply(
         self, document: object, status: int = 200, extra: Headers | None = None
@@ -81,6 +80,10 @@ class Exchange:
             await self.refuse(error)
         except ClientLeft:
             pass
+        except asyncio.CancelledError:  # Only a gateway that is stopping does this.
+            # A stream that has begun is just cut, so that its client resumes with the next one.
+            with contextlib.suppress(RuntimeError):
+                await self.refuse(HubError(503, "stopping", "The hub is stopping.", "Try again."))
         except Exception:
             logger.exception("%s %s failed", self.method, self.path)
             await self.refuse(internal_error())
@@ -107,6 +110,37 @@ def too_large(largest: int) -> HubError:
 
 def internal_error() -> HubError:
     return HubError(500, "internal", "The hub failed. Its operator's log has the cause.")
+
+
+def _decode(content: bytes, shape: type[Body]) -> Body:
+    try:
+        if content.count(b"[") + content.count(b"{") > DEEPEST_BODY:
+            _check_depth(msgspec.json.decode(content))
+        return msgspec.json.decode(content, type=shape)
+    except msgspec.ValidationError as error:
+        detail = f"The request is not valid: {str(error)[:500].replace('`$.', '`')}."
+        raise HubError(422, "invalid", detail) from None
+    except ValueError as error:
+        raise HubError(400, "malformed", f"The body is not valid JSON: {error}.") from None
+    except RecursionError:
+        detail = f"The body is nested more than {DEEPEST_BODY} levels deep."
+        raise HubError(400, "malformed", detail) from None
+
+
+def _mended(content: bytes) -> bytes | None:
+    """A model's arguments may hold anything, and that is for the tool to answer, not the hub.
+
+    Numbers that JSON lacks become text, which pydantic reads back, and half a character a `?`.
+    """
+
+    def number(text: str) -> float | str:
+        return value if math.isfinite(value := float(text)) else text
+
+    try:
+        document = json.loads(content.decode(), parse_constant=str, parse_float=number)
+        return json.dumps(document, ensure_ascii=False).encode(errors="replace")
+    except (ValueError, RecursionError):
+        return None
 
 
 def _check_depth(document: Any) -> None:

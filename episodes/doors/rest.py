@@ -74,7 +74,7 @@ class RestDoor:
     async def create(self, user: User, key: str, wanted: NewEpisode) -> Json:
         playable = await self.gateway.playables.find(user, wanted.environment)
         variant = lookup.find_variant(playable.release, wanted.variant)
-        task = await playable.task(variant, wanted.split, wanted.index)
+        task = playable.task(variant, wanted.split, wanted.index)
         door = Episode.Door.REST
         episode = await self.gateway.start(
             Ticket(new_id(), user, key, door, playable, variant, task, wanted.seed, wanted.secrets)

@@ -4,7 +4,7 @@ import contextlib
 import os
 import socket
 
-from . import formats, seeding, wire
+from . import formats, orphans, seeding, wire
 from .faults import Mistake, Refusal, fault
 from .orders import Orders
 from .wire import Json
@@ -46,6 +46,8 @@ class Episode:
                 self.last_step = request, reply
             connection.sendall(wire.frame(reply))
             if self.started:
+                if self.orders.isolate:
+                    orphans.reap()
                 self.session.wait_for_data(connection)
 
     def _answer(self, request: Json) -> bytes:
@@ -75,12 +77,15 @@ class Episode:
         return {}
 
     def start(self, request: Json) -> Json:
+        variant, task, made = request["variant"], request["task"], []
+        if request["place"]:
+            split, index = request["place"]
+            task, shown = self.package.task_to_play(variant, split, index, listed=task)
+            made = [shown] if request["task"] is None else []
         seeding.seed(request["seed"])
-        self.session = self.package.start(
-            request["variant"], request["task"], request["secrets"], request["toolset"]
-        )
+        self.session = self.package.start(variant, task, request["secrets"], request["toolset"])
         self.started = True
-        return {"tools": self.session.changed_tools()}
+        return {"tools": self.session.first_tools(), "tasks": made}
 
     def prompt(self, request: Json) -> Json:
         messages = self.session.prompt(request["form"])
@@ -91,17 +96,16 @@ class Episode:
             raise Refusal(f"Step {request['seq']} is out of order: the next is {self.steps}.")
         self.steps += 1
         messages = self.session.step(request["action"])
-        return {"messages": messages, "tools": self.session.changed_tools()}
+        ended = any(message.get("finished") for message in messages)
+        return {"messages": messages, "tools": None if ended else self.session.changed_tools()}
 
     def score_group(self, request: Json) -> Json:
         return {"scores": self.session.score_group(request["candidates"])}
 
     def tasks(self, request: Json) -> Json:
-        tasks = []
-        for index in range(request["start"], request["stop"]):
-            seeding.seed(0)
-            tasks.append(self.package.task(request["variant"], request["split"], index))
-        return {"tasks": tasks}
+        indexes = range(request["start"], request["stop"])
+        variant, split = request["variant"], request["split"]
+        return {"tasks": [self.package.task(variant, split, index) for index in indexes]}
 
     def take_over(self, request: Json) -> Json:
         """Accept a new gateway, and hand it the step that the old one may not have stored."""

@@ -19,6 +19,8 @@ def obstacle(before: set[int]) -> str | None:
     for fd in open_descriptors() - before:
         if not stat.S_ISCHR(os.fstat(fd).st_mode) and not _is_read_only_file(fd):
             return f"it keeps {Path(f'/dev/fd/{fd}').resolve().name} open"
+    if _has_children():
+        return "it starts another process"
     maps = Path("/proc/self/maps")
     if maps.exists() and " rw-s " in maps.read_text():
         return "it maps shared memory"
@@ -35,6 +37,15 @@ def reopen(fd: int) -> None:
     os.lseek(fresh, os.lseek(fd, 0, os.SEEK_CUR), os.SEEK_SET)
     os.dup2(fresh, fd, inheritable=False)
     os.close(fresh)
+
+
+def _has_children() -> bool:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _is_open(fd: int) -> bool:

@@ -97,6 +97,8 @@ class Template:
         try:
             signal.set_wakeup_fd(-1)
             _signal.signal(signal.SIGCHLD, _signal.SIG_DFL)  # The wrapper's enums cost 50 pages.
+            # Which pid 1 ignores, so that a tool's shell cannot interrupt the episode.
+            _signal.signal(signal.SIGINT, _signal.SIG_DFL)
             if not self.orders.isolate:
                 signal.signal(signal.SIGTERM, signal.SIG_DFL)
             for inherited in (self.listener, self.exits, self.exits_writer, *self.gateways):

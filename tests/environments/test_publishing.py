@@ -60,6 +60,21 @@ def test_a_tarball_with_a_pyproject_gives_its_own_name_and_dependencies(admin, t
     assert admin.start("admin/packed-up").say("go") == "1.16.0"
 
 
+@pytest.mark.parametrize("requirement", ["", ".", "-e ."])
+def test_a_src_layout_works_as_python_dash_m_would_run_it(admin, tmp_path, requirement):
+    top = "from . import NAME\nimport subprocess"
+    answer = "NAME + subprocess.getoutput('cd / && python -c \"import kit; print(kit.NAME)\"')"
+    files = {
+        "server.py": None,
+        "requirements.txt": f"ors-sdk==0.1.0\n{requirement}",
+        "pyproject.toml": '[project]\nname = "kit"\nversion = "1"',
+        "src/kit/__init__.py": "NAME = 'ha'",
+        "src/kit/server.py": server(top=top, answer=answer),
+    }
+    name = admin.publish(write(tmp_path, files), f"--name=kit-{len(requirement)}")
+    assert admin.start(name).say("go") == "haha"
+
+
 def test_a_lone_server_file_gets_the_sdk_that_it_imports(admin, tmp_path):
     ending = "import uvicorn\nuvicorn.run(Server([Tiny]).app, host='127.0.0.1')"
     package = write(tmp_path, {"requirements.txt": None}, ending=ending)
@@ -105,7 +120,7 @@ def test_a_release_never_changes_and_a_new_one_serves_at_once(admin, tmp_path):
         ({"top": "import os; os._exit(7)"}, ["exited with status 7"]),
         ({"top": "import os; os._exit(0)"}, ["before it had listed its tasks"]),
         ({"tasks": "open('absent.csv')"}, ["in list_tasks", "FileNotFoundError"]),
-        ({"tasks": "[{'x': float('nan')}]"}, ["Task 0 of 'train' is not valid JSON"]),
+        ({"tasks": "[{'x': object()}]"}, ["Task 0 of 'train' is not valid JSON"]),
         ({"tasks": "['text']"}, ["Task 0 of 'train' is a str"]),
         (
             {"files": {"requirements.txt": "ors-sdk>9000"}},

@@ -126,14 +126,29 @@ def test_a_setup_that_never_returns_times_out(admin, hasty):
     assert session.read()["fault"]["kind"] == "timeout"
 
 
-def test_closing_stops_a_loop(admin, workbench):
+def test_closing_stops_a_loop_and_does_not_grade_what_came_before(admin, workbench):
     episode, process = start_and_find_process(admin, workbench)
+    episode.call("pay", reward="1")
     with ThreadPoolExecutor() as pool:
-        stuck = pool.submit(episode.post, seq=0, tool="python", input={"source": SPIN})
+        stuck = pool.submit(episode.post, seq=1, tool="python", input={"source": SPIN})
         eventually(lambda: process.cpu_times().user > 0.1)
-        assert episode.close()["status"] == "abandoned"
-    assert stuck.result().json()["code"] == "episode_ended"
+        closed = episode.close()
+    assert (closed["status"], closed["reward"], closed["success"]) == ("abandoned", None, None)
+    assert stuck.result().json()["status"] == "abandoned"
+    assert episode.trajectory()[1]["action"]["calls"][0]["input"] == {"source": SPIN}
     eventually(lambda: not alive([process]))
+
+
+def test_closing_lets_a_short_call_end(admin, workbench):
+    session = Session(admin, workbench).create()
+    session.call_and_hang_up("python", source="time.sleep(0.3); output = say('', reward=0.5)")
+    session.post("delete")
+    assert (session.read()["status"], session.read()["reward"]) == ("abandoned", 0.5)
+
+
+def test_each_call_of_a_step_has_the_whole_time_limit(admin, hasty):
+    calls = [{"tool": "count", "input": {"seconds": 0.8}}] * 3
+    assert admin.start(hasty).step(calls=calls)["status"] == "running"
 
 
 def test_a_process_that_dies_between_steps_is_not_graded(admin, workbench):

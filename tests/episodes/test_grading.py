@@ -26,7 +26,12 @@ def test_no_reward_is_invented_for_a_finished_episode():
 
 
 def test_leaving_before_any_reward_earns_zero_and_is_no_success():
-    assert grade(None, finished=False, range=(-1, 0)) == (0, False)
+    assert grade(None, finished=False, range=(-1, 1)) == (0, False)
+
+
+def test_leaving_never_earns_the_top_of_a_range():
+    assert grade(None, finished=False, range=(-1, 0)) == (-1, False)
+    assert grade(None, finished=False, range=(-10, -1)) == (-10, False)
 
 
 @pytest.mark.parametrize(

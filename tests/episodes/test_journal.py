@@ -62,9 +62,10 @@ def test_a_bad_entry_costs_the_rest_of_its_batch_nothing(record):
     episodes = [record() for _ in range(450)]
     store(*([rows.new_episode(episode)] for episode in episodes))
     store([step(episodes[7], 1)])
-    results = store(*([step(episode, 0), step(episode, 1)] for episode in episodes))
-    assert [n for n, result in enumerate(results) if result] == [7]
-    assert Step.objects.count() == 2 * 449 + 1
+    entries = [[step(episode, 0), step(episode, 1)] for episode in episodes]
+    entries[300].append(step(episodes[300], 2**64))
+    assert [n for n, result in enumerate(store(*entries)) if result] == [7, 300]
+    assert Step.objects.count() == 2 * 448 + 1
 
 
 def test_a_gateway_that_was_taken_over_can_write_nothing(record):

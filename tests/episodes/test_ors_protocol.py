@@ -109,7 +109,7 @@ def test_a_made_up_session_id_works_once(admin, workbench):
     session = Session(admin, workbench, sid="my own id").create()
     assert session.say("count") == "1"
     session.post("delete")
-    eventually(lambda: session.post("create", split="train", index=0).status_code == 400)
+    assert session.post("create", split="train", index=0).json()["code"] == "session_exists"
 
 
 def test_a_session_exists_from_create_to_delete(admin, workbench):
@@ -135,8 +135,8 @@ def test_deleting_a_session_during_its_setup_is_410_for_those_who_wait(admin, wo
 
 def test_secrets_may_come_in_the_body(admin, workbench):
     session = Session(admin, workbench)
-    session.post("create", split="train", index=0, secrets={"A": "b"})
-    assert session.say("python", source="result = self.secrets['A']") == '"b"'
+    session.post("create", split="train", index=0, secrets={"api_key": "b"})
+    assert session.say("python", source="result = self.secrets['api_key']") == '"b"'
 
 
 @pytest.mark.parametrize("header", ["%%%", base64.b64encode(b'{"A": "b"}').decode()])
@@ -151,7 +151,7 @@ def test_malformed_secrets_are_the_callers_error(admin, workbench, header):
     [
         ("call", b"{", 400, "not valid JSON"),
         ("call", b"\xff\xfe", 400, "not valid JSON"),
-        ("call", b'{"name": "echo", "input": {"text": NaN}}', 400, "not valid JSON"),
+        ("create", b'{"task_spec": {"x": NaN}}', 400, "not valid JSON"),
         (
             "call",
             b'{"name": "echo", "input": {"a": %b}}' % (b"[" * 200 + b"]" * 200),
@@ -178,6 +178,21 @@ def test_a_bad_request_is_named_and_costs_no_step(session, route, body, status, 
     assert response.status_code == status
     assert named in response.json()["detail"]
     assert session.say("count") == "1"
+
+
+@pytest.mark.parametrize(
+    ("value", "seen"), [("NaN", "NaN"), ("-1e999", "-1e999"), ('"a\\ud83d"', "a?")]
+)
+def test_arguments_that_json_cannot_hold_still_reach_the_tool(session, value, seen):
+    body = f'{{"name": "echo", "input": {{"text": {value}}}}}'
+    response = session.user.http.post("/call", content=body, headers=session.headers)
+    assert outcome(response.text)["output"]["blocks"][0]["text"] == seen
+
+
+def test_a_refusal_after_the_end_can_be_resumed(session):
+    session.call("pay", finished=True)
+    token = session.call_and_hang_up("count")
+    assert session.call("count", task_id=token)["reason"] == "episode_finished"
 
 
 def test_a_body_of_unknown_length_is_capped_too(session):

@@ -131,6 +131,7 @@ def test_lists_are_newest_first_filtered_and_paged(admin, gallery):
     following = admin.http.get(page["next"]).json()
     assert [e["id"] for e in page["results"] + following["results"]][:3] == ids[::-1]
     assert admin.http.get("/api/v1/episodes?status=lost").json()["code"] == "invalid"
+    assert admin.http.get("/api/v1/episodes?cursor=cD1mb28=").status_code == 404
 
 
 def test_a_trajectory_is_paged(admin, episode):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.hubs import FIXTURES, Hub, alive, eventually, free_port
 from tests.packages import server, zipped
-from tests.wire import Session
+from tests.wire import Session, events
 
 BENCH = "admin/workbench"
 STRAGGLER = "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)"
@@ -78,6 +78,7 @@ def test_no_process_outlives_the_hub_and_no_episode_is_graded_for_it(isolation, 
 
     hub.process.send_signal(number)
     assert hub.process.wait(60) == (-9 if number == signal.SIGKILL else 0)
+    assert "Traceback" not in hub.log.read_text()
     eventually(lambda: not alive(processes), 30 if number == signal.SIGKILL else 0)
 
     start()
@@ -95,6 +96,7 @@ def test_episodes_go_on_through_the_death_of_the_gateway_and_the_workers(start):
     episode, session = hub.admin.start(BENCH), Session(hub.admin, BENCH).create()
     episode.call("pay", reward="0.25")
     assert session.get("prompt").json()[0]["text"] == "Task 0, prompt 1."
+    varied = events(hub.admin.http.post("/create_session", json={"env": {"A": "b"}}).text)[0][1]
     token = session.call_and_hang_up("count", seconds=1)
     with ThreadPoolExecutor() as pool:
         cut_off = pool.submit(episode.post, seq=1, tool="count", input={"seconds": 1})
@@ -108,6 +110,9 @@ def test_episodes_go_on_through_the_death_of_the_gateway_and_the_workers(start):
     assert episode.say("count") == session.say("count") == "2"
     assert session.get("prompt").json()[0]["text"] == "Task 0, prompt 1."
     assert episode.call("pay", reward="0.5", finished=True)["episode_reward"] == 0.75
+    assert session.post("create", split="train", index=1).status_code == 400
+    forgotten = Session(hub.admin, BENCH, varied).post("create", split="train", index=0)
+    assert forgotten.status_code == 404
 
 
 def test_an_episode_whose_process_went_with_the_gateway_fails(start):

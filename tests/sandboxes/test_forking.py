@@ -14,6 +14,7 @@ import sqlite3, tempfile
 DB = sqlite3.connect(tempfile.mktemp(".db"), isolation_level=None)
 DB.execute("CREATE TABLE visit (id INTEGER PRIMARY KEY)")
 """
+CHILD = "import subprocess; HELPER = subprocess.Popen(['sleep', '600'])"
 SHARED = """
 import mmap
 PAGE = mmap.mmap(-1, 1)
@@ -28,6 +29,7 @@ def bump():
     [
         ("thread", THREAD, "POOL.submit(int, '1').result()", "starts a thread"),
         ("database", DATABASE, "DB.execute('INSERT INTO visit DEFAULT VALUES').lastrowid", "open"),
+        ("child", CHILD, "int(HELPER.poll() is None)", "another process"),
         ("shared", SHARED, "bump()", "shared memory"),
         ("reader", "FILE = open('digits', 'rb', buffering=0)", "FILE.read(1).decode()", None),
     ],

@@ -108,6 +108,17 @@ def test_the_process_limit_is_each_episodes_own(pair):
     assert [run(episode, source) for episode in pair] == [23, 23]
 
 
+def test_background_commands_do_not_use_up_the_process_limit(pair):
+    run(pair[0], "self.check = subprocess.Popen(['sh', '-c', 'exit 5'])")
+    for _ in range(12):
+        assert run(pair[0], "result = os.system('true & true & true & sleep 0.02')") == 0
+    assert run(pair[0], "result = self.check.wait()") == 5
+
+
+def test_a_shell_cannot_interrupt_the_episode(pair):
+    assert run(pair[0], "subprocess.run('kill -INT 0', shell=True); result = 1") == 1
+
+
 def test_an_episodes_children_end_with_it(hub, pair):
     run(pair[0], "subprocess.Popen(['sleep', '61'], start_new_session=True)")
     (sleeper,) = hub.running("sleep", "61")

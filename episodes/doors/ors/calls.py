@@ -22,11 +22,12 @@ from rollyard import HubError
 
 logger = logging.getLogger(__name__)
 
-SCORES_KEPT = 16
+# For resuming what no trajectory holds: group scores, and calls refused after the end.
+REPLIES_KEPT = 16
 
 
 async def call(visit: Visit) -> None:
-    wanted = await visit.exchange.read(ToolCall)
+    wanted = await visit.exchange.read(ToolCall, mend=True)
     if wanted.task_id is not None:
         await _resume(visit, wanted.task_id)
         return
@@ -37,7 +38,8 @@ async def call(visit: Visit) -> None:
     try:
         await _stream(visit, session, token, _call(visit, session, wanted, token))
     finally:
-        del session.streams[token]  # From now on the trajectory answers a resume.
+        if session.episode and session.episode.record.status == RUNNING:
+            session.streams.pop(token, None)  # From now on the trajectory answers a resume.
 
 
 async def score_group(visit: Visit) -> None:
@@ -50,8 +52,6 @@ async def score_group(visit: Visit) -> None:
     if not episode.tools.supports_score_group:
         raise HubError(404, "no_score_group", "This environment does not implement score_group.")
     await _stream(visit, session, secrets.token_hex(16), _scores(episode, wanted))
-    for token in [token for token, reply in session.streams.items() if reply.done()][:-SCORES_KEPT]:
-        del session.streams[token]
 
 
 async def _start_or_carry_on(visit: Visit, session: Session) -> None:
@@ -63,6 +63,9 @@ async def _start_or_carry_on(visit: Visit, session: Session) -> None:
 
 
 async def _stream(visit: Visit, session: Session, token: str, work: Awaitable[bytes]) -> None:
+    if len(session.streams) > REPLIES_KEPT:
+        for old in [old for old, kept in session.streams.items() if kept.done()][:-REPLIES_KEPT]:
+            del session.streams[old]
     reply = session.streams[token] = asyncio.get_running_loop().create_future()
     await sse.stream(visit.exchange.send, token, _settle(reply, work))
 
@@ -125,7 +128,7 @@ def _stored_events(user: User, sid: str, token: str) -> bytes:
 
 def _events(done: Transition, record: Episode) -> bytes:
     if not done.messages:
-        return sse.error(str(record.fault))
+        return sse.error(str(record.fault or "The session was deleted while this call ran."))
     (message,) = done.messages
     if message.error:
         text = "".join(block.text for block in message.blocks if isinstance(block, TextBlock))

@@ -46,14 +46,19 @@ async def tasks(visit: Visit) -> object:
     if not split.listed:
         detail = "This environment makes its tasks by index. Use num_tasks and get_task instead."
         raise HubError(400, "index_only", detail)
-    return {"tasks": await playable.tasks(variant, split, range(split.count)), "env_name": env_name}
+    return {
+        "tasks": await playable.listing(variant, split, range(split.count)),
+        "env_name": env_name,
+    }
 
 
 async def task(visit: Visit) -> object:
     wanted = await visit.exchange.read(OfTask)
     playable, variant, env_name = await visit.subject()
-    found = await playable.task(variant, wanted.split, wanted.index)
-    return {"task": found.spec, "env_name": env_name}
+    split = lookup.find_split(variant, wanted.split)
+    index = lookup.find_index(split, wanted.index)
+    (spec,) = await playable.tasks(variant, split, range(index, index + 1))
+    return {"task": spec, "env_name": env_name}
 
 
 async def task_range(visit: Visit) -> object:

@@ -20,7 +20,7 @@ HOLD_SECONDS = 20
 async def create_session(visit: Visit) -> None:
     """Every discovery call makes one of these, so it starts nothing."""
     wanted = await visit.exchange.read(CreateSession)
-    sid = sessions.issue(visit.user)
+    sid = sessions.issue(visit.user, with_variables=bool(wanted.env))
     if wanted.env:
         visit.sessions.add(visit.user, sid).variables = wanted.env
     await sse.reply(visit.exchange.send, sse.token(sid) + sse.result(b""))
@@ -33,7 +33,7 @@ async def create(visit: Visit) -> object:
     sid = visit.sid
     session = visit.sessions.find(visit.user, sid) or visit.sessions.add(visit.user, sid)
     # Clients retry, so the same request again succeeds.
-    if session.wanted not in (None, wanted):
+    if session.wanted not in (None, wanted) or _plays_another_task(session, wanted):
         raise HubError(400, "session_exists", "Session already exists, with another task.")
     if session.wanted is None:
         session.wanted, session.secrets = wanted, secrets
@@ -53,7 +53,9 @@ async def started(visit: Visit, session: Session, *, hold: bool = False) -> Live
     if session.episode:
         return session.episode
     if session.starting is None:
-        session.start(_start(visit, session))
+        if session.wanted is None:
+            raise HubError(404, "unknown_session", "The session could not be created.")
+        session.start(_start(visit, session, session.wanted))
     starting = session.starting
     assert starting
     rides_out = not hold and visit.exchange.header(b"user-agent").startswith("openreward")
@@ -97,9 +99,9 @@ async def delete(visit: Visit) -> object:
     return {"sid": visit.sid}
 
 
-async def _start(visit: Visit, session: Session) -> LiveEpisode:
-    wanted = session.wanted
-    assert wanted
+async def _start(visit: Visit, session: Session, wanted: Create) -> LiveEpisode:
+    if not session.variables and sessions.came_with_variables(visit.user, visit.sid):
+        raise HubError(404, "unknown_session", "The session has expired.", "Create another.")
     playable, variant, _ = await visit.subject(wanted.env_name)
     if session.variables and not playable.release.environment.is_writable_by(visit.user):
         detail = "Only an environment's writers may override its variables."
@@ -107,7 +109,7 @@ async def _start(visit: Visit, session: Session) -> LiveEpisode:
     if wanted.task_spec is not None:
         task = playable.recognise(variant, wanted.task_spec)
     else:
-        task = await playable.task(variant, wanted.split or "", wanted.index or 0)
+        task = playable.task(variant, wanted.split or "", wanted.index or 0)
     ticket = Ticket(
         *(session.id, visit.user, visit.exchange.key, Episode.Door.ORS, playable, variant, task),
         secrets=session.secrets,
@@ -115,6 +117,16 @@ async def _start(visit: Visit, session: Session) -> LiveEpisode:
         toolset=wanted.toolset_name,
     )
     return await visit.gateway.start(ticket)
+
+
+def _plays_another_task(session: Session, wanted: Create) -> bool:
+    """For a session that an earlier gateway started, whose request is not remembered."""
+    if session.wanted or not session.episode:
+        return False
+    record = session.episode.record
+    if wanted.index is None:
+        return not record.config.get("handed_back")
+    return wanted.split != record.split or (wanted.index >= 0 and wanted.index != record.index)
 
 
 async def _opening(visit: Visit, form: PromptForm) -> list[Message]:

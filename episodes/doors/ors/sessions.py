@@ -26,8 +26,7 @@ class Session:
         self.starting: asyncio.Task[LiveEpisode] | None = None
         self.episode: LiveEpisode | None = None
         self.deleted = False
-        # Replies by resume token: of calls until they are stored, and of the last group scores.
-        self.streams: dict[str, asyncio.Future[bytes]] = {}
+        self.streams: dict[str, asyncio.Future[bytes]] = {}  # Replies, by resume token.
 
     def start(self, work: Coroutine[Any, Any, LiveEpisode]) -> None:
         """In a task of its own, so that it goes on while a client is told to come back."""
@@ -81,10 +80,16 @@ class Sessions:
                     del self._sessions[key]
 
 
-def issue(user: User) -> str:
+def issue(user: User, *, with_variables: bool) -> str:
     """A session id that is also its episode's id, and that takes no memory until it is used."""
-    stem = new_id().bytes[:12]
+    stem = new_id().bytes[:11] + bytes([with_variables])
     return str(UUID(bytes=stem + _sign(user, stem)[:4]))
+
+
+def came_with_variables(user: User, sid: str) -> bool:
+    """Those are only in memory, and an episode must not go ahead without them after a restart."""
+    id = episode_id(user, sid)
+    return str(id) == sid and id.bytes[11] == 1
 
 
 def episode_id(user: User, sid: str) -> UUID:

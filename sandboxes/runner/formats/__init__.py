@@ -2,6 +2,7 @@
 
 import importlib
 
+from .. import seeding
 from .ors import Package, Session
 
 __all__ = ["Package", "Session", "load"]
@@ -9,4 +10,5 @@ __all__ = ["Package", "Session", "load"]
 
 def load(format: str, entry: str) -> Package:
     package: Package = importlib.import_module(f".{format}", __name__).Package(entry)
+    seeding.adopt_generators()
     return package

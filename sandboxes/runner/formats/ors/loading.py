@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -55,10 +56,17 @@ def _stop(*args: Any, **kwargs: Any) -> NoReturn:
 
 
 def _run_as_main(path: Path) -> None:
-    roots = [path.parent, Path.cwd(), Path.cwd() / "src"]
-    sys.path[:0] = dict.fromkeys(str(root) for root in roots if root.is_dir())
+    top = next(folder for folder in path.parents if not _is_package(folder))
+    roots = [str(root) for root in (top, Path.cwd(), Path.cwd() / "src") if root.is_dir()]
+    sys.path[:0] = dict.fromkeys([*roots[:1], str(path.parent), *roots[1:]])
+    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(roots))  # For its subprocesses.
     sys.argv = [str(path)]
     # Unlike runpy's, this module stays, and pydantic and pickle look names up in it later.
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__file__ = str(path)
+    main.__package__ = ".".join(path.parent.relative_to(top).parts) or None  # As `python -m` has.
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(main))
+
+
+def _is_package(folder: Path) -> bool:
+    return Path.cwd().resolve() in folder.parents and (folder / "__init__.py").exists()

@@ -10,6 +10,8 @@ from ...faults import Mistake, Refusal
 from ...wire import Json
 from .variant import Variant
 
+# A validation error repeats the whole input for each field, and must not outgrow the output limit.
+LONGEST_ERROR = 8_000
 NO_TEXT = "This environment takes tool calls, not plain text. Call one of its tools."
 
 
@@ -44,6 +46,12 @@ class Session:
                 finished = result.get("finished", False)
             messages.append({"role": "tool", "call_id": call.get("id"), **result})
         return messages
+
+    def first_tools(self) -> Json | None:
+        try:
+            return self.changed_tools()
+        except Exception:  # It may need the prompt to have run. It is asked again after that.
+            return None
 
     def changed_tools(self) -> Json | None:
         if self.toolset is None and not self.variant.has_task_tools:
@@ -164,7 +172,7 @@ def _score(score: Any) -> Json:
 
 
 def _error(reason: str, text: str) -> Json:
-    return {"blocks": [{"type": "text", "text": text}], "error": reason}
+    return {"blocks": [{"type": "text", "text": text[:LONGEST_ERROR]}], "error": reason}
 
 
 def _reason(text: str) -> str:

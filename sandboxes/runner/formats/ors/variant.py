@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from ... import seeding
-from ...faults import Mistake
 from ...wire import Json
 
 SPLIT_TYPES = ("train", "validation", "test")
@@ -26,6 +25,7 @@ class Variant:
         self.invalid_input: Any = importlib.import_module("pydantic").ValidationError
         self.tools: Json = cls.list_tools().model_dump(mode="json")
         self.has_task_tools = self.overrides("list_task_tools")
+        self.has_get_task = self.overrides("get_task")
         self.has_prompt = self.overrides("get_prompt")
         self.has_messages = self.is_openreward and self.overrides("get_messages")
         self.properties = {
@@ -48,18 +48,20 @@ class Variant:
         listing = self.listings[split]
         return int(_call(self.cls.num_tasks, split)) if listing is None else len(listing)
 
-    def task(self, split: str, index: int) -> Json:
-        listing = self.listings[split]
-        task = _call(self.cls.get_task, split, index) if listing is None else listing[index]
-        plain = importlib.import_module("fastapi.encoders").jsonable_encoder(task)
-        if not isinstance(plain, dict):
-            kind = type(task).__name__
-            raise Mistake(f"Task {index} of {split!r} is a {kind}, not a JSON object.", "bad_reset")
-        return plain
+    def is_made(self, split: str) -> bool:
+        """Whether `get_task` has to be asked, because the listing is absent or may say less."""
+        return self.listings[split] is None or self.has_get_task
+
+    def original(self, split: str, index: int) -> Any:
+        """The task as the author's code gives it, tuples and all."""
+        if (listing := self.listings[split]) is not None and not self.has_get_task:
+            return listing[index] if index < len(listing) else None
+        seeding.seed_for(self.name, split, index)
+        return _call(self.cls.get_task, split, index)
 
     def _listing(self, split: str) -> Sequence[Any] | None:
         """The split's tasks, or None where the class serves them only by index."""
-        seeding.seed(0)
+        seeding.seed_for(self.name, split)
         try:
             tasks = list(_call(self.cls.list_tasks, split))
         except NotImplementedError:
