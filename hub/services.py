@@ -50,6 +50,13 @@ def worker(queue: str, threads: int) -> None:
     app.start(["--quiet", "worker", *options, *alone, f"--hostname={queue}@%h"])
 
 
+def sandbox_worker() -> None:
+    from sandboxes import warming
+
+    warming.retry_unfinished()
+    worker("sandboxes", 16)
+
+
 def scheduler() -> None:
     from hub.celery import app
 
@@ -59,7 +66,7 @@ def scheduler() -> None:
 SERVICES = {
     "gateway": gateway,
     "jobs": lambda: worker("jobs", settings.JOBS_AT_ONCE),
-    "sandboxes": lambda: worker("sandboxes", 16),
+    "sandboxes": sandbox_worker,
     "scheduler": scheduler,
 }
 

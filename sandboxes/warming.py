@@ -48,6 +48,13 @@ def start(key: str) -> None:
     template.save()
 
 
+def retry_unfinished() -> None:
+    """For a new worker: ask again for the templates that the last one died while starting."""
+    for template in Template.objects.filter(status=Status.STARTING):
+        Template.objects.filter(id=template.id).update(status=Status.WANTED)
+        _wake(template.key)
+
+
 def sweep() -> None:
     """Wake what was missed, and forget templates that have stopped, as idle ones do."""
     now = timezone.now()

@@ -16,9 +16,9 @@ def inspect(content, largest=10_000):
     return Archive(io.BytesIO(content), largest).inspect()
 
 
-def tarred(files, mode="w:gz", **attributes):
+def tarred(files, packing="w:gz", **attributes):
     buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=mode) as tar:
+    with tarfile.open(fileobj=buffer, mode=packing) as tar:
         for name, text in files.items():
             info = tarfile.TarInfo(name)
             info.size = len(text.encode())
@@ -38,11 +38,8 @@ def test_the_digest_depends_on_the_files_and_not_on_their_packing():
 
 
 def test_unpacking_keeps_the_executable_bit_and_no_other(tmp_path):
-    Archive(io.BytesIO(tarred(FILES, mode="w:xz")), 10_000).unpack(tmp_path / "plain")
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as tar:
-        tar.addfile(tarfile.TarInfo("run").replace(mode=0o6777))
-    Archive(buffer, 10_000).unpack(tmp_path)
+    Archive(io.BytesIO(tarred(FILES, "w:xz")), 10_000).unpack(tmp_path / "plain")
+    Archive(io.BytesIO(tarred({"run": ""}, mode=0o6777)), 10_000).unpack(tmp_path)
     assert (tmp_path / "plain/data/é.txt").read_text() == "é"
     modes = [(tmp_path / name).stat().st_mode & 0o7777 for name in ("plain/server.py", "run")]
     assert modes == [0o644, 0o755]

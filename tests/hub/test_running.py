@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from tests.hubs import FIXTURES, Hub, alive, eventually, free_port
-from tests.packages import server, zipped
+from tests.packages import server, write, zipped
 from tests.wire import Session, events
 
 BENCH = "admin/workbench"
@@ -125,6 +125,16 @@ def test_an_episode_whose_process_went_with_the_gateway_fails(start):
     restart_gateway(hub)
     eventually(lambda: episode.read()["status"] == "failed")
     assert episode.read()["fault"]["source"] == "sandbox"
+
+
+def test_a_start_survives_the_death_of_the_worker_that_warms_its_template(start, tmp_path):
+    hub = start()
+    name = hub.admin.publish(write(tmp_path / "drowsy", top="import time; time.sleep(1.5)"))
+    with ThreadPoolExecutor() as pool:
+        starting = pool.submit(hub.admin.start, name)
+        eventually(lambda: hub.query("SELECT 1 FROM sandboxes_template WHERE pid IS NOT NULL"))
+        hub.service("sandboxes").kill()
+    assert starting.result().say("go") == "1"
 
 
 def test_idle_episodes_expire_and_then_idle_templates_stop(start):
