@@ -183,6 +183,7 @@ LOGGING = {
 # Celery. State lives in the database, so a message may be lost or doubled without harm.
 
 CELERY_BROKER_URL = "filesystem://localhost"
+CELERY_BROKER_TRANSPORT = "hub.broker:Transport"
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "data_folder_in": str(BROKER_DIR),
     "data_folder_out": str(BROKER_DIR),
