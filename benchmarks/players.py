@@ -1,4 +1,4 @@
-"""A lean ORS client. The real ones cost more than the servers, and would be what is measured."""
+"""A lean ORS client. It shares the machine with the servers, so it should take little of it."""
 
 import asyncio
 import json

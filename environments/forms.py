@@ -8,7 +8,3 @@ class PublishForm(forms.Form):
     name = forms.CharField(required=False)
     version = forms.CharField(required=False)
     private = forms.BooleanField(required=False)
-
-
-class LogQuery(forms.Form):
-    after = forms.IntegerField(min_value=0, max_value=2**63 - 1)

@@ -10,7 +10,8 @@ from django.conf import settings
 from environments.archives import Archive
 from environments.models import Release
 from sandboxes import backends
-from sandboxes.specs import APP, DATA, VENV, Mount, Spec, release_orders
+from sandboxes.runner.orders import APP
+from sandboxes.specs import DATA, VENV, Mount, Spec, release_orders
 
 
 def unpack(release: Release) -> None:

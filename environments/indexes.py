@@ -33,6 +33,9 @@ FROM_PIP = {
     "default-timeout": "UV_HTTP_TIMEOUT",
 }
 INDEXES = ("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
+# pip skips such a folder when it is absent. Skipping an absent main index or constraints file
+# would install what the operator ruled out, so those stay, and fail the build.
+OPTIONAL = ("UV_EXTRA_INDEX_URL", "UV_FIND_LINKS")
 UV_CONFIG = "/rollyard/uv.toml"
 CERTIFICATES = "/rollyard/certificates.pem"
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO")
@@ -101,8 +104,8 @@ def _add_local_sources(found: IndexSettings) -> None:
         if name not in found.variables:
             continue
         separator = "," if name == "UV_FIND_LINKS" else " "
-        # pip skips a folder that is not there, and uv stops at it.
-        sources = [s for s in found.variables.pop(name).split(separator) if _mount(found, s)]
+        given = found.variables.pop(name).split(separator)
+        sources = [source for source in given if _mount(found, source) or name not in OPTIONAL]
         if sources:
             found.variables[name] = separator.join(sources)
 

@@ -18,7 +18,8 @@ from environments import indexes, requirements
 from environments.models import Build, Release
 from jobs.leases import Lease
 from sandboxes import backends, processes
-from sandboxes.specs import APP, BASE_PYTHON, VENV, Mount, Spec, command_orders
+from sandboxes.runner.orders import APP
+from sandboxes.specs import BASE_PYTHON, VENV, Mount, Spec, command_orders
 
 UV = "/rollyard/uv"
 WORK = "/tmp"

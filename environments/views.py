@@ -12,10 +12,11 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from accounts.models import User
 from environments import lookup, publishing
-from environments.forms import LogQuery, PublishForm
+from environments.forms import PublishForm
 from environments.lookup import Reference
 from environments.models import Release
 from jobs import lifecycle
+from jobs.api import LogQuery
 from rollyard import HubError
 
 
@@ -44,10 +45,10 @@ def release(request: HttpRequest, owner: str, name: str, version: str) -> HttpRe
 @require_safe
 def build_log(request: HttpRequest, owner: str, name: str, version: str) -> HttpResponse:
     found = _own_release(request, owner, name, version)
-    query = LogQuery(request.GET)
+    query = LogQuery(data=request.GET)
     if not query.is_valid():
         raise BadRequest("`after` must be a cursor of the log.")
-    context = _build(found, query.cleaned_data["after"])
+    context = _build(found, query.validated_data["after"])
     return render(request, "environments/build_update.html", context)
 
 

@@ -12,7 +12,7 @@ from episodes.shapes import Action, Fault, FaultKind, Json, Message
 from rollyard import HubError
 from sandboxes.channels import ChannelError, Garbled, TimedOut
 from sandboxes.forks import Exit, Fork
-from sandboxes.runner.template import COULD_NOT_START
+from sandboxes.runner.wire import COULD_NOT_START
 
 
 class Faulted(Exception):

@@ -99,6 +99,8 @@ def _raise_file_limit() -> None:
 def _choose_sandbox() -> None:
     if settings.SANDBOX not in backends.BACKENDS:
         raise click.ClickException(f"ROLLYARD_SANDBOX must be {' or '.join(backends.BACKENDS)}.")
+    if settings.CGROUP not in ("auto", "off") and not cgroups.available():
+        raise click.ClickException(f"ROLLYARD_CGROUP: cannot limit memory in {settings.CGROUP}.")
     if problem := processes.probe():
         if "ROLLYARD_SANDBOX" in os.environ:
             raise click.ClickException(f"The {settings.SANDBOX} sandbox does not work: {problem}")

@@ -41,7 +41,9 @@ class Group:
         try:
             path.mkdir()
             group = cls(path)
-            (path / group.files.limit).write_text(str(megabytes * 1024 * 1024))
+            # Never created: in a folder that is no control group, it would limit nothing.
+            with (path / group.files.limit).open("r+") as limit:
+                limit.write(str(megabytes * 1024 * 1024))
         except OSError:
             remove(path)
             return None

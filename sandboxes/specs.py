@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from sandboxes.runner.orders import Orders
 
-APP = "/app"
 VENV = "/venv"
 DATA = "/orwd_data"
 RUNNER = "/rollyard/runner"

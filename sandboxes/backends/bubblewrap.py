@@ -10,6 +10,7 @@ import msgspec
 from django.conf import settings
 
 from sandboxes.backends.base import RUNNER_SOURCE, Launch
+from sandboxes.runner.orders import APP
 from sandboxes.specs import BASE_PYTHON, RUNNER, VARIABLES, Mount, Spec
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
@@ -42,7 +43,7 @@ class Bubblewrap:
             *("--uid", NOBODY, "--gid", NOBODY, "--hostname", "sandbox"),
             *_system(),
             *("--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/run"),
-            *("--dir", "/app"),
+            *("--dir", APP),
             *_binds(mounts),
             *_hide(settings.DATA_DIR),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", spec.directory),

@@ -93,7 +93,7 @@ class Episode:
 
     def step(self, request: Json) -> Json:
         if request["seq"] != self.steps:
-            raise Refusal(f"Step {request['seq']} is out of order: the next is {self.steps}.")
+            raise Mistake(f"Step {request['seq']} is out of order: the next is {self.steps}.")
         self.steps += 1
         messages = self.session.step(request["action"])
         ended = any(message.get("finished") for message in messages)

@@ -6,9 +6,8 @@ import resource
 from pathlib import Path
 
 from . import linux
-from .orders import Orders
+from .orders import APP, Orders
 
-APP = "/app"
 SCRATCH = "/run"
 WRITABLE = {APP: "app", "/tmp": "tmp", "/dev/shm": "shm"}
 MEGABYTE = 1024 * 1024

@@ -5,6 +5,7 @@ import fcntl
 import os
 import socket
 import struct
+import sys
 
 NEW_MOUNTS = 0x00020000
 NEW_IPC = 0x08000000
@@ -24,8 +25,8 @@ _CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
 _NO_CAPABILITIES = bytes(24)
 
 _libc = ctypes.PyDLL(None, use_errno=True)
-# Looked up now, and not again by every episode.
-_ = _libc.unshare, _libc.mount, _libc.capset
+if sys.platform == "linux":  # Elsewhere this module is imported and never called.
+    _ = _libc.unshare, _libc.mount, _libc.capset  # Looked up now, not again by every episode.
 
 
 def _check(result: int, call: str) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+APP = "/app"  # Where a release's files are.
+
 
 @dataclass
 class Orders:

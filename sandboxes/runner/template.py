@@ -17,8 +17,6 @@ from .episode import Episode
 from .isolation import Cells
 from .orders import Orders
 
-COULD_NOT_START = 125
-
 
 class Template:
     def __init__(self, orders: Orders) -> None:
@@ -86,14 +84,14 @@ class Template:
         try:
             pid = self.cells.fork()
         except OSError:
-            self._announce(name, COULD_NOT_START)
+            self._announce(name, wire.COULD_NOT_START)
             return
         if pid == 0:
             self._become_episode(listener_fd, group_fd)
         self.pids[name], self.names[pid] = pid, name
 
     def _become_episode(self, listener_fd: int, group_fd: int | None) -> NoReturn:
-        status = COULD_NOT_START
+        status = wire.COULD_NOT_START
         try:
             signal.set_wakeup_fd(-1)
             _signal.signal(signal.SIGCHLD, _signal.SIG_DFL)  # The wrapper's enums cost 50 pages.

@@ -11,6 +11,7 @@ Json = dict[str, Any]
 ORDER = struct.Struct("!c32s")  # what to do, and to which episode
 FORK, KILL = b"F", b"K"
 NOTICE = struct.Struct("!32si")  # which episode's process ended, and its exit code
+COULD_NOT_START = 125  # the exit code of one that was never isolated
 READY = NOTICE.pack(b"ready".ljust(32), 0)
 
 # An episode's socket carries JSON documents, each after its length.

@@ -113,6 +113,13 @@ def test_local_folders_are_mounted_and_absent_ones_skipped(tmp_path):
     assert str(wheels) in [mount.target for mount in found.mounts]
 
 
+def test_an_absent_index_or_constraints_file_is_not_skipped(tmp_path):
+    config = "[global]\nindex-url = file:///absent/simple\nconstraint = /absent/pins.txt"
+    variables = settings_from(tmp_path, config).variables
+    assert variables["UV_INDEX_URL"] == "file:///absent/simple"
+    assert variables["UV_CONSTRAINT"] == "/absent/pins.txt"
+
+
 def test_passwords_are_masked(tmp_path):
     found = settings_from(tmp_path, "", UV_INDEX_OURS_PASSWORD="hunter2")
     assert found.mask("hunter2 at https://me:pw@a.test/x") == "**** at https://****@a.test/x"

@@ -58,6 +58,12 @@ def test_a_second_hub_is_refused_the_folder_and_the_port(hub, tmp_path):
         assert (result.returncode, named in result.stderr) == (1, True)
 
 
+def test_a_control_group_that_limits_nothing_stops_the_start(hub, tmp_path):
+    options = "--data", tmp_path / "data", "--port", free_port()
+    result = hub.run("up", *options, ROLLYARD_CGROUP=str(tmp_path))
+    assert (result.returncode, "cannot limit memory" in result.stderr) == (1, True)
+
+
 def test_a_hub_on_loopback_answers_pages_only_under_its_own_name(hub):
     for accept in ("text/html", "application/json"):
         assert httpx.get(hub.url, headers={"Host": "a.test", "Accept": accept}).status_code == 400
