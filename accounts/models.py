@@ -9,6 +9,21 @@ from django.db import models, transaction
 from accounts.names import LONGEST, validate_owner_name
 
 
+class Role(models.IntegerChoices):
+    """Each may do all that those before it may."""
+
+    READER = 1, "reader"
+    WRITER = 2, "writer"
+    OWNER = 3, "owner"
+
+
+class Scope(models.TextChoices):
+    READ = "read", "See what you may see as a reader"
+    PLAY = "play", "Play episodes"
+    WRITE = "write", "Publish, yank, and see answers and held-out tasks"
+    ADMIN = "admin", "Write, and manage access and secrets"
+
+
 class Owner(models.Model):
     """The `owner` in `owner/name`. Users and organisations share one space of names."""
 
@@ -18,6 +33,9 @@ class Owner(models.Model):
 
     name = models.CharField(max_length=LONGEST, unique=True, validators=[validate_owner_name])
     kind = models.CharField(max_length=16, choices=Kind)
+    # Null means the hub's default.
+    live_episode_quota = models.PositiveIntegerField(null=True, blank=True)
+    storage_quota_mb = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -35,15 +53,35 @@ class User(AbstractUser):
 
     objects: ClassVar[UserManager] = UserManager()
 
+    # What this request may do. A browser's session has every scope, and a token its own.
+    scopes: frozenset[str] = frozenset(Scope.values)
+
     @transaction.atomic
     def save(self, *args: Any, **kwargs: Any) -> None:
-        if self._state.adding:
+        if is_new := self._state.adding:
             validate_owner_name(self.username)
             self.owner = Owner.objects.create(name=self.username, kind=Owner.Kind.USER)
         super().save(*args, **kwargs)
+        if is_new:
+            Membership.objects.create(owner=self.owner, user=self, role=Role.OWNER)
 
 
 Actor = User | AnonymousUser
+
+
+class Membership(models.Model):
+    """A user's role in an owner. Users own their own names, so one query finds every right."""
+
+    owner = models.ForeignKey(Owner, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships", db_index=False)
+    role = models.PositiveSmallIntegerField(choices=Role)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("user", "owner", name="one_role_an_owner")]
+
+    def __str__(self) -> str:
+        return f"{self.user} as {self.get_role_display()} of {self.owner}"
 
 
 class Token(models.Model):
@@ -53,6 +91,10 @@ class Token(models.Model):
     name = models.CharField(max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     prefix = models.CharField(max_length=12, editable=False)
+    scopes = models.JSONField()
+    expires_at = models.DateTimeField(null=True)
+    # Made by the hub for a page or a job, and not listed among the user's own.
+    internal = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -60,3 +102,22 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.prefix}…)"
+
+
+class Event(models.Model):
+    """Who published, yanked or changed access. Rows are only ever added."""
+
+    owner = models.ForeignKey(Owner, models.PROTECT, related_name="events", db_index=False)
+    # Null for the operator, at the command line.
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="events")
+    action = models.CharField(max_length=32)
+    subject = models.CharField(max_length=200)
+    detail = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [models.Index(fields=["owner", "-created_at"], name="events_by_owner")]
+
+    def __str__(self) -> str:
+        return f"{self.user or 'The operator'} {self.action} {self.subject}"

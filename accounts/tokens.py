@@ -2,16 +2,34 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable
+from datetime import timedelta
 
-from accounts.models import Token, User
+from django.utils import timezone
+
+from accounts.models import Scope, Token, User
 from rollyard import HubError
 
 PREFIX = "ry_"
 
 
-def issue(user: User, name: str) -> str:
+def issue(
+    user: User,
+    name: str,
+    scopes: Iterable[str] = Scope.values,
+    lifetime: timedelta | None = None,
+    *,
+    internal: bool = False,
+) -> str:
     key = PREFIX + secrets.token_urlsafe(32)
-    Token.objects.create(user=user, name=name, digest=_digest(key), prefix=key[:9])
+    user.tokens.create(
+        name=name,
+        digest=_digest(key),
+        prefix=key[:9],
+        scopes=list(scopes),
+        expires_at=timezone.now() + lifetime if lifetime else None,
+        internal=internal,
+    )
     return key
 
 
@@ -22,14 +40,22 @@ def key_from(authorization: str, api_key: str) -> str:
 
 
 def holder(key: str) -> User | None:
-    return User.objects.filter(tokens__digest=_digest(key), is_active=True).first()
+    """The token's user, with no more scopes than it has."""
+    tokens = Token.objects.filter(digest=_digest(key), user__is_active=True)
+    token = tokens.select_related("user__owner").first()
+    if token is None or (token.expires_at and token.expires_at <= timezone.now()):
+        return None
+    token.user.scopes = frozenset(token.scopes)
+    return token.user
 
 
 def unauthenticated(key: str) -> HubError:
     return HubError(
         401,
         "unauthenticated",
-        "This token is not valid on this hub." if key else "The request has no token.",
+        "This token is not valid on this hub, or has expired."
+        if key
+        else "The request has no token.",
         "Make one at /accounts/tokens/, and send it as 'Authorization: Bearer' or 'X-API-Key'.",
     )
 

@@ -7,11 +7,10 @@ from typing import Any
 
 from django.db import transaction
 from django.dispatch import receiver
-from packaging.version import Version
 
-from environments import describing, hosting, venvs
+from environments import describing, hosting, venvs, yanking
 from environments.manifest import BadManifest
-from environments.models import Environment, Release
+from environments.models import Release
 from jobs.leases import Lease, LeaseLost
 from jobs.lifecycle import JobFailed, job_ended
 from jobs.models import Job
@@ -42,7 +41,7 @@ def settle_release(job: Job, **kwargs: Any) -> None:
         release.status = Release.Status.READY if succeeded else Release.Status.FAILED
         release.save(update_fields=["status"])
         if succeeded:
-            _choose_latest(release.environment)
+            yanking.choose_latest(release.environment)
         else:
             transaction.on_commit(lambda: shutil.rmtree(release.folder, ignore_errors=True))
 
@@ -54,13 +53,3 @@ def _stage(lease: Lease, name: str, progress: float, failure: str) -> Iterator[N
         yield
     except (SandboxFailed, BadManifest) as error:
         raise JobFailed(f"{failure}.\n\n{error}".replace("\0", "")) from None
-
-
-def _choose_latest(environment: Environment) -> None:
-    """The highest version, and a pre-release only while there is nothing else."""
-    ready = environment.releases.filter(status=Release.Status.READY).values_list("id", "version")
-    versions = {id: Version(version) for id, version in ready}
-    environment.latest_id = max(
-        versions, key=lambda id: (not versions[id].is_prerelease, versions[id])
-    )
-    environment.save(update_fields=["latest"])

@@ -11,7 +11,8 @@ from django.conf import settings
 from django.core.files import File
 from msgspec import Struct
 
-from environments import hosting, taskfiles
+from environments import answers, hosting, taskfiles
+from environments.manifest import BadManifest, Tasks
 from environments.models import Release
 from environments.variants import Variant
 from jobs.leases import Lease
@@ -38,8 +39,8 @@ _decoder = msgspec.json.Decoder(_VariantRecord | _TaskRecord | _EndRecord)
 
 def describe(release: Release, lease: Lease) -> None:
     """Fill in the release's variants and task file."""
-    spec = hosting.sandbox(release, serve=False)
-    report = _Report(processes.run(spec, settings.LOAD_SECONDS, lease.log, lease.check))
+    spec, rules = hosting.sandbox(release, serve=False), release.manifest.tasks
+    report = _Report(processes.run(spec, settings.LOAD_SECONDS, lease.log, lease.check), rules)
     with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
         taskfiles.write(path := Path(folder, "tasks"), report.tasks())
         report.check()
@@ -51,7 +52,9 @@ def describe(release: Release, lease: Lease) -> None:
 
 
 class _Report:
-    def __init__(self, lines: Iterator[bytes]) -> None:
+    def __init__(self, lines: Iterator[bytes], rules: Tasks) -> None:
+        self.rules = rules
+        self.unseen_fields = rules.private
         self.lines = lines
         self.variants: list[Variant] = []
         self.counts: Counter[tuple[str, str]] = Counter()
@@ -69,6 +72,9 @@ class _Report:
                 case _TaskRecord(variant, split, task):
                     yield taskfiles.Task(variant, split, self.counts[variant, split], task)
                     self.counts[variant, split] += 1
+                    self.unseen_fields = [
+                        path for path in self.unseen_fields if not answers.has_field(task, path)
+                    ]
                 case _EndRecord(unforkable):
                     self.unforkable, self.complete = unforkable or "", True
 
@@ -76,6 +82,19 @@ class _Report:
         listed = {(v.name, s.name): s.count for v in self.variants for s in v.splits if s.listed}
         if not self.complete or not self.variants or Counter(listed) != self.counts:
             raise SandboxFailed("It exited before it had listed its tasks.")
+        self._check_rules()
+
+    def _check_rules(self) -> None:
+        """A misspelt name would hide nothing, and nobody would notice."""
+        splits = [split for variant in self.variants for split in variant.splits]
+        names = dict.fromkeys(split.name for split in splits)
+        for name in self.rules.held_out:
+            if name not in names:
+                raise BadManifest(
+                    f"tasks.held_out names {name!r}. The splits are {', '.join(names)}."
+                )
+        if self.unseen_fields and not any(split.made for split in splits):
+            raise BadManifest(f"tasks.private names {self.unseen_fields[0]!r}, which no task has.")
 
 
 def _decode(line: bytes) -> Any:

@@ -28,8 +28,10 @@ def unpack(release: Release) -> None:
 def sandbox(release: Release, *, serve: bool = True, preload: bool = True) -> Spec:
     assert release.build
     manifest = release.manifest
+    orders = release_orders(manifest.format, manifest.entry, serve=serve, preload=preload)
+    orders.salts = dict.fromkeys(manifest.tasks.held_out, release.salt)
     return Spec(
-        release_orders(manifest.format, manifest.entry, serve=serve, preload=preload),
+        orders,
         python=f"{VENV}/bin/python",
         mounts=[
             Mount(str(release.folder / "app"), APP),

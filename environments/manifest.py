@@ -15,12 +15,33 @@ from environments.texts import decode
 MANIFEST = "rollyard.toml"
 PYPROJECT = "pyproject.toml"
 
-# Accepting one of these and doing nothing would, for `private`, give answers away.
-NOT_HOSTED_YET = {"tasks", "state", "config", "verifier.kind"}
+# Accepting one of these and doing nothing would mislead.
+NOT_HOSTED_YET = {"state", "config", "verifier.kind"}
+
+TaskType = Literal[
+    "single-turn-question",
+    "multi-hop-search",
+    "open-ended-research",
+    "tool-use",
+    "stateful-enterprise",
+    "code-generation",
+    "code-repair",
+    "repository-coding",
+    "productivity-workflow",
+    "document-authoring",
+    "game",
+    "other",
+]
+Tag = Annotated[str, Meta(max_length=40, pattern=r"^[a-z0-9]+(-[a-z0-9]+)*\Z")]
 
 
 class BadManifest(ValueError):
     pass
+
+
+class Tasks(Struct):
+    private: list[str] = []
+    held_out: list[str] = []
 
 
 class Harness(Struct):
@@ -43,10 +64,13 @@ class Manifest(Struct):
     name: str = ""
     version: str = ""
     description: Annotated[str, Meta(max_length=500)] = ""
+    task_type: TaskType = "other"
+    tags: Annotated[list[Tag], Meta(max_length=20)] = []
     format: Literal["ors"] = "ors"
     entry: str = ""
     data: str = ""
     dependencies: list[str] = []
+    tasks: Tasks = field(default_factory=Tasks)
     harness: Harness = field(default_factory=Harness)
     verifier: Verifier = field(default_factory=Verifier)
 
@@ -56,6 +80,14 @@ class Manifest(Struct):
                 Requirement(dependency)
             except InvalidRequirement:
                 raise ValueError(f"The dependency {dependency!r} is not a requirement") from None
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether the package holds something that players must not see."""
+        return bool(self.tasks.private or self.tasks.held_out)
+
+
+_TABLES: dict[str, type[Struct]] = {"tasks": Tasks, "harness": Harness, "verifier": Verifier}
 
 
 def read(files: Mapping[str, bytes]) -> Manifest:
@@ -102,12 +134,12 @@ def _check_keys(table: object, shape: type[Struct], prefix: str = "") -> None:
             raise ValueError(f"Unknown key {prefix + key!r}; {_suggestion(key, list(known))}")
         if get_origin(known[key]) is Literal and value not in (choices := get_args(known[key])):
             raise ValueError(f"{prefix + key} is {value!r}, and must be {' or '.join(choices)}")
-        if known[key] in (Harness, Verifier):
+        if known[key] in _TABLES.values():
             _check_keys(value, known[key], f"{key}.")
 
 
 def _suggestion(key: str, known: list[str]) -> str:
-    for name, shape in (("harness", Harness), ("verifier", Verifier)):
+    for name, shape in _TABLES.items():
         if key in shape.__struct_fields__:
             return f"it belongs under [{name}]"
     if nearest := difflib.get_close_matches(key.lower(), known, n=1):

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import secrets
 import uuid
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,8 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from accounts.models import Actor, Owner, User
+from accounts import access
+from accounts.models import Actor, Owner, Role, User
 from accounts.names import LONGEST, validate_name
 from environments.fields import JSONTextField
 from environments.manifest import Manifest
@@ -19,17 +21,21 @@ from jobs.models import Job
 
 class EnvironmentQuerySet(models.QuerySet["Environment"]):
     def visible_to(self, actor: Actor) -> EnvironmentQuerySet:
-        public = models.Q(private=False, latest__isnull=False)
-        if isinstance(actor, User):
-            return self.filter(public | models.Q(owner=actor.owner_id))
-        return self.filter(public)
+        public = models.Q(private=False, has_been_ready=True)
+        return self.filter(public | models.Q(owner__in=access.owners(actor)))
+
+    def writable_by(self, actor: Actor) -> EnvironmentQuerySet:
+        return self.filter(owner__in=access.owners(actor, Role.WRITER))
 
 
 class Environment(models.Model):
     owner = models.ForeignKey(Owner, models.PROTECT, related_name="environments")
     name = models.CharField(max_length=LONGEST, validators=[validate_name])
     private = models.BooleanField(default=False)
-    # The release that a name without a version means.
+    # Everyone who sees the environment may read the episodes begun since then.
+    episodes_public_since = models.DateTimeField(null=True)
+    has_been_ready = models.BooleanField(default=False)
+    # The release that a name without a version means. Null once all are yanked.
     latest = models.OneToOneField("Release", models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -45,7 +51,26 @@ class Environment(models.Model):
         return reverse("environment", args=[self.owner.name, self.name])
 
     def is_writable_by(self, actor: Actor) -> bool:
-        return isinstance(actor, User) and actor.owner_id == self.owner_id
+        return access.has_role(actor, self.owner_id, Role.WRITER)
+
+
+class Secret(models.Model):
+    """A value that the environment's episodes get, and that nobody reads back."""
+
+    environment = models.ForeignKey(
+        Environment, models.CASCADE, related_name="secrets", db_index=False
+    )
+    name = models.CharField(max_length=100)
+    ciphertext = models.TextField()
+    set_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    set_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint("environment", "name", name="one_secret_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Build(models.Model):
@@ -67,10 +92,16 @@ class Build(models.Model):
 class ReleaseQuerySet(models.QuerySet["Release"]):
     def visible_to(self, actor: Actor) -> ReleaseQuerySet:
         """Until a release is ready it is its writers' alone: a traceback shows source code."""
-        public = models.Q(environment__private=False, status=Release.Status.READY)
-        if isinstance(actor, User):
-            return self.filter(public | models.Q(environment__owner=actor.owner_id))
-        return self.filter(public)
+        seen = models.Q(environment__private=False) | _as(actor, Role.READER)
+        return self.filter(seen & models.Q(status=Release.Status.READY) | _as(actor, Role.WRITER))
+
+
+def _as(actor: Actor, role: Role) -> models.Q:
+    return models.Q(environment__owner__in=access.owners(actor, role))
+
+
+def new_salt() -> str:
+    return secrets.token_hex(16)
 
 
 class Release(models.Model):
@@ -93,6 +124,17 @@ class Release(models.Model):
     archive = models.FileField(max_length=200)
     manifest_data = JSONTextField()
     readme = models.TextField(blank=True)
+    # From the manifest, for the catalogue to search. Each tag has a space on both sides.
+    format = models.CharField(max_length=32)
+    task_type = models.CharField(max_length=32)
+    tags = models.TextField(blank=True)
+    description = models.TextField(blank=True)
+    # The tasks of held-out splits are seeded from it.
+    salt = models.CharField(max_length=32, default=new_salt)
+
+    # A yanked release stays, for those who name its version.
+    yanked_at = models.DateTimeField(null=True)
+    yank_reason = models.CharField(max_length=500, blank=True)
 
     # From the build.
     job = models.OneToOneField(Job, models.PROTECT, related_name="release")
@@ -119,6 +161,10 @@ class Release(models.Model):
     def get_absolute_url(self) -> str:
         environment = self.environment
         return reverse("release", args=[environment.owner.name, environment.name, self.version])
+
+    def is_open_to(self, actor: Actor) -> bool:
+        """Whether one who sees the release may also see its files, diffs, wheels and tracebacks."""
+        return not self.manifest.has_answers or self.environment.is_writable_by(actor)
 
     @cached_property
     def manifest(self) -> Manifest:

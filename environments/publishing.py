@@ -1,7 +1,6 @@
 """Turn an upload into a release that awaits its build. No author's code runs here."""
 
 import re
-from pathlib import PurePosixPath
 from typing import IO, cast
 
 import msgspec
@@ -13,8 +12,10 @@ from django.db import transaction
 from packaging.utils import canonicalize_version
 from packaging.version import InvalidVersion, Version
 
-from accounts.models import User
+from accounts import access, activity
+from accounts.models import Owner, Role, User
 from accounts.names import normalise, validate_name
+from environments import formats, sharing
 from environments import manifest as manifests
 from environments.archives import Archive, BadArchive, Contents
 from environments.manifest import BadManifest, Manifest
@@ -24,7 +25,6 @@ from jobs import lifecycle
 from rollyard import HubError
 
 DEFAULT_VERSION = "0.1.0"
-DEFAULT_ENTRY = "server.py"
 ARCHIVE_SUFFIX = re.compile(r"( \(\d+\))?\.(zip|tgz|tar(\.\w+)?)$", re.IGNORECASE)
 
 
@@ -33,12 +33,14 @@ def publish(
 ) -> Release:
     contents = _inspect(upload)
     manifest = _manifest(contents)
-    name = _name(user, name or manifest.name or ARCHIVE_SUFFIX.sub("", upload.name or ""))
+    owner, name = _name(user, name or manifest.name or ARCHIVE_SUFFIX.sub("", upload.name or ""))
     version = _version(version or manifest.version or DEFAULT_VERSION)
     archive = _store(upload, contents)
     with transaction.atomic():
-        environment = _environment(user, name, private)
-        return _same_release(environment, version, contents) or Release.objects.create(
+        environment = _environment(user, owner, name, private)
+        if same := _same_release(environment, version, contents):
+            return same
+        release = Release.objects.create(
             environment=environment,
             version=version,
             canonical_version=canonicalize_version(version),
@@ -48,8 +50,14 @@ def publish(
             archive=archive,
             manifest_data=msgspec.to_builtins(manifest),
             readme=decode(contents.texts.get("readme.md", b""), "replace").replace("\0", ""),
+            format=manifest.format,
+            task_type=manifest.task_type,
+            tags="".join(f" {tag} " for tag in manifest.tags),
+            description=manifest.description.replace("\0", ""),
             job=lifecycle.submit("build", user),
         )
+        activity.record(user, "published", release, owner)
+        return release
 
 
 def _inspect(upload: "File[bytes]") -> Contents:
@@ -62,42 +70,21 @@ def _inspect(upload: "File[bytes]") -> Contents:
 
 def _manifest(contents: Contents) -> Manifest:
     try:
-        manifest = manifests.read(contents.texts)
+        return formats.complete(manifests.read(contents.texts), contents.paths)
     except BadManifest as error:
         raise HubError(400, "bad_manifest", str(error)) from None
-    manifest.entry = _entry(manifest.entry, contents.paths)
-    manifest.data = manifest.data and str(PurePosixPath(manifest.data))
-    if manifest.data not in ("", ".") and not any(
-        path.startswith(f"{manifest.data}/") for path in contents.paths
-    ):
-        raise HubError(400, "bad_manifest", f"The data folder {manifest.data!r} holds no files.")
-    return manifest
 
 
-def _entry(declared: str, paths: list[str]) -> str:
-    entry = str(PurePosixPath(declared or DEFAULT_ENTRY))
-    if entry in paths:
-        return entry
-    deeper = [path for path in paths if path.endswith(f"/{DEFAULT_ENTRY}")]
-    if len(deeper) == 1 and not declared:
-        return deeper[0]
-    raise HubError(
-        400,
-        "no_entry",
-        f"The upload has no {entry}. It holds {', '.join((deeper or paths)[:8])}.",
-        "Name the file that runs Server([...]) with `entry` in rollyard.toml.",
-    )
-
-
-def _name(user: User, wanted: str) -> str:
-    owner, _, name = wanted.rpartition("/")
-    if owner and normalise(owner) != user.username:
-        raise HubError(403, "forbidden", f"You can publish only under {user.username}/.")
+def _name(user: User, wanted: str) -> tuple[Owner, str]:
+    prefix, _, name = wanted.rpartition("/")
+    if (owner := Owner.objects.filter(name=normalise(prefix) or user.username).first()) is None:
+        raise HubError(403, "forbidden", f"There is no owner {prefix[:100]!r} to publish under.")
+    access.require_role(user, owner, Role.WRITER)
     try:
         validate_name(name := normalise(name))
     except ValidationError as error:
         raise HubError(400, "bad_name", error.messages[0], "Publish it under another.") from None
-    return name
+    return owner, name
 
 
 def _version(wanted: str) -> str:
@@ -118,11 +105,10 @@ def _store(upload: "File[bytes]", contents: Contents) -> str:
     return default_storage.save(name, upload)
 
 
-def _environment(user: User, name: str, private: bool) -> Environment:
-    environment, _ = Environment.objects.get_or_create(owner=user.owner, name=name)
-    if private:  # Forgetting the flag later must not make it public.
-        environment.private = True
-        environment.save(update_fields=["private"])
+def _environment(user: User, owner: Owner, name: str, private: bool) -> Environment:
+    environment, _ = owner.environments.get_or_create(name=name, defaults={"private": private})
+    if private and not environment.private:  # Forgetting the flag later must not make it public.
+        sharing.set_private(user, environment, True)
     return environment
 
 

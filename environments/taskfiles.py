@@ -19,7 +19,6 @@ _SCHEMA = f"""
         variant TEXT, split TEXT, position INTEGER, digest BLOB NOT NULL, spec BLOB NOT NULL,
         PRIMARY KEY (variant, split, position)
     );
-    CREATE INDEX task_by_digest ON task (digest);
 """
 
 
@@ -39,6 +38,7 @@ def write(path: Path, tasks: Iterable[Task]) -> None:
     with contextlib.closing(sqlite3.connect(path)) as connection, connection:
         connection.executescript(_SCHEMA)
         connection.executemany("INSERT INTO task VALUES (?, ?, ?, ?, ?)", rows)
+        connection.execute("CREATE INDEX task_by_digest ON task (digest)")
 
 
 def read(path: Path, variant: str, split: str, positions: range) -> list[Json]:

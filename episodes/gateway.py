@@ -190,6 +190,7 @@ def _record(ticket: Ticket) -> Episode:
         seed=random.getrandbits(32) if ticket.seed is None else ticket.seed,
         config=config,
         custom=ticket.task.index is None or bool(ticket.variables),
+        held_out=ticket.task.split in ticket.playable.release.manifest.tasks.held_out,
         gateway=settings.GATEWAY_NAME,
         created_at=timezone.now(),
     )

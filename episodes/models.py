@@ -4,15 +4,17 @@ from typing import cast, get_args
 
 import msgspec
 from django.db import models
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import F, OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 
-from accounts.models import Actor, User
+from accounts import access
+from accounts.models import Actor, Role, User
+from environments import answers
 from environments.fields import JSONTextField
-from environments.models import Release
+from environments.models import Environment, Release
 from environments.variants import Tools
-from episodes.shapes import Action, Fault, FaultKind, FaultSource, Message, Transition
+from episodes.shapes import Action, Fault, FaultKind, FaultSource, Json, Message, Transition
 
 
 class Status(models.TextChoices):
@@ -29,7 +31,18 @@ GRADED = (Status.FINISHED, Status.TRUNCATED, Status.ABANDONED)
 
 class EpisodeQuerySet(models.QuerySet["Episode"]):
     def visible_to(self, actor: Actor) -> EpisodeQuerySet:
-        return self.filter(player=actor) if isinstance(actor, User) else self.none()
+        """Writers see every episode of their environments. Readers see those that are not held
+        out, and so does everyone where the owner has opened them. Players see their own."""
+        team = Q(release__environment__owner__in=access.owners(actor))
+        opened = Q(release__environment__episodes_public_since__lte=F("created_at"))
+        allowed = Q(release__environment__owner__in=access.owners(actor, Role.WRITER))
+        allowed |= Q(held_out=False) & (team | opened)
+        if isinstance(actor, User):
+            allowed |= Q(player=actor)
+        return self.filter(allowed, release__environment__in=Environment.objects.visible_to(actor))
+
+    def played_by(self, user: User) -> EpisodeQuerySet:
+        return self.visible_to(user).filter(player=user)
 
     def for_display(self) -> EpisodeQuerySet:
         """With the release's name, and a true count of steps for episodes that still run."""
@@ -53,6 +66,8 @@ class Episode(models.Model):
     id = models.UUIDField(primary_key=True)
     player = models.ForeignKey(User, models.PROTECT, related_name="episodes", db_index=False)
     door = models.CharField(max_length=8, choices=Door)
+    # What played it, in the player's own words.
+    model = models.CharField(max_length=200, blank=True)
 
     # What replays it.
     release = models.ForeignKey(Release, models.PROTECT, related_name="episodes", db_index=False)
@@ -63,6 +78,7 @@ class Episode(models.Model):
     config = JSONTextField()
     # The caller made up the task or reconfigured the environment, so it counts toward no score.
     custom = models.BooleanField(default=False)
+    held_out = models.BooleanField(default=False)
 
     # Who may write to it. Taking it over raises the epoch.
     gateway = models.CharField(max_length=200)
@@ -140,6 +156,13 @@ class Opening(models.Model):
 
     def __str__(self) -> str:
         return f"opening of episode {self.episode_id}"
+
+    @property
+    def shown_task(self) -> Json | None:
+        """The stored task has its answers, so nothing but a replay may read that."""
+        if self.task is None or self.episode.held_out:
+            return None
+        return answers.without_private(self.episode.release.manifest.tasks, self.task)
 
 
 class Step(models.Model):

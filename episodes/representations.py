@@ -4,7 +4,7 @@ from episodes.models import GRADED, Episode, Status
 from episodes.shapes import Json, Transition
 
 
-def episode(record: Episode) -> Json:
+def episode(record: Episode, *, for_writer: bool = False) -> Json:
     """An episode loaded with `for_display`, or a live one's record."""
     return {
         "id": str(record.id),
@@ -14,12 +14,14 @@ def episode(record: Episode) -> Json:
         "split": record.split or None,
         "index": record.index,
         "custom": record.custom,
+        "held_out": record.held_out,
+        "model": record.model or None,
         "seed": record.seed,
         "config": record.config,
         "status": record.status,
         "reward": record.reward,
         "success": record.success,
-        "fault": _fault(record),
+        "fault": _fault(record, for_writer),
         "steps": getattr(record, "steps_so_far", record.step_count),
         "page": f"/episodes/{record.id}/",
         "created_at": record.created_at,
@@ -40,7 +42,9 @@ def step(done: Transition, record: Episode) -> Json:
     }
 
 
-def _fault(record: Episode) -> Json | None:
-    if fault := record.fault:
-        return {name: getattr(fault, name) for name in fault.__struct_fields__}
-    return None
+def _fault(record: Episode, for_writer: bool = False) -> Json | None:
+    if (fault := record.fault) is None:
+        return None
+    if record.release.manifest.has_answers and not for_writer:
+        fault.traceback = ""  # It quotes the source, and often the values at hand.
+    return {name: getattr(fault, name) for name in fault.__struct_fields__}

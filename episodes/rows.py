@@ -40,8 +40,8 @@ _OUTCOME = (
     "status step_count reward success fault_source fault_kind fault_detail fault_traceback ended_at"
 )
 _EPISODE = (
-    "epoch player_id door release_id variant split index seed config custom gateway "
-    f"fault_provoked created_at {_OUTCOME}"
+    "epoch player_id door release_id variant split index seed config custom held_out model "
+    f"gateway fault_provoked created_at {_OUTCOME}"
 )
 _OPENING = "task tools messages prompt_form prompted_at"
 
@@ -90,7 +90,8 @@ def _episode(record: Episode) -> tuple[Any, ...]:
     return (
         *(record.epoch, record.player_id, record.door, record.release_id.hex, record.variant),
         *(record.split, record.index, record.seed, _json(record.config), record.custom),
-        *(record.gateway, record.fault_provoked, _time(record.created_at)),
+        *(record.held_out, record.model, record.gateway, record.fault_provoked),
+        _time(record.created_at),
         *(record.status, record.step_count, record.reward, record.success),
         *(record.fault_source, record.fault_kind, record.fault_detail, record.fault_traceback),
         record.ended_at and _time(record.ended_at),

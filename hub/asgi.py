@@ -20,7 +20,7 @@ from episodes.doors.rest import RestDoor  # noqa: E402
 from episodes.gateway import Gateway  # noqa: E402
 from rollyard import HubError  # noqa: E402
 
-UPLOAD_PATHS = ("/api/v1/releases", "/publish/")
+UPLOAD_PATHS = ("/api/v1/releases", "/api/v1/tables", "/publish/", "/pypi/")
 
 
 class Application:
@@ -63,7 +63,7 @@ def _tune_collector() -> None:
 
 async def _to_django(exchange: Exchange, scope: Scope, receive: Receive) -> None:
     """Django spools a whole body before any view runs, so its size is capped out here."""
-    is_upload = exchange.path in UPLOAD_PATHS
+    is_upload = exchange.path.startswith(UPLOAD_PATHS)
     largest = settings.LARGEST_UPLOAD_BYTES if is_upload else settings.LARGEST_REQUEST_BYTES
     size = 0
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
 from django.views import defaults
 from rest_framework import exceptions
 from rest_framework.response import Response
@@ -11,6 +13,18 @@ from rest_framework.response import Response
 from accounts import tokens
 from episodes.doors.http import internal_error
 from rollyard import HubError
+
+
+class HubErrorMiddleware(MiddlewareMixin):
+    """Let a page raise the same errors as the API does."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, HubError):
+            return None
+        template = "404.html" if error.status == 404 else "refused.html"
+        return _for_programs(request, error) or render(
+            request, template, {"problem": error}, status=error.status
+        )
 
 
 def api_error(error: Exception, context: dict[str, Any]) -> Response | None:

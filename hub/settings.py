@@ -1,4 +1,4 @@
-"""Every setting is an environment variable. docs/settings.md describes them."""
+"""Every setting is an environment variable. docs/operating.md describes them."""
 
 import os
 import tempfile
@@ -47,6 +47,9 @@ LARGEST_REQUEST_BYTES = env.int("ROLLYARD_REQUEST_MB", 8) * MB
 LARGEST_UPLOAD_BYTES = env.int("ROLLYARD_UPLOAD_MB", 512) * MB
 LARGEST_RELEASE_BYTES = env.int("ROLLYARD_RELEASE_MB", 2048) * MB
 
+STORAGE_QUOTA_MB = env.int("ROLLYARD_QUOTA_STORAGE_MB", 10_240)
+UPSTREAM_INDEX = env.str("ROLLYARD_UPSTREAM_INDEX", "").rstrip("/")
+
 JOB_KINDS = {"build": "environments.building.build"}
 JOBS_AT_ONCE = env.int("ROLLYARD_JOBS_AT_ONCE", 4)
 SWEEP_SECONDS = 10
@@ -63,6 +66,7 @@ LOAD_SECONDS = env.float("ROLLYARD_LOAD_SECONDS", 240)
 TEMPLATE_IDLE_SECONDS = env.float("ROLLYARD_TEMPLATE_IDLE_SECONDS", 600)
 
 MOST_LIVE_EPISODES = env.int("ROLLYARD_LIVE_EPISODES", 2000)
+LIVE_EPISODE_QUOTA = env.int("ROLLYARD_QUOTA_LIVE_EPISODES", MOST_LIVE_EPISODES)
 EPISODE_IDLE_SECONDS = env.float("ROLLYARD_EPISODE_IDLE_SECONDS", 900)
 EPISODE_MEMORY_MB = env.int("ROLLYARD_EPISODE_MEMORY_MB", 2048)
 EPISODE_DISK_MB = env.int("ROLLYARD_EPISODE_DISK_MB", 512)
@@ -105,6 +109,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "hub.errors.HubErrorMiddleware",
 ]
 
 DATABASES = {
@@ -199,5 +204,5 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}}
-    for task in ("jobs.tasks.sweep", "sandboxes.tasks.sweep")
+    for task in ("jobs.tasks.sweep", "sandboxes.tasks.sweep", "episodes.tasks.sweep")
 }

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from environments import catalogue, lookup, snippets
 from environments.models import Release
-from environments.views import release_or_404
+from environments.views.frame import release_or_404
 from episodes import listing
 from episodes.models import Episode
 from hub import context
@@ -31,7 +31,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def environment(request: HttpRequest, owner: str, name: str) -> HttpResponse:
-    release = release_or_404(request, owner, name, request.GET.get("version", ""))
+    release = release_or_404(request, owner, name)
     if release.status != Release.Status.READY:
         return redirect(release)
     try:

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from tests import programs
+from tests import programs, rows
 from tests.hubs import FIXTURES, Hub
 
 # openreward calls its vendor unless told otherwise. Tests that use it name their own hub.
@@ -22,6 +22,11 @@ SMALL_LIMITS = {
     "ROLLYARD_REQUEST_MB": "1",
     "ROLLYARD_UPLOAD_MB": "4",
 }
+
+
+@pytest.fixture
+def team(db):
+    return rows.team()
 
 
 @pytest.fixture(scope="session")

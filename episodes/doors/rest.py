@@ -117,7 +117,7 @@ def _stored_reply(user: User, id: UUID, wanted: NewStep) -> Json:
 
 
 def _stored(user: User, id: UUID) -> Episode:
-    if record := Episode.objects.visible_to(user).for_display().filter(id=id).first():
+    if record := Episode.objects.played_by(user).for_display().filter(id=id).first():
         return record
     raise _not_found(str(id))
 

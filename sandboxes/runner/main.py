@@ -44,7 +44,7 @@ def describe(orders: Orders) -> None:
     if orders.isolate:
         linux.drop_capabilities()
     before = forking.open_descriptors()
-    seeding.install()
+    seeding.install(orders.salts)
     for record in formats.load(orders.format, orders.entry).describe():
         report.write(wire.encode(record) + b"\n")
     report.write(wire.encode({"type": "end", "unforkable": forking.obstacle(before)}) + b"\n")

@@ -1,7 +1,7 @@
 """What the hub tells a runner on its command line."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 APP = "/app"  # Where a release's files are.
 
@@ -19,6 +19,10 @@ class Orders:
     # For `describe` and `serve`.
     format: str = ""
     entry: str = ""
+    # For the format's own use.
+    options: dict[str, Any] = field(default_factory=dict)
+    # What the making of a split's tasks is seeded from, besides its name.
+    salts: dict[str, str] = field(default_factory=dict)
     preload: bool = True
     listener_fd: int | None = None
     episode_memory_mb: int = 0

@@ -1,10 +1,10 @@
 """Make an episode's chance follow from its seed."""
 
 import gc
+import hashlib
 import random
 import sys
 import uuid
-import zlib
 from typing import Any
 
 # Apart from the global generator, which environments reseed and whose draws they count on.
@@ -13,10 +13,12 @@ _seed_generator = random.Random.seed
 # Those that the import made. Every fork would otherwise draw the same numbers from them.
 _generators: list[random.Random] = []
 _numpy_generators: list[Any] = []
+_salts: dict[str, str] = {}
 
 
-def install() -> None:
+def install(salts: dict[str, str]) -> None:
     """Call before the author's import, so that `from uuid import uuid4` gets ours."""
+    _salts.update(salts)
     uuid.uuid4 = _uuid4
     random.Random.seed = _seed_without_the_system  # type: ignore[method-assign]
     seed(0)
@@ -43,9 +45,10 @@ def seed(value: int) -> None:
         numpy.random.seed(value % 2**32)
 
 
-def seed_for(*place: object) -> None:
+def seed_for(variant: str, split: str, index: int | None = None) -> None:
     """Seed the making of tasks: the same on every run, and another for each split and index."""
-    seed(zlib.crc32(repr(place).encode()))
+    place = repr((variant, split, index, _salts.get(split)))
+    seed(int.from_bytes(hashlib.sha256(place.encode()).digest()[:8]))
 
 
 def _seed_without_the_system(self: random.Random, a: Any = None, version: int = 2) -> None:

@@ -29,7 +29,7 @@ class Template:
         self.names: dict[int, bytes] = {}
 
         before = forking.open_descriptors()
-        seeding.install()
+        seeding.install(orders.salts)
         self.package = formats.load(orders.format, orders.entry) if orders.preload else None
         self.files_being_read = forking.files_being_read(before)
         self.cells = Cells(orders)

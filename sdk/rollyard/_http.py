@@ -1,5 +1,8 @@
 """Requests to a hub's REST API, with every failure raised as a `HubError`."""
 
+import contextlib
+import json
+from collections.abc import Iterator
 from typing import Any
 
 import httpx
@@ -17,18 +20,36 @@ class Api:
         self._client = httpx.Client(timeout=httpx.Timeout(300, connect=10))
 
     def request(self, method: str, path: str, **options: Any) -> Any:
+        with self.stream(method, path, **options) as response:
+            return None if response.status_code == 204 else self._document(response)
+
+    @contextlib.contextmanager
+    def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        """A successful reply, whose body is yet to be read."""
         try:
             headers = {"Authorization": f"Bearer {self._token}"}
             address = f"{self.url}/api/v1/{path}"
-            response = self._client.request(method, address, headers=headers, **options)
+            with self._client.stream(method, address, headers=headers, **options) as response:
+                if not response.is_success:
+                    raise self._refusal(response)
+                yield response
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             detail = f"The hub at {self.url} could not be reached: {error}."
             raise HubError(0, UNREACHABLE, detail, "Is it running? See ROLLYARD_URL.") from None
+
+    def _document(self, response: httpx.Response) -> Any:
         try:
-            body = response.json()
-            if response.is_success:
-                return body
-            raise HubError(response.status_code, body["code"], body["detail"], body["hint"])
-        except (ValueError, KeyError, TypeError):
-            detail = f"{self.url} answered {response.status_code}, and not as a hub would."
-            raise HubError(response.status_code, UNREACHABLE, detail) from None
+            return json.loads(response.read())
+        except ValueError:
+            raise self._not_a_hub(response) from None
+
+    def _refusal(self, response: httpx.Response) -> HubError:
+        body = self._document(response)
+        try:
+            return HubError(response.status_code, body["code"], body["detail"], body["hint"])
+        except (KeyError, TypeError):
+            return self._not_a_hub(response)
+
+    def _not_a_hub(self, response: httpx.Response) -> HubError:
+        detail = f"{self.url} answered {response.status_code}, and not as a hub would."
+        return HubError(response.status_code, UNREACHABLE, detail)

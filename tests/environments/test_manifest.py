@@ -38,7 +38,9 @@ def test_the_project_table_fills_what_the_manifest_leaves_out():
         ("[verifier]\nrange = [1, 0]", "low below high"),
         ("[verifier]\ntotal = 'mean'", "verifier.total"),
         ("dependencies = ['--index-url x']", "is not a requirement"),
-        ("[tasks]\nprivate = ['answer']", "does not support 'tasks'"),
+        ("[state]\npersist = true", "does not support 'state'"),
+        ("[tasks]\nprivat = ['answer']", "the nearest is 'private'"),
+        ("held_out = ['test']", "it belongs under [tasks]"),
         ("name = ", "not valid TOML"),
     ],
 )

@@ -160,7 +160,7 @@ def test_a_corrupt_archive_fails_with_its_cause(admin, sturdy, tmp_path):
         (FILES | {"rollyard.toml": "data = '../..'"}, {}, 400, "holds no files"),
         (FILES | {"rollyard.toml": "entry = '/etc/hosts'"}, {}, 400, "no /etc/hosts"),
         (FILES, {"name": "né"}, 400, "not a valid name"),
-        (FILES, {"name": "outsider/theirs"}, 403, "only under admin/"),
+        (FILES, {"name": "outsider/theirs"}, 403, "role of writer in outsider"),
         (FILES, {"version": "newest"}, 400, "not a valid version"),
         (FILES, {"private": "perhaps"}, 422, "private"),
         (FILES | {"noise": random.Random(0).randbytes(4_300_000)}, {}, 413, "4,194,304"),

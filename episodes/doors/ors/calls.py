@@ -119,7 +119,7 @@ async def _replay(visit: Visit, session: Session | None, token: str) -> bytes:
 
 
 def _stored_events(user: User, sid: str, token: str) -> bytes:
-    episodes = Episode.objects.visible_to(user).filter(id=sessions.episode_id(user, sid))
+    episodes = Episode.objects.played_by(user).filter(id=sessions.episode_id(user, sid))
     if step := Step.objects.filter(episode__in=episodes, resume_token=token).first():
         return _events(step.transition, step.episode)
     record = episodes.first()

@@ -103,7 +103,8 @@ async def _start(visit: Visit, session: Session, wanted: Create) -> LiveEpisode:
     if not session.variables and sessions.came_with_variables(visit.user, visit.sid):
         raise HubError(404, "unknown_session", "The session has expired.", "Create another.")
     playable, variant, _ = await visit.subject(wanted.env_name)
-    if session.variables and not playable.release.environment.is_writable_by(visit.user):
+    is_writer = playable.release.environment.is_writable_by
+    if session.variables and not await asyncio.to_thread(is_writer, visit.user):
         detail = "Only an environment's writers may override its variables."
         raise HubError(403, "forbidden", detail)
     if wanted.task_spec is not None:

@@ -1,19 +1,14 @@
-"""The REST routes that read episodes. Those that play them are in `doors/rest.py`."""
-
 from uuid import UUID
 
 import msgspec
 from django.shortcuts import get_object_or_404
-from django_filters.utils import translate_validation
 from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.settings import api_settings
 from rest_framework.utils.urls import replace_query_param
 
 from episodes import representations
-from episodes.filters import EpisodeFilter
 from episodes.models import Episode
 
 
@@ -23,23 +18,11 @@ class StepQuery(serializers.Serializer[None]):
 
 
 @api_view(["GET"])
-def episodes(request: Request) -> Response:
-    visible = Episode.objects.visible_to(request.user).for_display()
-    chosen = EpisodeFilter(request.query_params, visible)
-    if not chosen.is_valid():
-        raise translate_validation(chosen.errors)
-    assert api_settings.DEFAULT_PAGINATION_CLASS
-    paginator = api_settings.DEFAULT_PAGINATION_CLASS()  # type: ignore[operator]
-    page = paginator.paginate_queryset(chosen.qs, request)
-    response: Response = paginator.get_paginated_response(list(map(representations.episode, page)))
-    return response
-
-
-@api_view(["GET"])
 def episode(request: Request, id: UUID) -> Response:
     record = _find(request, id)
-    opening = {"messages": record.opening.messages, "task": record.opening.task}
-    return Response({**representations.episode(record), **opening})
+    opening = {"messages": record.opening.messages, "task": record.opening.shown_task}
+    for_writer = record.release.environment.is_writable_by(request.user)
+    return Response({**representations.episode(record, for_writer=for_writer), **opening})
 
 
 @api_view(["GET"])

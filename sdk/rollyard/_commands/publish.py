@@ -12,7 +12,7 @@ from typing import IO, Any
 import click
 from rich.console import Console
 
-from rollyard import _credentials, _packing
+from rollyard import _credentials, _packing, _terminal
 from rollyard._http import UNREACHABLE, Api
 from rollyard.errors import HubError
 
@@ -24,10 +24,10 @@ PATIENCE_SECONDS = 30
 @click.option("--name", default="", help="Defaults to the package's own, else the file's name.")
 @click.option("--version", default="", help="Defaults to the package's own, else 0.1.0.")
 @click.option("--private", is_flag=True, help="Hide the environment from other users.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON document.")
+@_terminal.json_option
 def publish(path: Path, name: str, version: str, private: bool, as_json: bool) -> None:
     """Upload a folder or an archive, and wait for its build."""
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    console = _terminal.console()
     result: dict[str, Any] = {"environment": name or None, "version": version or None}
     try:
         api = Api(_credentials.find())
@@ -67,9 +67,9 @@ def _follow(api: Api, job_id: str, console: Console) -> str | None:
         while True:
             job = _patiently(api, f"jobs/{job_id}?after={cursor}")
             cursor = job["cursor"]
-            console.print(_printable(job["log"]), end="", style="dim")
+            console.print(_terminal.printable(job["log"]), end="", style="dim")
             if job["status"] not in ("queued", "running"):
-                return _printable(job["error"]) or None
+                return _terminal.printable(job["error"]) or None
             if job["stage"]:
                 status.update(job["stage"].replace("[", "\\["))
             time.sleep(0.2)
@@ -85,8 +85,3 @@ def _patiently(api: Api, path: str) -> Any:
             if error.code != UNREACHABLE or time.monotonic() > deadline:
                 raise
         time.sleep(1)
-
-
-def _printable(text: str) -> str:
-    """A package's build step must not get to control the terminal."""
-    return text.replace("\x1b", "")

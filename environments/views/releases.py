@@ -1,37 +1,16 @@
-"""The pages that publish a release and follow its build."""
+"""The pages of a release and its build."""
 
-from typing import Any, cast
+from typing import Any
 
-from django.conf import settings
-from django.contrib.auth.decorators import login_required
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect
 
-from accounts.models import User
-from environments import lookup, publishing
-from environments.forms import PublishForm
-from environments.lookup import Reference
 from environments.models import Release
+from environments.views.frame import release_or_404
 from jobs import lifecycle
 from jobs.api import LogQuery
-from rollyard import HubError
-
-
-@login_required
-def publish(request: HttpRequest) -> HttpResponse:
-    context: dict[str, Any] = {"largest": settings.LARGEST_UPLOAD_BYTES}
-    if request.method != "POST":
-        return render(request, "environments/publish.html", context)
-    in_place = "HX-Request" in request.headers
-    try:
-        address = _publish(request).get_absolute_url()
-    except HubError as error:
-        template = "parts/problem.html" if in_place else "environments/publish.html"
-        return render(request, template, context | {"problem": error})
-    return HttpResponseClientRedirect(address) if in_place else redirect(address)
 
 
 @require_safe
@@ -59,27 +38,11 @@ def cancel_build(request: HttpRequest, owner: str, name: str, version: str) -> H
     return redirect(found)
 
 
-def release_or_404(request: HttpRequest, owner: str, name: str, version: str) -> Release:
-    try:
-        return lookup.find_release(request.user, Reference.parse(f"{owner}/{name}@{version}"))
-    except HubError as error:
-        raise Http404(error.detail) from None
-
-
 def _own_release(request: HttpRequest, owner: str, name: str, version: str) -> Release:
     found = release_or_404(request, owner, name, version)
     if not found.environment.is_writable_by(request.user):
         raise Http404
     return found
-
-
-def _publish(request: HttpRequest) -> Release:
-    form = PublishForm(request.POST, request.FILES)
-    if not form.is_valid():
-        complaints = (str(message) for field in form.errors.values() for message in field)
-        raise HubError(422, "invalid", " ".join(complaints))
-    fields = form.cleaned_data
-    return publishing.publish(cast(User, request.user), fields.pop("file"), **fields)
 
 
 def _build(release: Release, after: int) -> dict[str, Any]:

@@ -1,0 +1,43 @@
+"""What a caller may do: a token's scopes crossed with today's membership."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from accounts.models import Actor, Membership, Owner, Role, Scope, User
+from rollyard import HubError
+
+_SCOPE_FOR = {Role.READER: Scope.READ, Role.WRITER: Scope.WRITE, Role.OWNER: Scope.ADMIN}
+
+
+def owners(actor: Actor, role: Role = Role.READER) -> QuerySet[Membership, Any]:
+    """The ids of the owners in which the actor may act in this role, as a subquery."""
+    if isinstance(actor, User) and has_scope(actor, _SCOPE_FOR[role]):
+        return Membership.objects.filter(user=actor.id, role__gte=role).values("owner")
+    return Membership.objects.none().values("owner")
+
+
+def has_role(actor: Actor, owner_id: int, role: Role) -> bool:
+    return owners(actor, role).filter(owner=owner_id).exists()
+
+
+def require_role(actor: Actor, owner: Owner, role: Role) -> None:
+    require_scope(actor, _SCOPE_FOR[role])
+    if not has_role(actor, owner.id, role):
+        raise HubError(403, "forbidden", f"This needs the role of {role.label} in {owner}.")
+
+
+def has_scope(actor: Actor, scope: Scope) -> bool:
+    """Every token may read, and one that may administer may write."""
+    if not isinstance(actor, User):
+        return False
+    implied = scope == Scope.READ or (scope == Scope.WRITE and Scope.ADMIN in actor.scopes)
+    return implied or scope in actor.scopes
+
+
+def require_scope(actor: Actor, scope: Scope) -> None:
+    if not isinstance(actor, User):
+        raise HubError(403, "forbidden", "This needs you to log in.")
+    if not has_scope(actor, scope):
+        detail = f"This needs a token with the scope {scope.value!r}."
+        raise HubError(403, "insufficient_scope", detail, "Make one at /accounts/tokens/.")

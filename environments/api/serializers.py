@@ -1,0 +1,31 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from environments.models import Environment, Release
+
+
+class ReleaseSerializer(serializers.ModelSerializer[Release]):
+    environment = serializers.StringRelatedField[Environment]()
+    error = serializers.CharField(source="job.error")
+    build = serializers.SlugRelatedField[Any](slug_field="digest", read_only=True)
+    manifest = serializers.JSONField(source="manifest_data")
+    variants = serializers.JSONField(source="variants_data")
+    page = serializers.CharField(source="get_absolute_url")
+
+    class Meta:
+        model = Release
+        fields = [
+            *("environment", "version", "status", "error", "job", "digest", "size", "build"),
+            *("manifest", "variants", "page", "created_at", "yanked_at", "yank_reason"),
+        ]
+
+
+class EnvironmentSerializer(serializers.ModelSerializer[Environment]):
+    environment = serializers.CharField(source="__str__")
+    owner = serializers.StringRelatedField[Any]()
+    latest = serializers.SlugRelatedField[Release](slug_field="version", read_only=True)
+
+    class Meta:
+        model = Environment
+        fields = ["environment", "owner", "name", "private", "latest", "created_at"]

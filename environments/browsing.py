@@ -1,0 +1,39 @@
+"""A page of a release's tasks, as one caller may see them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from accounts.models import Actor
+from environments import answers, taskfiles
+from environments.answers import Json
+from environments.models import Release
+from environments.variants import Split, Variant
+from rollyard import HubError
+
+
+class ShownTask(NamedTuple):
+    split: str
+    position: int
+    task: Json
+
+
+def is_withheld(actor: Actor, release: Release, split: Split) -> bool:
+    held_out = split.name in release.manifest.tasks.held_out
+    return held_out and not release.environment.is_writable_by(actor)
+
+
+def page(
+    actor: Actor, release: Release, variant: Variant, split: Split, start: int, limit: int
+) -> list[ShownTask]:
+    indexes = range(split.count)[start:][:limit]
+    if is_withheld(actor, release, split):
+        return [ShownTask(split.name, i, answers.handle(split.name, i)) for i in indexes]
+    if not split.listed:
+        detail = f"The split {split.name!r} makes its tasks by index, and has no list."
+        raise HubError(400, "index_only", detail, "Ask the ORS route task_range for them.")
+    specs = taskfiles.read(Path(release.task_file.path), variant.name, split.name, indexes)
+    rules = release.manifest.tasks
+    return [
+        ShownTask(split.name, index, answers.listed(rules, split.name, index, spec))
+        for index, spec in zip(indexes, specs, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Every route that Django serves. Those that play an episode are in episodes/doors/."""
