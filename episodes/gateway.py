@@ -46,6 +46,7 @@ class Ticket:
     variant: Variant
     task: Task
     seed: int | None = None
+    model: str = ""
     secrets: dict[str, str] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     toolset: str | None = None
@@ -183,6 +184,7 @@ def _record(ticket: Ticket) -> Episode:
         id=ticket.id,
         player_id=ticket.player.id,
         door=ticket.door.value,
+        model=ticket.model,
         release=ticket.playable.release,
         variant=ticket.variant.name,
         split=ticket.task.split,

@@ -1,7 +1,7 @@
 """Ask an episode's process for something, and turn every way that can fail into a fault."""
 
 import signal
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from django.conf import settings
@@ -25,6 +25,7 @@ class _ReportedFault(Struct):
     kind: FaultKind
     detail: Annotated[str, Meta(max_length=2_000)]
     traceback: Annotated[str, Meta(max_length=20_000)] = ""
+    source: Literal["environment", "verifier"] = "environment"
 
 
 class GroupScore(Struct):
@@ -66,7 +67,7 @@ def read(payload: bytes | str, malformed: FaultKind) -> Reply:
         detail = f"The output is malformed: {str(error)[:500]}"
         raise Faulted(Fault("environment", malformed, detail)) from None
     if fault := reply.fault:
-        raise Faulted(Fault("environment", fault.kind, fault.detail, traceback=fault.traceback))
+        raise Faulted(Fault(fault.source, fault.kind, fault.detail, traceback=fault.traceback))
     if reply.refusal is not None:
         raise HubError(400, "refused", reply.refusal[:2_000])
     return reply

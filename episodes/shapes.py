@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from environments.variants import Tools
 
 Json = dict[str, Any]
+ModelName = Annotated[str, Meta(max_length=200, pattern=r"^[^\x00]*\Z")]
 
 
 class TextBlock(Struct, tag="text"):

@@ -15,7 +15,7 @@ from episodes.doors.http import Exchange
 from episodes.gateway import Gateway, Ticket, new_id
 from episodes.live import Ended, OutOfOrder
 from episodes.models import Episode, Status
-from episodes.shapes import Action, Call, Json
+from episodes.shapes import Action, Call, Json, ModelName
 from rollyard import HubError
 
 PATH = re.compile(r"/api/v1/episodes(?:/([^/]+)/(steps|close))?/?")
@@ -28,6 +28,7 @@ class NewEpisode(Struct, forbid_unknown_fields=True):
     variant: str | None = None
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
     secrets: dict[str, str] = {}
+    model: ModelName = ""
 
 
 class NewStep(Struct, forbid_unknown_fields=True):
@@ -76,8 +77,9 @@ class RestDoor:
         variant = lookup.find_variant(playable.release, wanted.variant)
         task = playable.task(variant, wanted.split, wanted.index)
         door = Episode.Door.REST
+        chosen = wanted.seed, wanted.model, wanted.secrets
         episode = await self.gateway.start(
-            Ticket(new_id(), user, key, door, playable, variant, task, wanted.seed, wanted.secrets)
+            Ticket(new_id(), user, key, door, playable, variant, task, *chosen)
         )
         return {
             **representations.episode(episode.record),

@@ -73,7 +73,8 @@ class Episode:
         """Get ready, so that no time limit of the episode's pays for a fork or an import."""
         for name, value in request["variables"].items():
             os.environ[name] = value
-        self.package = self.preloaded or formats.load(self.orders.format, self.orders.entry)
+        orders = self.orders
+        self.package = self.preloaded or formats.load(orders.format, orders.entry, orders.options)
         return {}
 
     def start(self, request: Json) -> Json:

@@ -45,7 +45,7 @@ def describe(orders: Orders) -> None:
         linux.drop_capabilities()
     before = forking.open_descriptors()
     seeding.install(orders.salts)
-    for record in formats.load(orders.format, orders.entry).describe():
+    for record in formats.load(orders.format, orders.entry, orders.options).describe():
         report.write(wire.encode(record) + b"\n")
     report.write(wire.encode({"type": "end", "unforkable": forking.obstacle(before)}) + b"\n")
     report.flush()

@@ -30,7 +30,9 @@ class Template:
 
         before = forking.open_descriptors()
         seeding.install(orders.salts)
-        self.package = formats.load(orders.format, orders.entry) if orders.preload else None
+        self.package = (
+            formats.load(orders.format, orders.entry, orders.options) if orders.preload else None
+        )
         self.files_being_read = forking.files_being_read(before)
         self.cells = Cells(orders)
         self.exits, self.exits_writer = socket.socketpair()

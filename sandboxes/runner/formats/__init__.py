@@ -3,12 +3,13 @@
 import importlib
 
 from .. import seeding
+from ..wire import Json
 from .ors import Package, Session
 
 __all__ = ["Package", "Session", "load"]
 
 
-def load(format: str, entry: str) -> Package:
-    package: Package = importlib.import_module(f".{format}", __name__).Package(entry)
+def load(format: str, entry: str, options: Json) -> Package:
+    package: Package = importlib.import_module(f".{format}", __name__).Package(entry, options)
     seeding.adopt_generators()
     return package

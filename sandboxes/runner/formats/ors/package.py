@@ -17,7 +17,7 @@ from .variant import Variant
 
 
 class Package:
-    def __init__(self, entry: str) -> None:
+    def __init__(self, entry: str, options: Json) -> None:
         variants = map(Variant, environment_classes(entry))
         self.variants = {variant.name: variant for variant in variants}
         # Both SDKs bring pydantic, which writes their models and plain data in one pass.
