@@ -93,7 +93,8 @@ class ReleaseQuerySet(models.QuerySet["Release"]):
     def visible_to(self, actor: Actor) -> ReleaseQuerySet:
         """Until a release is ready it is its writers' alone: a traceback shows source code."""
         seen = models.Q(environment__private=False) | _as(actor, Role.READER)
-        return self.filter(seen & models.Q(status=Release.Status.READY) | _as(actor, Role.WRITER))
+        settled = models.Q(status__in=[Release.Status.READY, Release.Status.LIBRARY])
+        return self.filter(seen & settled | _as(actor, Role.WRITER))
 
 
 def _as(actor: Actor, role: Role) -> models.Q:
@@ -109,6 +110,7 @@ class Release(models.Model):
         BUILDING = "building"
         READY = "ready"
         FAILED = "failed"
+        LIBRARY = "library"  # A wheel or an sdist that holds no environment: installed, not played.
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="releases")
@@ -122,6 +124,7 @@ class Release(models.Model):
     digest = models.CharField(max_length=64)
     size = models.PositiveBigIntegerField()
     archive = models.FileField(max_length=200)
+    archive_size = models.PositiveBigIntegerField(default=0)
     manifest_data = JSONTextField()
     readme = models.TextField(blank=True)
     # From the manifest, for the catalogue to search. Each tag has a space on both sides.
@@ -135,6 +138,8 @@ class Release(models.Model):
     # A yanked release stays, for those who name its version.
     yanked_at = models.DateTimeField(null=True)
     yank_reason = models.CharField(max_length=500, blank=True)
+    # Found to show what its author meant to hide. It has failed for good, and left the index.
+    quarantined = models.BooleanField(default=False)
 
     # From the build.
     job = models.OneToOneField(Job, models.PROTECT, related_name="release")
@@ -181,3 +186,46 @@ class Release(models.Model):
     @property
     def folder(self) -> Path:
         return settings.DATA_DIR / "releases" / self.id.hex
+
+
+class Distribution(models.Model):
+    """A release's wheel or sdist, which the owner's index serves byte for byte. Never deleted."""
+
+    SOURCE = "source"
+
+    release = models.ForeignKey(
+        Release, models.PROTECT, related_name="distributions", db_index=False
+    )
+    filename = models.CharField(max_length=255, db_index=True)
+    # A wheel's compatibility tags, sorted and parted by spaces, or SOURCE.
+    tags = models.CharField(max_length=1000)
+    sha256 = models.CharField(max_length=64)
+    size = models.PositiveBigIntegerField()
+    file = models.FileField(max_length=200)
+    requires_python = models.CharField(max_length=200, blank=True)
+    # A wheel's METADATA, from which installers resolve without downloading it.
+    metadata = models.BinaryField(default=b"")
+    metadata_sha256 = models.CharField(max_length=64, blank=True)
+    has_manifest = models.BooleanField(default=False)
+    # Of the file that starts its environment. Empty where it holds none.
+    entry_sha256 = models.CharField(max_length=64, blank=True)
+    warnings = models.JSONField(default=list)
+    uploaded_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["created_at"]
+        constraints = [
+            models.UniqueConstraint("release", "filename", name="one_file_a_name"),
+            models.UniqueConstraint("release", "tags", name="one_file_a_platform"),
+        ]
+
+    def __str__(self) -> str:
+        return self.filename
+
+    def get_absolute_url(self) -> str:
+        return reverse("index-file", args=[self.release.environment.owner.name, self.filename])
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.tags != self.SOURCE

@@ -1,0 +1,1 @@
+"""Each owner's Python package index, for pip, uv and twine."""
