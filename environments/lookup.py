@@ -7,7 +7,8 @@ from uuid import UUID
 
 from packaging.utils import canonicalize_version
 
-from accounts.models import Actor
+from accounts import access
+from accounts.models import Actor, Role
 from accounts.names import normalise
 from environments.models import Environment, Release
 from environments.variants import Split, Variant
@@ -30,6 +31,13 @@ class Reference(NamedTuple):
         return f"{self.owner}/{self.name}" + (f"@{self.version}" if self.version else "")
 
 
+class Admission(NamedTuple):
+    """What a name means today, to a caller who may play it."""
+
+    release_id: UUID
+    ciphertexts: dict[str, str]
+
+
 def find_environment(actor: Actor, reference: Reference) -> Environment:
     visible = Environment.objects.visible_to(actor)
     named = visible.filter(owner__name=reference.owner, name=reference.name)
@@ -39,6 +47,12 @@ def find_environment(actor: Actor, reference: Reference) -> Environment:
     wanted = str(reference._replace(version=""))
     hint = _did_you_mean(wanted, map("/".join, others)) or "An environment is named owner/name."
     raise HubError(404, "unknown_environment", f"There is no environment {wanted!r}.", hint)
+
+
+def find_writable(actor: Actor, reference: Reference) -> Environment:
+    environment = find_environment(actor, reference)
+    access.require_role(actor, environment.owner, Role.WRITER)
+    return environment
 
 
 def find_release(actor: Actor, reference: Reference) -> Release:
@@ -67,15 +81,18 @@ def find_ready_release(actor: Actor, reference: Reference) -> Release:
     return release
 
 
-def ready_release_id(actor: Actor, reference: Reference) -> UUID:
+def find_admission(actor: Actor, reference: Reference) -> Admission:
     """As `find_ready_release`, with one light query when all is well."""
     if not reference.version:
         visible = Environment.objects.visible_to(actor)
         named = visible.filter(owner__name=reference.owner, name=reference.name)
-        for latest in named.values_list("latest", flat=True):
-            if latest:
-                return latest
-    return find_ready_release(actor, reference).id
+        rows = list(named.values_list("latest", "secrets__name", "secrets__ciphertext"))
+        if rows and (latest := rows[0][0]):
+            return Admission(latest, {name: ciphertext for _, name, ciphertext in rows if name})
+    release = find_ready_release(actor, reference)
+    return Admission(
+        release.id, dict(release.environment.secrets.values_list("name", "ciphertext"))
+    )
 
 
 def find_variant(release: Release, name: str | None) -> Variant:

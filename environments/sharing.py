@@ -1,4 +1,4 @@
-"""Who may see an environment and its episodes. Only its owners decide."""
+"""Who may see an environment and its episodes."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -9,6 +9,18 @@ from environments.models import Environment
 
 
 @transaction.atomic
+def change(
+    user: User,
+    environment: Environment,
+    private: bool | None = None,
+    public_episodes: bool | None = None,
+) -> None:
+    if private is not None:
+        set_private(user, environment, private)
+    if public_episodes is not None:
+        _set_public_episodes(user, environment, public_episodes)
+
+
 def set_private(user: User, environment: Environment, private: bool) -> None:
     """A writer may hide an environment, since that gives nothing away."""
     access.require_role(user, environment.owner, Role.WRITER if private else Role.OWNER)
@@ -19,8 +31,7 @@ def set_private(user: User, environment: Environment, private: bool) -> None:
         activity.record(user, action, environment, environment.owner)
 
 
-@transaction.atomic
-def set_public_episodes(user: User, environment: Environment, public: bool) -> None:
+def _set_public_episodes(user: User, environment: Environment, public: bool) -> None:
     """Earlier episodes stay hidden: their players could not know that they would be shown."""
     access.require_role(user, environment.owner, Role.OWNER)
     if bool(environment.episodes_public_since) != public:

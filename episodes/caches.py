@@ -9,7 +9,7 @@ from uuid import UUID
 from accounts import tokens
 from accounts.models import User
 from environments import lookup
-from environments.lookup import Reference
+from environments.lookup import Admission, Reference
 from environments.models import Release
 from episodes.playables import Playable
 from sandboxes.forks import Forks
@@ -62,20 +62,26 @@ class Callers:
         return user
 
 
+class Found(NamedTuple):
+    playable: Playable
+    ciphertexts: dict[str, str]
+
+
 class Playables:
     """Releases never change, so they are kept. Which one a name means is asked afresh."""
 
     def __init__(self, forks: Forks) -> None:
         self._forks = forks
         self._kept: OrderedDict[UUID, Playable] = OrderedDict()
-        self._next_query: dict[tuple[int, Reference], asyncio.Task[UUID]] = {}
+        self._next_query: dict[tuple[int, Reference], asyncio.Task[Admission]] = {}
         self._turn = asyncio.Lock()
 
-    async def find(self, user: User, name: str) -> Playable:
+    async def find(self, user: User, name: str) -> Found:
         key = user.id, Reference.parse(name, default_owner=user.username)
         if key not in self._next_query:
             self._next_query[key] = asyncio.create_task(self._query(user, key[1]))
-        return await self.get(await asyncio.shield(self._next_query[key]))
+        release_id, ciphertexts = await asyncio.shield(self._next_query[key])
+        return Found(await self.get(release_id), ciphertexts)
 
     async def get(self, release_id: UUID) -> Playable:
         if release_id not in self._kept:
@@ -88,9 +94,9 @@ class Playables:
             self._kept.popitem(last=False)
         return self._kept[release_id]
 
-    async def _query(self, user: User, reference: Reference) -> UUID:
+    async def _query(self, user: User, reference: Reference) -> Admission:
         """Callers share a query only until it starts, so that none gets an answer from before
         it asked: an author who publishes and then plays must get the new release."""
         async with self._turn:
             del self._next_query[user.id, reference]
-            return await asyncio.to_thread(lookup.ready_release_id, user, reference)
+            return await asyncio.to_thread(lookup.find_admission, user, reference)

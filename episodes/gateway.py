@@ -6,50 +6,36 @@ import logging
 import os
 import random
 import time
+from collections import defaultdict
 from collections.abc import Coroutine
-from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.core.signing import Signer
+from django.db import DatabaseError
 from django.utils import timezone
 
 from accounts.models import User
-from environments.variants import Variant
-from episodes import recovery
+from environments import secrets
+from episodes import admitting, recovery
+from episodes.admitting import Seat, Ticket
 from episodes.caches import Callers, Playables
 from episodes.journal import Conflict, Journal, NotStored
 from episodes.live import LiveEpisode
 from episodes.models import Episode, Opening
 from episodes.playables import Playable
-from episodes.shapes import Task
+from episodes.secrecy import Secrecy
 from rollyard import HubError
 from sandboxes import cgroups
 from sandboxes.forks import Fork, Forks
 
 logger = logging.getLogger(__name__)
 
+TEND_SECONDS = 3
+
 # Where `openreward` puts the caller's own key, and where environments expect to find one.
 KEY_SECRETS = ("api_key", "OPENREWARD_API_KEY")
-
-
-@dataclass
-class Ticket:
-    """Everything that a door has to say to start an episode."""
-
-    id: UUID
-    player: User
-    key: str
-    door: Episode.Door
-    playable: Playable
-    variant: Variant
-    task: Task
-    seed: int | None = None
-    model: str = ""
-    secrets: dict[str, str] = field(default_factory=dict)
-    variables: dict[str, str] = field(default_factory=dict)
-    toolset: str | None = None
 
 
 def new_id() -> UUID:
@@ -64,6 +50,8 @@ class Gateway:
         self.callers = Callers()
         self.playables = Playables(self.forks)
         self._live: dict[UUID, LiveEpisode] = {}
+        # By player. Unlike `_live`, it has those that are still starting.
+        self._playing: defaultdict[int, set[UUID]] = defaultdict(set)
         self._background: set[asyncio.Task[None]] = set()
         self._signer = Signer(salt="episodes.key")
 
@@ -90,18 +78,23 @@ class Gateway:
         await asyncio.to_thread(self.journal.close)
 
     async def start(self, ticket: Ticket) -> LiveEpisode:
-        if self.forks.has(ticket.id.hex):
+        await admitting.check(ticket)
+        playing = self._playing[ticket.player.id]
+        if ticket.id in playing or self.forks.has(ticket.id.hex):
             raise _id_is_used()
-        task = ticket.task
+        admitting.check_quota(ticket.player, len(playing))
+        task, stored = ticket.task, secrets.decrypted(ticket.ciphertexts)
         opening = Opening(episode_id=ticket.id, task=task.spec if _is_unlisted(ticket) else None)
         episode = self._hold(_record(ticket), opening, ticket.playable)
         stand_in = self._signer.sign(f"episode-{ticket.id.hex}")
-        secrets = dict.fromkeys(KEY_SECRETS, stand_in)
-        secrets |= _without(ticket.key, ticket.secrets, stand_in)
+        sent = _without(ticket.key, ticket.secrets, stand_in)
         variables = _without(ticket.key, ticket.variables, stand_in)
+        own = {name: value for name, value in (variables | sent).items() if value != stand_in}
+        episode.secrecy = Secrecy(stored, own)
+        # The environment's own win, or a player could send its key to a judge of their choosing.
+        given = dict.fromkeys(KEY_SECRETS, stand_in) | sent | stored
         try:
-            wants_prompt = ticket.door != Episode.Door.ORS
-            await episode.start(task, secrets, variables, prompt=wants_prompt)
+            await episode.start(task, given, variables, prompt=ticket.door != Episode.Door.ORS)
         except BaseException as error:
             episode.release()
             if isinstance(error, Conflict):
@@ -132,9 +125,11 @@ class Gateway:
             logger.error("Background work failed", exc_info=error)
 
     def _hold(self, record: Episode, opening: Opening, playable: Playable) -> LiveEpisode:
+        self._playing[record.player_id].add(record.id)
         return LiveEpisode(record, opening, playable, self.journal, self._release)
 
     def _release(self, episode: LiveEpisode, fork: Fork | None) -> None:
+        self._playing[episode.record.player_id].discard(episode.record.id)
         if fork:
             self.spawn(self.forks.end(fork))
         if episode.is_stored and self._live.get(episode.record.id) is episode:
@@ -155,13 +150,24 @@ class Gateway:
 
     async def _tend(self) -> None:
         while True:
-            await asyncio.sleep(min(5, settings.EPISODE_IDLE_SECONDS / 4))
+            await asyncio.sleep(min(TEND_SECONDS, settings.EPISODE_IDLE_SECONDS / 4))
             idle_since = time.monotonic() - settings.EPISODE_IDLE_SECONDS
             for episode in list(self._live.values()):
                 if not episode.is_stored:
                     await self._store_late(episode)
                 elif episode.used_at < idle_since and not episode.lock.locked():
                     self.spawn(episode.close())
+            with contextlib.suppress(DatabaseError):  # The next round tries again.
+                await self._revoke_forfeited()
+
+    async def _revoke_forfeited(self) -> None:
+        seats = {
+            episode: Seat(episode.record.player_id, episode.playable.release.environment_id)
+            for episode in self._live.values()
+        }
+        if seats and (lost := await asyncio.to_thread(admitting.forfeited, set(seats.values()))):
+            for episode in (episode for episode in seats if seats[episode] in lost):
+                self.spawn(episode.revoke())
 
     async def _store_late(self, episode: LiveEpisode) -> None:
         with contextlib.suppress(NotStored):
@@ -192,7 +198,7 @@ def _record(ticket: Ticket) -> Episode:
         seed=random.getrandbits(32) if ticket.seed is None else ticket.seed,
         config=config,
         custom=ticket.task.index is None or bool(ticket.variables),
-        held_out=ticket.task.split in ticket.playable.release.manifest.tasks.held_out,
+        held_out=ticket.is_held_out,
         gateway=settings.GATEWAY_NAME,
         created_at=timezone.now(),
     )

@@ -16,6 +16,7 @@ from episodes.journal import Journal, NotStored
 from episodes.models import Episode, Opening, Status
 from episodes.playables import Playable
 from episodes.runners import Faulted, GroupScore, Reply
+from episodes.secrecy import Secrecy, discreet
 from episodes.shapes import Action, Fault, Json, Message, Task, TextBlock, Transition
 from rollyard import HubError
 from sandboxes.forks import Fork
@@ -57,6 +58,7 @@ class LiveEpisode:
         self.tools = lookup.find_variant(playable.release, record.variant).tools
         self.tally = Tally(playable.release.manifest.verifier)
         self.prompts: dict[PromptForm, list[Message]] = {}
+        self.secrecy = Secrecy()
         self.used_at = time.monotonic()
         self.lock = asyncio.Lock()
         self.fork: Fork | None = None
@@ -75,6 +77,7 @@ class LiveEpisode:
             "place": None if task.handed_back else (task.split, task.index),
             "seed": record.seed,
             "secrets": secrets,
+            "secrecy": self.secrecy,
             "toolset": record.config.get("toolset"),
         }
         try:
@@ -85,11 +88,9 @@ class LiveEpisode:
             if prompt:
                 await self._fetch_prompt("messages")
         except Faulted as faulted:
-            record.fail(faulted.fault)
+            self._break_off(faulted.fault)
             record.ended_at = timezone.now()
-        await self._journal.store(
-            [rows.new_episode(record), rows.opening(self.record, self.opening)]
-        )
+        await self._journal.store([rows.new_episode(record), self._opening_row()])
         self._let_go_if_ended()
 
     async def prompt(self, form: PromptForm) -> list[Message]:
@@ -102,7 +103,7 @@ class LiveEpisode:
                 except Faulted as faulted:
                     await self.fail(faulted.fault)
                     raise Ended(self.record) from None
-                await self._store([rows.opening(self.record, self.opening)])
+                await self._store([self._opening_row()])
             return self.prompts[form]
 
     async def step(
@@ -128,7 +129,7 @@ class LiveEpisode:
     ) -> Transition:
         """Judge what a step did, and store it together with the end that it may have brought."""
         done = self._judge(action, outcome)
-        entry = [rows.step(self.record, done, resume_token, seconds)]
+        entry = [rows.step(self.record, done, resume_token, seconds, self.secrecy.from_storage)]
         await self._store(entry if done.status == RUNNING else entry + self._end_rows())
         return done
 
@@ -137,7 +138,10 @@ class LiveEpisode:
         async with self.lock:
             if self.fork is None:
                 raise Ended(self.record)
-            return (await self._ask({"op": "score_group", "candidates": candidates})).scores
+            try:
+                return (await self._ask({"op": "score_group", "candidates": candidates})).scores
+            except Faulted as faulted:
+                raise Faulted(self._fit_to_show(faulted.fault)) from None
 
     async def close(self) -> None:
         """The client has left. Grade the episode as it stands, and stop whatever it is doing."""
@@ -168,6 +172,15 @@ class LiveEpisode:
             self._break_off(fault)
             await self._store(self._end_rows())
 
+    async def revoke(self) -> None:
+        """End an episode whose player has lost the right to it. That is nothing to grade."""
+        async with self.lock:
+            with contextlib.suppress(HubError):
+                await self.fail(
+                    Fault("hub", "exception", "Its player lost access to the environment.")
+                )
+            self.release()
+
     async def store_end(self) -> None:
         """Try again to store the failure that an outage of the database caused."""
         await self._journal.store(self._end_rows())
@@ -180,7 +193,7 @@ class LiveEpisode:
         assert self.fork
         seconds = self.record.config["step_timeout"] * (calls or 1)
         try:
-            return await runners.ask(self.fork, request, seconds)
+            return self.secrecy.from_player.struct(await runners.ask(self.fork, request, seconds))
         finally:
             self.used_at = time.monotonic()
 
@@ -233,7 +246,13 @@ class LiveEpisode:
         if self.fork and self.fork.was_killed and fault.source == "sandbox":
             self.record.status = Status.ABANDONED
         else:
-            self.record.fail(fault)
+            self.record.fail(self._fit_to_show(fault))
+
+    def _fit_to_show(self, fault: Fault) -> Fault:
+        return discreet(self.secrecy.from_storage.struct(fault), self.playable.release.manifest)
+
+    def _opening_row(self) -> rows.Row:
+        return rows.opening(self.record, self.opening, self.secrecy.from_storage)
 
     def _end_rows(self) -> list[rows.Row]:
         self.record.ended_at = timezone.now()

@@ -10,12 +10,13 @@ from pathlib import Path
 import msgspec
 from django.conf import settings
 
-from environments import hosting, lookup, taskfiles
+from environments import answers, hosting, lookup, taskfiles
 from environments.models import Release
 from environments.taskfiles import TaskFile
 from environments.variants import Split, Variant
 from episodes import runners
 from episodes.runners import Faulted
+from episodes.secrecy import discreet
 from episodes.shapes import Fault, Json, Task
 from rollyard import HubError
 from sandboxes.forks import Fork, Forks, LoadFailed
@@ -29,6 +30,7 @@ MOST_REMEMBERED = 200_000
 class Playable:
     def __init__(self, release: Release, forks: Forks) -> None:
         self.release = release
+        self._rules = release.manifest.tasks
         self._forks = forks
         self._file = TaskFile(Path(release.task_file.path))
         # Tasks made by index are in no file, yet clients hand them back.
@@ -42,22 +44,60 @@ class Playable:
         (spec,) = self._file.read(variant.name, split.name, range(index, index + 1))
         return Task(spec, split.name, index)
 
-    async def tasks(self, variant: Variant, split: Split, indexes: range) -> list[Json]:
-        if split.made:
-            return await self._make_tasks(variant, split, indexes)
-        return await self.listing(variant, split, indexes)
+    async def shown(self, variant: Variant, split: Split, indexes: range) -> list[Json]:
+        """The tasks at these indexes, as players see them."""
+        if not split.made:
+            return await self.listing(variant, split, indexes)
+        if len(indexes) > MOST_MADE_AT_ONCE:
+            detail = (
+                f"This split makes its tasks by index, {MOST_MADE_AT_ONCE:,} at a time at most."
+            )
+            raise HubError(400, "index_only", detail, "Give a start and a stop.")
+        if split.name in self._rules.held_out:
+            return [answers.handle(split.name, index) for index in indexes]
+        return await self._made(variant, split, indexes)
 
     async def listing(self, variant: Variant, split: Split, indexes: range) -> list[Json]:
+        """The split's own list, which may say less than a task that is made by index."""
+        if split.name in self._rules.held_out:
+            return [answers.handle(split.name, index) for index in indexes]
         if len(indexes) <= 100:
-            return self._file.read(variant.name, split.name, indexes)
-        path = Path(self.release.task_file.path)
-        return await asyncio.to_thread(taskfiles.read, path, variant.name, split.name, indexes)
+            specs = self._file.read(variant.name, split.name, indexes)
+        else:
+            path = Path(self.release.task_file.path)
+            specs = await asyncio.to_thread(taskfiles.read, path, variant.name, split.name, indexes)
+        return self._listed(split, indexes, specs)
 
-    def recognise(self, variant: Variant, spec: Json) -> Task:
+    async def recognise(self, variant: Variant, spec: Json) -> Task:
+        """The task that a client handed back. One that it altered is custom, and gets no answer.
+
+        Private fields are never compared, or `custom` would say whether a guess was right.
+        """
+        if (place := answers.place_of(spec)) and await self._is_shown_as(variant, *place, spec):
+            return self.task(variant, *place)
+        if place or self._rules.private:
+            own = {name: value for name, value in spec.items() if name != answers.HANDLE}
+            return Task(own, handed_back=True)
         found = self._file.find(variant.name, spec)
         found = found or self._served.get((variant.name, taskfiles.digest(spec)))
         split, index = found or ("", None)
         return Task(spec, split, index, handed_back=True)
+
+    async def _is_shown_as(self, variant: Variant, split_name: str, index: int, spec: Json) -> bool:
+        split = next((split for split in variant.splits if split.name == split_name), None)
+        if split is None or index >= split.count:
+            return False
+        digest, one = taskfiles.digest(spec), range(index, index + 1)
+        if len(spec) == 1 or (variant.name, digest) in self._served:
+            return True
+        shown = self._listed(split, one, self._file.read(variant.name, split.name, one))
+        if split.made and digest not in map(taskfiles.digest, shown):
+            shown = await self._made(variant, split, one)
+        return digest in map(taskfiles.digest, shown)
+
+    def _listed(self, split: Split, indexes: range, specs: list[Json]) -> list[Json]:
+        pairs = zip(indexes, specs, strict=False)
+        return [answers.listed(self._rules, split.name, index, spec) for index, spec in pairs]
 
     async def fork(self, name: str, variables: dict[str, str]) -> Fork:
         """A process that is ready to start an episode. Raises `Faulted`."""
@@ -91,12 +131,7 @@ class Playable:
     def _cold(self) -> tuple[str, Spec]:
         return _keyed(hosting.sandbox(self.release, preload=False))
 
-    async def _make_tasks(self, variant: Variant, split: Split, indexes: range) -> list[Json]:
-        if len(indexes) > MOST_MADE_AT_ONCE:
-            detail = (
-                f"This split makes its tasks by index, {MOST_MADE_AT_ONCE:,} at a time at most."
-            )
-            raise HubError(400, "index_only", detail, "Give a start and a stop.")
+    async def _made(self, variant: Variant, split: Split, indexes: range) -> list[Json]:
         where = {"variant": variant.name, "split": split.name}
         request = {"op": "tasks", **where, "start": indexes.start, "stop": indexes.stop}
         try:
@@ -107,8 +142,10 @@ class Playable:
             finally:
                 await self._forks.end(fork)
         except Faulted as faulted:
-            detail = f"The environment could not make its tasks: {faulted.fault.detail}"
+            cause = discreet(faulted.fault, self.release.manifest).detail
+            detail = f"The environment could not make its tasks: {cause}"
             raise HubError(500, "tasks_failed", detail) from None
+        specs = self._listed(split, indexes, specs)
         for index, spec in zip(indexes, specs, strict=True):
             self._served[variant.name, taskfiles.digest(spec)] = split.name, index
             if len(self._served) > MOST_REMEMBERED:

@@ -40,8 +40,10 @@ async def resume(episode: LiveEpisode) -> None:
     except HubError as refusal:
         await episode.fail(Fault("hub", "exception", refusal.detail))
     else:
+        episode.secrecy = reply.secrecy or episode.secrecy
         if step := reply.unstored:
-            await episode.settle(step.action, _outcome(step), step.resume_token, seconds=0)
+            outcome = episode.secrecy.from_player.struct(_outcome(step))
+            await episode.settle(step.action, outcome, step.resume_token, seconds=0)
 
 
 def fail_all(detail: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 from django.db.models import Model
 
+from environments.masking import Mask
 from episodes.models import Episode, Opening, Score, Step
 from episodes.shapes import Transition
 
@@ -68,13 +69,15 @@ def ended_episode(record: Episode) -> Row:
     return Row(ENDED_EPISODE, (record.id.hex, record.epoch, *_episode(record)))
 
 
-def opening(record: Episode, given: Opening) -> Row:
-    content = _json(given.task), _json(given.tools), _json(given.messages)
+def opening(record: Episode, given: Opening, mask: Mask) -> Row:
+    task = mask.json(given.task, free=True)
+    content = _json(task), _json(mask.json(given.tools)), _json(mask.json(given.messages))
     asked = given.prompt_form, given.prompted_at
     return Row(OPENING, (record.id.hex, record.epoch, *content, *asked))
 
 
-def step(record: Episode, done: Transition, resume_token: str, seconds: float) -> Row:
+def step(record: Episode, done: Transition, resume_token: str, seconds: float, mask: Mask) -> Row:
+    done = mask.struct(done)
     content = _json(done.action), _json(done.messages), _json(done.tools)
     outcome = done.reward, done.status, resume_token, seconds, _time(datetime.now(UTC))
     return Row(STEP, (record.id.hex, record.epoch, done.seq, *content, *outcome))

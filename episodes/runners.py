@@ -8,6 +8,7 @@ from django.conf import settings
 from msgspec import Meta, Struct
 
 from environments.variants import Tools
+from episodes.secrecy import Secrecy
 from episodes.shapes import Action, Fault, FaultKind, Json, Message
 from rollyard import HubError
 from sandboxes.channels import ChannelError, Garbled, TimedOut
@@ -45,6 +46,7 @@ class Reply(Struct):
     tasks: list[Json] = []
     scores: list[GroupScore] = []
     unstored: Unstored | None = None
+    secrecy: Secrecy | None = None
     refusal: str | None = None
     fault: _ReportedFault | None = None
 

@@ -5,7 +5,7 @@ import contextlib
 import json
 import logging
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, TypeVar
 
 import msgspec
@@ -27,6 +27,7 @@ _JSON = b"content-type", b"application/json"
 _EXTRA_HEADERS: dict[str, Headers] = {
     "unauthenticated": [(b"www-authenticate", b"Bearer")],
     "hub_full": [(b"retry-after", b"1")],
+    "quota_exceeded": [(b"retry-after", b"1")],
     "starting": [(b"x-backend-state", b"starting"), (b"retry-after", b"1")],
 }
 
@@ -69,6 +70,14 @@ class Exchange:
         headers = [_JSON, (b"content-length", b"%d" % len(body)), *(extra or ())]
         await self.send({"type": "http.response.start", "status": status, "headers": headers})
         await self.send({"type": "http.response.body", "body": body})
+
+    async def reply_in_parts(self, parts: AsyncIterator[bytes]) -> None:
+        """One JSON document, too large to hold or to encode between two steps."""
+        await self.send({"type": "http.response.start", "status": 200, "headers": [_JSON]})
+        async for part in parts:
+            await self.send({"type": "http.response.body", "body": part, "more_body": True})
+            await asyncio.sleep(0)
+        await self.send({"type": "http.response.body"})
 
     async def refuse(self, error: HubError) -> None:
         await self.reply(error.as_json(), error.status, _EXTRA_HEADERS.get(error.code))

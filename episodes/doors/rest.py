@@ -8,11 +8,13 @@ from uuid import UUID
 import msgspec
 from msgspec import Meta, Struct
 
-from accounts.models import User
-from environments import lookup
+from accounts import access
+from accounts.models import Scope, User
+from environments import lookup, masking
 from episodes import representations
+from episodes.admitting import Ticket
 from episodes.doors.http import Exchange
-from episodes.gateway import Gateway, Ticket, new_id
+from episodes.gateway import Gateway, new_id
 from episodes.live import Ended, OutOfOrder
 from episodes.models import Episode, Status
 from episodes.shapes import Action, Call, Json, ModelName
@@ -62,6 +64,7 @@ class RestDoor:
 
     async def __call__(self, exchange: Exchange) -> None:
         user = await self.gateway.callers.identify(exchange.key)
+        access.require_scope(user, Scope.PLAY)
         match = PATH.fullmatch(exchange.path)
         assert match
         if match[2] == "steps":
@@ -73,13 +76,13 @@ class RestDoor:
             await exchange.reply(await self.create(user, exchange.key, wanted), 201)
 
     async def create(self, user: User, key: str, wanted: NewEpisode) -> Json:
-        playable = await self.gateway.playables.find(user, wanted.environment)
+        playable, ciphertexts = await self.gateway.playables.find(user, wanted.environment)
         variant = lookup.find_variant(playable.release, wanted.variant)
         task = playable.task(variant, wanted.split, wanted.index)
         door = Episode.Door.REST
         chosen = wanted.seed, wanted.model, wanted.secrets
         episode = await self.gateway.start(
-            Ticket(new_id(), user, key, door, playable, variant, task, *chosen)
+            Ticket(new_id(), user, key, door, playable, ciphertexts, variant, task, *chosen)
         )
         return {
             **representations.episode(episode.record),
@@ -112,7 +115,8 @@ def _stored_reply(user: User, id: UUID, wanted: NewStep) -> Json:
     step = record.steps.filter(seq=wanted.seq).first()
     if step is None:
         raise _elsewhere() if record.status == Status.RUNNING else Ended(record)
-    if _canonical(step.action) != _canonical(msgspec.to_builtins(wanted.action)):
+    taken, sent = _canonical(step.action), _canonical(msgspec.to_builtins(wanted.action))
+    if not masking.could_be(taken, sent):
         detail = f"Step {wanted.seq} was taken already, with another action."
         raise HubError(409, "seq_used", detail, "A retry must repeat the request exactly.")
     return representations.step(step.transition, record)
@@ -124,8 +128,8 @@ def _stored(user: User, id: UUID) -> Episode:
     raise _not_found(str(id))
 
 
-def _canonical(action: Json) -> bytes:
-    return msgspec.json.encode(action, order="sorted")
+def _canonical(action: Json) -> str:
+    return msgspec.json.encode(action, order="sorted").decode()
 
 
 def _id(text: str) -> UUID:

@@ -23,6 +23,7 @@ class Episode:
         self.started = False
         self.epoch = 0
         self.steps = 0
+        self.secrecy: Json | None = None
         # Kept until the next step, which is the hub's word that this one is stored.
         self.last_step: tuple[Json, bytes] | None = None
 
@@ -78,6 +79,7 @@ class Episode:
         return {}
 
     def start(self, request: Json) -> Json:
+        self.secrecy = request["secrecy"]
         variant, task, made = request["variant"], request["task"], []
         if request["place"]:
             split, index = request["place"]
@@ -114,10 +116,10 @@ class Episode:
             raise Refusal(f"Epoch {request['epoch']} has been overtaken by {self.epoch}.")
         self.epoch = request["epoch"]
         if self.last_step is None or self.last_step[0]["seq"] < request["seq"]:
-            return {}
+            return {"secrecy": self.secrecy}
         step, reply = self.last_step
         unstored = {"action": step["action"], "resume_token": step["token"]}
-        return {"unstored": {**unstored, "reply": reply.decode()}}
+        return {"secrecy": self.secrecy, "unstored": {**unstored, "reply": reply.decode()}}
 
     def close(self) -> None:
         try:

@@ -5,6 +5,7 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from accounts.models import User
+from environments.masking import Mask
 from environments.models import Environment, Release
 from episodes import recovery, rows
 from episodes.gateway import new_id
@@ -32,7 +33,8 @@ def record():
 
 
 def step(episode, seq, text="hello"):
-    return rows.step(episode, Transition(seq, Action(text, []), [], None, 1, "running"), "", 0)
+    done = Transition(seq, Action(text, []), [], None, 1, "running")
+    return rows.step(episode, done, "", 0, Mask([]))
 
 
 def store(*entries):

@@ -1,6 +1,8 @@
 """One user can never touch another's episode."""
 
-from tests.hubs import eventually
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.hubs import Episode, eventually
 from tests.packages import write
 from tests.wire import Session, events
 
@@ -69,3 +71,48 @@ def test_a_revoked_token_stops_working_on_the_step_path(hub, workbench):
     hub.query("DELETE FROM accounts_token WHERE prefix = ?", user.token[:9])
     eventually(lambda: session.post("ping").status_code == 401)
     assert user.http.get("/api/v1/episodes").status_code == 401
+
+
+def test_a_live_episode_ends_unrewarded_when_its_player_loses_access(admin, outsider, tmp_path):
+    name = admin.publish(write(tmp_path), "--name", "withdrawn")
+    mine, theirs, session = (
+        admin.start(name),
+        outsider.start(name),
+        Session(outsider, name).create(),
+    )
+    admin.http.patch(f"/api/v1/environments/{name}/access", json={"private": True})
+    for id in (theirs.id, session.sid):
+        eventually(lambda id=id: admin.get(f"episodes/{id}")["status"] == "failed")
+    assert theirs.post(seq=0, tool="go").status_code == 404
+    assert "lost access" in session.call("go")
+    assert mine.say("go") == "1"
+
+
+def test_a_token_without_the_scope_reads_and_does_not_play(hub, workbench):
+    user = hub.add_user("onlooker")
+    hub.query("UPDATE accounts_token SET scopes = '[\"read\"]' WHERE prefix = ?", user.token[:9])
+    assert user.http.get(f"/{workbench}/tools").status_code == 200
+    wanted = {"environment": workbench, "split": "train", "index": 0}
+    refusals = [
+        user.http.post("/api/v1/episodes", json=wanted),
+        Session(user, workbench).post("create", split="train", index=0),
+    ]
+    assert [refusal.json()["code"] for refusal in refusals] == ["insufficient_scope"] * 2
+
+
+def test_the_quota_of_live_episodes_holds_in_a_rush_and_frees_as_they_end(hub, admin, workbench):
+    user = hub.add_user("rationed")
+    hub.query("UPDATE accounts_owner SET live_episode_quota = 2 WHERE name = 'rationed'")
+    wanted = {"environment": workbench, "split": "train", "index": 0}
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(
+            pool.map(lambda _: user.http.post("/api/v1/episodes", json=wanted), range(8))
+        )
+    replies.sort(key=lambda reply: reply.status_code)
+    assert [reply.status_code for reply in replies] == [201] * 2 + [429] * 6
+    assert (replies[2].json()["code"], replies[2].headers["Retry-After"]) == ("quota_exceeded", "1")
+    assert Session(user, workbench).post("create", split="train", index=0).status_code == 429
+    assert admin.start(workbench).say("count") == "1"
+    Episode(user, replies[0].json()).close()
+    assert user.start(workbench, "broken").opening["status"] == "failed"
+    assert user.start(workbench).say("count") == "1"

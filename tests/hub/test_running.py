@@ -99,6 +99,7 @@ def test_no_process_outlives_the_hub_and_no_episode_is_graded_for_it(isolation, 
 
 def test_episodes_go_on_through_the_death_of_the_gateway_and_the_workers(start):
     hub = start()
+    hub.admin.http.put(f"/api/v1/environments/{BENCH}/secrets/KEY", json={"value": "swordfish"})
     episode, session = hub.admin.start(BENCH), Session(hub.admin, BENCH).create()
     episode.call("pay", reward="0.25")
     assert session.get("prompt").json()[0]["text"] == "Task 0, prompt 1."
@@ -115,6 +116,7 @@ def test_episodes_go_on_through_the_death_of_the_gateway_and_the_workers(start):
     assert episode.say("count", seconds=1) == session.say("count", task_id=token) == "1"
     assert episode.say("count") == session.say("count") == "2"
     assert session.get("prompt").json()[0]["text"] == "Task 0, prompt 1."
+    assert episode.say("python", source="result = self.secrets['KEY']") == '"[secret KEY]"'
     assert episode.call("pay", reward="0.5", finished=True)["episode_reward"] == 0.75
     assert session.post("create", split="train", index=1).status_code == 400
     forgotten = Session(hub.admin, BENCH, varied).post("create", split="train", index=0)

@@ -1,19 +1,25 @@
 """The ORS routes that describe an environment. Its build answered them, so no sandbox starts."""
 
 import asyncio
+from collections.abc import AsyncIterator
+
+import msgspec
 
 import rollyard
 from environments import lookup
 from environments.models import Environment
+from environments.variants import Split
 from episodes.doors.ors.requests import OfRange, OfSplit, OfTask
-from episodes.doors.ors.visits import Visit
+from episodes.doors.ors.visits import Subject, Visit
 from rollyard import HubError
+
+TASKS_A_PART = 500
 
 
 async def version(visit: Visit) -> object:
     if visit.target() is None:
         return {"version": rollyard.__version__, "build_sha": None}
-    playable, variant, _ = await visit.subject()
+    playable, variant, *_ = await visit.subject()
     return {"version": variant.sdk_version, "build_sha": playable.release.digest}
 
 
@@ -39,31 +45,40 @@ async def num_tasks(visit: Visit) -> object:
     return {"num_tasks": lookup.find_split((await visit.subject()).variant, wanted.split).count}
 
 
-async def tasks(visit: Visit) -> object:
+async def tasks(visit: Visit) -> None:
     wanted = await visit.exchange.read(OfSplit)
-    playable, variant, env_name = await visit.subject()
-    split = lookup.find_split(variant, wanted.split)
+    subject = await visit.subject()
+    split = lookup.find_split(subject.variant, wanted.split)
     if not split.listed:
         detail = "This environment makes its tasks by index. Use num_tasks and get_task instead."
         raise HubError(400, "index_only", detail)
-    return {
-        "tasks": await playable.listing(variant, split, range(split.count)),
-        "env_name": env_name,
-    }
+    await visit.exchange.reply_in_parts(_listing(subject, split, range(split.count)))
 
 
 async def task(visit: Visit) -> object:
     wanted = await visit.exchange.read(OfTask)
-    playable, variant, env_name = await visit.subject()
+    playable, variant, env_name, _ = await visit.subject()
     split = lookup.find_split(variant, wanted.split)
     index = lookup.find_index(split, wanted.index)
-    (spec,) = await playable.tasks(variant, split, range(index, index + 1))
+    (spec,) = await playable.shown(variant, split, range(index, index + 1))
     return {"task": spec, "env_name": env_name}
 
 
 async def task_range(visit: Visit) -> object:
     wanted = await visit.exchange.read(OfRange)
-    playable, variant, env_name = await visit.subject()
+    playable, variant, env_name, _ = subject = await visit.subject()
     split = lookup.find_split(variant, wanted.split)
     indexes = range(split.count)[wanted.start : wanted.stop]
-    return {"tasks": await playable.tasks(variant, split, indexes), "env_name": env_name}
+    if split.made:
+        return {"tasks": await playable.shown(variant, split, indexes), "env_name": env_name}
+    await visit.exchange.reply_in_parts(_listing(subject, split, indexes))
+    return None
+
+
+async def _listing(subject: Subject, split: Split, indexes: range) -> AsyncIterator[bytes]:
+    yield b'{"env_name":%b,"tasks":[' % msgspec.json.encode(subject.env_name)
+    for start in range(0, len(indexes), TASKS_A_PART):
+        part = indexes[start : start + TASKS_A_PART]
+        specs = await subject.playable.listing(subject.variant, split, part)
+        yield b"," * bool(start) + msgspec.json.encode(specs)[1:-1]
+    yield b"]}"

@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 
+from environments import answers
+from episodes.admitting import Ticket
 from episodes.doors.ors import requests, sessions, sse
 from episodes.doors.ors.requests import Create, CreateSession
 from episodes.doors.ors.sessions import Session
 from episodes.doors.ors.visits import Visit
-from episodes.gateway import Ticket
 from episodes.live import Ended, LiveEpisode, PromptForm
 from episodes.models import Episode
 from episodes.shapes import ImageBlock, Message, TextBlock
@@ -102,17 +103,14 @@ async def delete(visit: Visit) -> object:
 async def _start(visit: Visit, session: Session, wanted: Create) -> LiveEpisode:
     if not session.variables and sessions.came_with_variables(visit.user, visit.sid):
         raise HubError(404, "unknown_session", "The session has expired.", "Create another.")
-    playable, variant, _ = await visit.subject(wanted.env_name)
-    is_writer = playable.release.environment.is_writable_by
-    if session.variables and not await asyncio.to_thread(is_writer, visit.user):
-        detail = "Only an environment's writers may override its variables."
-        raise HubError(403, "forbidden", detail)
+    playable, variant, _, ciphertexts = await visit.subject(wanted.env_name)
     if wanted.task_spec is not None:
-        task = playable.recognise(variant, wanted.task_spec)
+        task = await playable.recognise(variant, wanted.task_spec)
     else:
         task = playable.task(variant, wanted.split or "", wanted.index or 0)
     ticket = Ticket(
-        *(session.id, visit.user, visit.exchange.key, Episode.Door.ORS, playable, variant, task),
+        *(session.id, visit.user, visit.exchange.key, Episode.Door.ORS),
+        *(playable, ciphertexts, variant, task),
         secrets=session.secrets,
         variables=session.variables,
         toolset=wanted.toolset_name,
@@ -126,7 +124,8 @@ def _plays_another_task(session: Session, wanted: Create) -> bool:
         return False
     record = session.episode.record
     if wanted.index is None:
-        return not record.config.get("handed_back")
+        place = answers.place_of(wanted.task_spec or {})
+        return not record.config.get("handed_back") and place != (record.split, record.index)
     return wanted.split != record.split or (wanted.index >= 0 and wanted.index != record.index)
 
 

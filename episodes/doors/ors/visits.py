@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from accounts.models import User
+from accounts import access
+from accounts.models import Scope, User
 from environments import lookup
 from environments.variants import Variant
 from episodes.doors.http import Exchange
@@ -18,6 +19,7 @@ class Subject(NamedTuple):
     playable: Playable
     variant: Variant
     env_name: str
+    ciphertexts: dict[str, str]
 
 
 class Visit(NamedTuple):
@@ -29,6 +31,8 @@ class Visit(NamedTuple):
 
     @property
     def sid(self) -> str:
+        """Every route that plays starts here. The others only read."""
+        access.require_scope(self.user, Scope.PLAY)
         sid = self.exchange.header(b"x-session-id").strip()
         if not 0 < len(sid) <= 200:
             detail = "The X-Session-ID header is required, with 200 characters at most."
@@ -49,6 +53,6 @@ class Visit(NamedTuple):
         if (target := self.target(name)) is None:
             hint = "Use /OWNER/NAME/ROUTE, or send X-Deployment: OWNER/NAME."
             raise HubError(404, "unknown_environment", "The request names no environment.", hint)
-        playable = await self.gateway.playables.find(self.user, target.environment)
+        playable, ciphertexts = await self.gateway.playables.find(self.user, target.environment)
         variant = lookup.find_variant(playable.release, target.variant)
-        return Subject(playable, variant, target.label or variant.name)
+        return Subject(playable, variant, target.label or variant.name, ciphertexts)

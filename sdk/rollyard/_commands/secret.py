@@ -1,0 +1,53 @@
+"""`rollyard secret`."""
+
+import json
+import sys
+from urllib.parse import quote
+
+import click
+
+from rollyard import _credentials, _terminal
+from rollyard._http import Api
+
+environment_argument = click.argument("environment", metavar="OWNER/NAME")
+
+
+@click.group()
+def secret() -> None:
+    """Manage the secrets that an environment's episodes get."""
+
+
+@secret.command("set")
+@environment_argument
+@click.argument("name")
+def set_secret(environment: str, name: str) -> None:
+    """Store a secret. Its value is asked for, or read from standard input."""
+    path, api = _path(environment, name), Api(_credentials.find())
+    value = click.prompt("Value", hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
+    api.request("PUT", path, json={"value": value.removeprefix("\ufeff").rstrip("\r\n")})
+    click.echo(f"New episodes of {environment} get {name}.")
+
+
+@secret.command("list")
+@environment_argument
+@_terminal.json_option
+def list_secrets(environment: str, as_json: bool) -> None:
+    """List the names. Values are never shown."""
+    listed = Api(_credentials.find()).request("GET", _path(environment))
+    lines = (f"{s['name']}\t{s['set_by']}\t{s['set_at']}\n" for s in listed["results"])
+    click.echo(json.dumps(listed) + "\n" if as_json else "".join(lines), nl=False)
+
+
+@secret.command("remove")
+@environment_argument
+@click.argument("name")
+def remove_secret(environment: str, name: str) -> None:
+    """Remove a secret."""
+    Api(_credentials.find()).request("DELETE", _path(environment, name))
+    click.echo(f"New episodes of {environment} no longer get {name}.")
+
+
+def _path(environment: str, name: str = "") -> str:
+    if environment.count("/") != 1 or "@" in environment:
+        raise click.BadParameter("Name the environment as owner/name, with no version.")
+    return f"environments/{quote(environment)}/secrets/{quote(name, safe='')}".rstrip("/")
