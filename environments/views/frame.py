@@ -1,12 +1,33 @@
 """What every tab of an environment's page starts from."""
 
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from django.http import HttpRequest
 
 from environments import lookup
 from environments.lookup import Reference
 from environments.models import Release
+
+VERSIONS_TO_SWITCH = 15
+
+
+class Tab(NamedTuple):
+    name: str
+    route: str
+    for_writers: bool = False
+
+
+TABS = (
+    Tab("overview", "environment"),
+    Tab("tasks", "environment-tasks"),
+    Tab("tools", "environment-tools"),
+    Tab("files", "environment-files"),
+    Tab("releases", "environment-releases"),
+    Tab("episodes", "environment-episodes"),
+    Tab("playground", "playground"),
+    Tab("settings", "environment-settings", for_writers=True),
+)
 
 
 def release_or_404(request: HttpRequest, owner: str, name: str, version: str = "") -> Release:
@@ -18,11 +39,21 @@ def release_or_404(request: HttpRequest, owner: str, name: str, version: str = "
 def context(request: HttpRequest, release: Release, tab: str) -> dict[str, Any]:
     """For a template that extends `environments/frame.html`."""
     environment = release.environment
-    is_latest = release.id == environment.latest_id
+    is_writer = environment.is_writable_by(request.user)
+    ready = environment.releases.filter(status=Release.Status.READY)
     return {
         "environment": environment,
         "release": release,
         "tab": tab,
-        "is_writer": environment.is_writable_by(request.user),
-        "version_query": "" if is_latest else f"?version={release.version}",
+        "is_writer": is_writer,
+        "version_query": version_query(release),
+        "frame_tabs": [other for other in TABS if is_writer or not other.for_writers],
+        "frame_route": next(other.route for other in TABS if other.name == tab),
+        "frame_versions": ready.values("id", "version", "yanked_at")[:VERSIONS_TO_SWITCH],
     }
+
+
+def version_query(release: Release) -> str:
+    """What keeps a link on this release. The latest needs nothing."""
+    is_latest = release.id == release.environment.latest_id
+    return "" if is_latest else f"?{urlencode({'version': release.version})}"
