@@ -1,0 +1,65 @@
+"""One episode as an export holds it. docs/exporting.md describes each field."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from accounts.models import Actor
+from environments.variants import Tools
+from episodes import representations
+from episodes.exports import chat
+from episodes.models import Episode, Step
+from episodes.shapes import Json, Message
+
+FORMAT_VERSION = 1
+
+
+def record(episode: Episode, actor: Actor) -> Json:
+    """The record of an episode that the actor may see, loaded with `for_display`."""
+    steps = episode.steps.order_by("seq").iterator(chunk_size=20)
+    return assemble(episode, steps, is_open=episode.release.is_open_to(actor))
+
+
+def assemble(episode: Episode, steps: Iterable[Step], *, is_open: bool) -> Json:
+    return {
+        "format_version": FORMAT_VERSION,
+        **summary(episode, is_open=is_open),
+        "task": episode.opening.shown_task,
+        "tools": chat.tools(_opening_tools(episode).tools),
+        **_trajectory(episode, steps),
+    }
+
+
+def summary(episode: Episode, *, is_open: bool = False) -> Json:
+    shown = representations.episode(episode, for_writer=is_open)
+    return shown | {"player": episode.player.username}
+
+
+def _trajectory(episode: Episode, steps: Iterable[Step]) -> Json:
+    conversation = chat.Chat()
+    prompt = msgspec.convert(episode.opening.messages or [], list[Message])
+    rewards, starts, changes = [], [], []
+    for step in steps:
+        done = step.transition
+        if done.seq == (episode.opening.prompted_at or 0):  # An ORS client may ask for it late.
+            conversation.add_prompt(prompt)
+            prompt = []
+        starts.append(len(conversation.messages))
+        rewards.append(done.reward)
+        conversation.add_step(done.seq, done.action, done.messages)
+        if done.tools:
+            changes.append({"after_step": done.seq, "tools": chat.tools(done.tools.tools)})
+    conversation.add_prompt(prompt)
+    return {
+        "steps": len(rewards),
+        "messages": conversation.messages,
+        "step_rewards": rewards,
+        "step_messages": starts,
+        "tool_changes": changes,
+    }
+
+
+def _opening_tools(episode: Episode) -> Tools:
+    if episode.opening.tools:
+        return msgspec.convert(episode.opening.tools, Tools)
+    return next(each.tools for each in episode.release.variants if each.name == episode.variant)
