@@ -1,18 +1,23 @@
-"""One page of a trajectory, arranged for reading."""
+"""A stretch of a trajectory, arranged for reading. Its cost does not grow with the episode."""
 
 import itertools
 from typing import NamedTuple
+from uuid import UUID
 
 import msgspec
+from django.shortcuts import get_object_or_404
 
+from accounts.models import Actor
 from environments import lookup
 from environments.variants import Tool, Tools
 from episodes.models import Episode, Step
 from episodes.shapes import Call, Message, Transition
 
-STEPS_A_PAGE = 50
-# A page ends early once its steps hold this much, since a single one may hold megabytes.
-BYTES_A_PAGE = 4_000_000
+STEPS_A_PAGE = 20
+# A stretch ends early once its steps hold this much, since a single one may hold megabytes.
+BYTES_A_STRETCH = 4_000_000
+# How many steps back to look for the tools that a step changed.
+LOOK_BACK = 200
 
 
 class Exchange(NamedTuple):
@@ -22,79 +27,116 @@ class Exchange(NamedTuple):
     answer: Message | None
 
 
-class ToolChange(NamedTuple):
-    added: list[str]
-    removed: list[str]
-    altered: list[str]
-
-
 class ShownStep(NamedTuple):
     transition: Transition
     seconds: float
     exchanges: list[Exchange]
-    tool_change: ToolChange | None
+    # Names, under "Added", "Removed" and "Changed", or under "Now" where the last set is far back.
+    tool_change: dict[str, list[str]]
+
+    @property
+    def has_error(self) -> bool:
+        return any(message.error for message in self.transition.messages)
 
 
-class Page(NamedTuple):
+class Stretch(NamedTuple):
     start: int
-    prompt: list[Message] | None
-    tools: Tools
     steps: list[ShownStep]
-    previous: int | None
-    next: int | None
-    last: int
+    total: int
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.steps)
+
+    @property
+    def later(self) -> int:
+        return self.total - self.stop
+
+    @property
+    def changes_tools(self) -> bool:
+        return any(step.transition.tools for step in self.steps)
 
 
-def page(episode: Episode, count: int, start: int) -> Page:
-    """Steps past `count` are left out, so that the page agrees with the episode as it was read."""
-    last = max(count - 1, 0) // STEPS_A_PAGE * STEPS_A_PAGE
-    start = start if start < count else last
-    tools = _opening_tools(episode)
-    steps = _steps(episode, range(start, min(start + STEPS_A_PAGE, count)), tools)
-    stop = start + len(steps)
-    return Page(
-        start=start,
-        prompt=msgspec.convert(episode.opening.messages, list[Message] | None),
-        tools=tools,
-        steps=steps,
-        previous=max(start - STEPS_A_PAGE, 0) if start else None,
-        next=stop if stop < count else None,
-        last=last,
-    )
+def find(actor: Actor, id: UUID) -> Episode:
+    visible = Episode.objects.visible_to(actor).for_display()
+    return get_object_or_404(visible.select_related("player"), id=id)
 
 
-def _steps(episode: Episode, seqs: range, opening: Tools) -> list[ShownStep]:
-    stored = episode.steps.filter(seq__gte=seqs.start, seq__lt=seqs.stop).order_by("seq")
-    shown, size, tools = [], 0, None
-    for step in stored.iterator(chunk_size=5):
-        done, change = step.transition, None
+def length(episode: Episode) -> int:
+    """As of when the episode was read. Later steps are left out, so that the two agree."""
+    return getattr(episode, "steps_so_far", episode.step_count)
+
+
+def around(episode: Episode, seq: int) -> Stretch:
+    """The page that holds a step. A number past the end means the last."""
+    seq = max(min(seq, length(episode) - 1), 0)
+    page = stretch(episode, seq - seq % STEPS_A_PAGE, STEPS_A_PAGE)
+    return page if page.stop > seq else stretch(episode, seq, STEPS_A_PAGE)
+
+
+def stretch(episode: Episode, start: int, limit: int) -> Stretch:
+    start = min(start, length(episode))
+    shown, tools = [], None
+    for step in read(episode, start, limit):
+        done, change = step.transition, {}
         if done.tools:
-            before = tools or _tools_before(episode, step) or opening
-            change, tools = _tool_change(before.tools, done.tools.tools), done.tools
+            change = _tool_change(tools or _tools_before(episode, step.seq), done.tools)
+            tools = done.tools
         pairs = itertools.zip_longest(done.action.calls, done.messages)
         shown.append(ShownStep(done, step.seconds, [Exchange(*pair) for pair in pairs], change))
-        if (size := size + len(msgspec.json.encode(done))) > BYTES_A_PAGE:
+    return Stretch(start, shown, length(episode))
+
+
+def read(episode: Episode, start: int, limit: int, most_bytes: int = BYTES_A_STRETCH) -> list[Step]:
+    """Steps from `start`: fewer than `limit` where they are large, and one if there is any."""
+    stored = episode.steps.filter(seq__gte=start, seq__lt=min(start + limit, length(episode)))
+    steps, size = [], 0
+    for step in stored.order_by("seq").iterator(chunk_size=2):
+        steps.append(step)
+        size += len(msgspec.json.encode([step.action, step.messages, step.tools]))
+        if size > most_bytes:
             break
-    return shown
+    return steps
 
 
-def _opening_tools(episode: Episode) -> Tools:
+def prompt(episode: Episode) -> list[Message] | None:
+    messages = episode.opening.messages
+    return None if messages is None else msgspec.convert(messages, list[Message])
+
+
+def opening_tools(episode: Episode) -> Tools:
     if episode.opening.tools:
         return msgspec.convert(episode.opening.tools, Tools)
     return lookup.find_variant(episode.release, episode.variant).tools
 
 
-def _tools_before(episode: Episode, step: Step) -> Tools | None:
-    earlier = episode.steps.filter(seq__lt=step.seq, tools__isnull=False).order_by("-seq")
-    found = earlier.values_list("tools", flat=True).first()
+def current_tools(episode: Episode) -> Tools:
+    return _last_change(episode, 0, length(episode)) or opening_tools(episode)
+
+
+def _tools_before(episode: Episode, seq: int) -> Tools | None:
+    changed = _last_change(episode, max(seq - LOOK_BACK, 0), seq)
+    return changed or (opening_tools(episode) if seq <= LOOK_BACK else None)
+
+
+def _last_change(episode: Episode, start: int, stop: int) -> Tools | None:
+    changes = episode.steps.filter(seq__gte=start, seq__lt=stop, tools__isnull=False)
+    found = changes.order_by("-seq").values_list("tools", flat=True).first()
     return msgspec.convert(found, Tools) if found else None
 
 
-def _tool_change(before: list[Tool], after: list[Tool]) -> ToolChange | None:
-    old, new = ({tool.name: tool for tool in tools} for tools in (before, after))
-    change = ToolChange(
-        added=[name for name in new if name not in old],
-        removed=[name for name in old if name not in new],
-        altered=[name for name in new if name in old and new[name] != old[name]],
-    )
-    return change if any(change) else None
+def _tool_change(before: Tools | None, after: Tools) -> dict[str, list[str]]:
+    new = _by_name(after)
+    if before is None:
+        return {"Now": list(new)}
+    old = _by_name(before)
+    change = {
+        "Added": [name for name in new if name not in old],
+        "Removed": [name for name in old if name not in new],
+        "Changed": [name for name in new if name in old and new[name] != old[name]],
+    }
+    return {label: names for label, names in change.items() if names}
+
+
+def _by_name(tools: Tools) -> dict[str, Tool]:
+    return {tool.name: tool for tool in tools.tools}

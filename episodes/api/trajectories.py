@@ -1,15 +1,21 @@
 from uuid import UUID
 
-import msgspec
-from django.shortcuts import get_object_or_404
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
 from rest_framework import serializers
-from rest_framework.decorators import api_view
+from rest_framework.decorators import api_view, permission_classes
+from rest_framework.permissions import AllowAny, IsAuthenticatedOrReadOnly
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from episodes import representations
+from accounts import access
+from accounts.models import Scope
+from episodes import documents, trajectories
 from episodes.models import Episode
+from rollyard import HubError
+
+BYTES_A_REPLY = 32_000_000
 
 
 class StepQuery(serializers.Serializer[None]):
@@ -17,34 +23,53 @@ class StepQuery(serializers.Serializer[None]):
     limit = serializers.IntegerField(min_value=1, max_value=1000, default=1000)
 
 
-@api_view(["GET"])
+class Labels(serializers.Serializer[None]):
+    model = serializers.CharField(max_length=200, allow_blank=True, allow_null=True)
+
+
+@api_view(["GET", "PATCH"])
+@permission_classes([IsAuthenticatedOrReadOnly])
 def episode(request: Request, id: UUID) -> Response:
-    record = _find(request, id)
-    opening = {"messages": record.opening.messages, "task": record.opening.shown_task}
-    for_writer = record.release.environment.is_writable_by(request.user)
-    return Response({**representations.episode(record, for_writer=for_writer), **opening})
+    record = trajectories.find(request.user, id)
+    if request.method == "PATCH":
+        _label(request, record)
+    return Response(documents.episode(record, request.user))
 
 
 @api_view(["GET"])
+@permission_classes([AllowAny])
 def steps(request: Request, id: UUID) -> Response:
     query = StepQuery(data=request.query_params)
     query.is_valid(raise_exception=True)
     start, limit = query.validated_data["start"], query.validated_data["limit"]
-    record = _find(request, id)
-    found = list(record.steps.filter(seq__gte=start).order_by("seq")[: limit + 1])
-    record.refresh_from_db()  # It may have ended since, in one of these steps.
-    results = [
+    record = trajectories.find(request.user, id)
+    found = trajectories.read(record, start, limit, BYTES_A_REPLY)
+    stop = start + len(found)
+    following = replace_query_param(request.build_absolute_uri(), "start", stop)
+    return Response(
         {
-            **representations.step(step.transition, record),
-            "action": step.action,
-            "seconds": step.seconds,
+            "results": [documents.step(step, record) for step in found],
+            "next": following if stop < trajectories.length(record) else None,
         }
-        for step in found[:limit]
-    ]
-    following = replace_query_param(request.build_absolute_uri(), "start", start + limit)
-    more = len(found) > limit
-    return Response({"results": msgspec.to_builtins(results), "next": following if more else None})
+    )
 
 
-def _find(request: Request, id: UUID) -> Episode:
-    return get_object_or_404(Episode.objects.visible_to(request.user).for_display(), id=id)
+@api_view(["GET"])
+@permission_classes([AllowAny])
+def download(request: Request, id: UUID) -> StreamingHttpResponse:
+    record = trajectories.find(request.user, id)
+    content = documents.whole(record, documents.episode(record, request.user))
+    headers = {"Content-Disposition": content_disposition_header(True, f"episode-{id}.json")}
+    return StreamingHttpResponse(content, content_type="application/json", headers=headers)
+
+
+def _label(request: Request, record: Episode) -> None:
+    access.require_scope(request.user, Scope.PLAY)
+    if record.player_id != request.user.pk:
+        raise HubError(403, "forbidden", "Only an episode's player may name its model.")
+    labels = Labels(data=request.data)
+    labels.is_valid(raise_exception=True)
+    if others := [name for name in request.data if name != "model"]:
+        raise HubError(422, "invalid", f"Only `model` can change, and not `{others[0][:100]}`.")
+    record.model = labels.validated_data["model"] or ""
+    record.save(update_fields=["model"])

@@ -1,9 +1,12 @@
 import json
 import re
+import shlex
 from typing import Any, NamedTuple
 
 from django import template
 
+from environments.models import Release
+from environments.variants import Variant
 from episodes.models import Episode
 from episodes.shapes import Block, ImageBlock
 
@@ -71,3 +74,16 @@ def duration(seconds: float) -> str:
 def lasted(episode: Episode) -> str:
     ended = episode.ended_at
     return duration((ended - episode.created_at).total_seconds()) if ended else ""
+
+
+@register.filter
+def choice_label(choice: str) -> str:
+    """A choice's JSON, without the quotes around a word that could be nothing else."""
+    is_word = re.fullmatch(r'"(?!(true|false|null)")[^\W\d][^\\]*"', choice)
+    return choice[1:-1] if is_word else choice
+
+
+@register.filter
+def play_command(release: Release, variant: Variant) -> str:
+    options = ["--variant", variant.name] if len(release.variants) > 1 else []
+    return shlex.join(["rollyard", "play", str(release), *options])

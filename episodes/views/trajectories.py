@@ -1,24 +1,70 @@
+from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from episodes import trajectories
-from episodes.models import Episode
+from episodes import charts, trajectories
+from episodes.models import Episode, Status
+from episodes.trajectories import Stretch
 from episodes.views.queries import parse
 
+MOST_STEPS_AT_ONCE = 50
 
-class TrajectoryQuery(forms.Form):
-    start = forms.IntegerField(min_value=0, max_value=2**31 - 1, required=False)
+
+class PageQuery(forms.Form):
+    step = forms.IntegerField(min_value=0, required=False)
+
+
+class StretchQuery(forms.Form):
+    start = forms.IntegerField(min_value=0)
+    limit = forms.IntegerField(min_value=0, max_value=MOST_STEPS_AT_ONCE)
 
 
 @require_safe
-@login_required
 def episode(request: HttpRequest, id: UUID) -> HttpResponse:
-    start = parse(TrajectoryQuery(request.GET))["start"] or 0
-    record = get_object_or_404(Episode.objects.visible_to(request.user).for_display(), id=id)
-    page = trajectories.page(record, getattr(record, "steps_so_far", record.step_count), start)
-    return render(request, "episodes/episode.html", {"episode": record, "page": page})
+    record = trajectories.find(request.user, id)
+    page = trajectories.around(record, parse(PageQuery(request.GET))["step"] or 0)
+    return render(request, "episodes/episode.html", context(request, record, page))
+
+
+@require_safe
+@never_cache
+def steps(request: HttpRequest, id: UUID) -> HttpResponse:
+    """Further steps for a page that is open, and how the episode stands."""
+    record = trajectories.find(request.user, id)
+    query = parse(StretchQuery({"start": 0, "limit": MOST_STEPS_AT_ONCE} | request.GET.dict()))
+    stretch = trajectories.stretch(record, query["start"], query["limit"])
+    return render(request, "episodes/stretch.html", context(request, record, stretch))
+
+
+@require_safe
+@never_cache
+def chart(request: HttpRequest, id: UUID) -> HttpResponse:
+    """Apart from the page, since it is the one thing that reads every step."""
+    record = trajectories.find(request.user, id)
+    count = trajectories.length(record)
+    rewarded = record.steps.filter(seq__lt=count, reward__isnull=False).order_by("seq")
+    rewards: Any = rewarded.values_list("seq", "reward").iterator()
+    faulted = record.steps.filter(seq=count - 1, status=Status.FAILED).exists()
+    shown = {"chart": charts.draw(rewards, count), "last": count - 1, "faulted": faulted}
+    return render(request, "episodes/chart.html", {"episode": record, **shown})
+
+
+def context(request: HttpRequest, record: Episode, stretch: Stretch) -> dict[str, Any]:
+    """For a template that shows steps."""
+    found = {
+        "episode": record,
+        "address": record.get_absolute_url(),
+        "api_url": f"/api/v1/episodes/{record.id}",
+        "stretch": stretch,
+        "is_live": record.status in (Status.RUNNING, Status.GRADING),
+        "shows_traceback": bool(record.fault) and record.release.is_open_to(request.user),
+    }
+    if stretch.start:
+        return found
+    opening = {"prompt": trajectories.prompt(record), "tools": trajectories.opening_tools(record)}
+    return found | opening
