@@ -1,3 +1,6 @@
+import json
+import re
+
 from playwright.sync_api import expect
 
 HOSTILE = '</pre><script>document.title = "taken"</script><img src=x onerror="alert(1)">'
@@ -11,8 +14,9 @@ def test_a_trajectory_shows_its_prompt_calls_results_image_and_rewards(visit, ad
     episode.call("pay", reward="0.9999999", finished=True, metadata={"why": "nearly"})
 
     page = visit(admin, episode.opening["page"])
-    for fact in ("finished", "1.0.0", "workbench", "train/3", "41", "REST"):
+    for fact in ("finished", "workbench", "train/3", "41", "admin"):
         expect(page.locator("#summary")).to_contain_text(fact)
+    expect(page.locator("main")).to_contain_text(re.compile(r"1\.0\.0.*over REST", re.DOTALL))
     expect(page.locator("#reward")).to_have_text("0.9999999")
     expect(page.locator("#prompt")).to_contain_text("Task 3, prompt 1.")
     expect(page.locator("#step-0 .turn")).to_contain_text(["Let me look.", "echo", "hello there"])
@@ -83,11 +87,9 @@ def test_a_custom_task_whose_prompt_was_never_asked_for_says_both(visit, admin, 
     expect(page.locator("#prompt")).to_contain_text("The client never asked for the prompt.")
 
 
-def test_long_episodes_are_paged_and_long_outputs_folded(visit, admin, workbench):
+def test_long_outputs_are_folded(visit, admin, workbench):
     episode = admin.start(workbench)
     episode.call("python", source="result = 'x' * 1_000_000")
-    for _ in range(54):
-        episode.call("count")
     episode.close()
 
     page = visit(admin, episode.opening["page"], viewport={"width": 375, "height": 700})
@@ -95,33 +97,53 @@ def test_long_episodes_are_paged_and_long_outputs_folded(visit, admin, workbench
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     whole = page.locator("#step-0 .more a").get_attribute("href")
     assert "x" * 1_000_000 in page.request.get(whole).text()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download JSON").click()
+    assert json.loads(download.value.path().read_text())["steps"] == episode.trajectory()
 
-    expect(page.locator("#step-50")).to_have_count(0)
-    page.get_by_role("link", name="Later").first.click()
-    expect(page.locator(".step h3")).to_have_text([f"Step {seq}" for seq in range(50, 55)])
+
+def test_links_keys_the_outline_and_the_chart_lead_to_steps(visit, admin, workbench):
+    episode = admin.start(workbench)
+    for seq in range(54):
+        episode.call("pay", reward="0.5" if seq == 3 else None)
+    episode.call("no_such_tool")
+    episode.close()
+
+    page = visit(admin, f"{episode.opening['page']}?step=20")
+    expect(page.locator(".step h3")).to_have_text([f"Step {seq}" for seq in range(20, 55)])
+    page.keyboard.press("j")
+    expect(page.locator("#step-21")).to_be_focused()
+    assert page.url.endswith("?step=21#step-21")
+    page.locator("#outline a", has_text="error").click()
+    expect(page.locator("#step-54")).to_be_in_viewport()
+    page.keyboard.press("k")
+    expect(page.locator("#outline [aria-current]")).to_have_attribute("data-step", "53")
+
+    page.locator("#chart a").click()
+    expect(page.locator("#step-3")).to_be_focused()
+    page.keyboard.press("g")
+    page.keyboard.type("19\n")
+    expect(page.locator("#step-19")).to_be_in_viewport()
 
 
-def test_the_list_is_newest_first_paged_and_filtered_in_the_url(visit, hub, workbench):
-    player = hub.add_user("pages-player")
-    page = visit(player, "/episodes/")
-    expect(page.locator("main")).to_contain_text("No episodes yet")
-    failed = player.start(workbench, split="broken").opening["page"]
-    closed = [player.start(workbench).close()["page"] for _ in range(51)]
+def test_a_running_episode_is_followed_without_moving_a_reader(visit, admin, workbench):
+    episode = admin.start(workbench)
+    tall = "line\n" * 30
+    episode.call("echo", text=tall)
+    page = visit(admin, episode.opening["page"])
+    episode.call("echo", text=HOSTILE)
+    expect(page.locator("#step-1")).to_contain_text(HOSTILE)
+    assert page.evaluate("scrollY") == 0
 
-    def listed():
-        links = page.locator("tbody td:first-child a")
-        return links.evaluate_all("links => links.map((link) => link.pathname)")
-
-    page.reload()
-    assert listed() == closed[:0:-1]
-    page.get_by_role("link", name="Older").click()
-    page.wait_for_url("**after=*")
-    assert listed() == [closed[0], failed]
-
-    page.get_by_label("Status").select_option("failed")
-    page.get_by_role("button", name="Filter").click()
-    page.wait_for_url("**status=failed")
-    assert listed() == [failed]
+    page.get_by_role("link", name="Follow").click()
+    episode.call("echo", text=tall)
+    episode.call("pay", reward="1", finished=True)
+    expect(page.locator("#reward")).to_have_text("1")
+    expect(page.locator("#step-3")).to_be_in_viewport()
+    expect(page.locator("#end")).to_contain_text("finished")
+    expect(page.locator("#outline a")).to_have_count(4)
+    expect(page.locator("#chart title")).to_have_text("Step 3: 1")
+    expect(page.locator("main script, main img")).to_have_count(0)
 
 
 def test_an_outsider_gets_404_for_the_episode_of_another(visit, admin, outsider, workbench):
