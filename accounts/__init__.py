@@ -1,1 +1,1 @@
-"""Owners, users and their tokens."""
+"""Owners, users, organisations, and the ways in: logins, invitations and tokens."""

@@ -41,3 +41,9 @@ def require_scope(actor: Actor, scope: Scope) -> None:
     if not has_scope(actor, scope):
         detail = f"This needs a token with the scope {scope.value!r}."
         raise HubError(403, "insufficient_scope", detail, "Make one at /accounts/tokens/.")
+
+
+def require_operator(actor: Actor) -> None:
+    require_scope(actor, Scope.ADMIN)
+    if not actor.is_superuser:
+        raise HubError(403, "forbidden", "Only the hub's operator may do this.")

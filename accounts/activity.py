@@ -1,8 +1,16 @@
 """The log of who published, yanked or changed access."""
 
-from accounts.models import Event, Owner, User
+from django.db.models import QuerySet
+
+from accounts import access
+from accounts.models import Actor, Event, Owner, Role, User
 
 
 def record(user: User | None, action: str, subject: object, owner: Owner, detail: str = "") -> None:
     """Call inside the transaction that makes the change. It reads as "USER ACTION SUBJECT"."""
     Event.objects.create(owner=owner, user=user, action=action, subject=str(subject), detail=detail)
+
+
+def log(actor: Actor, owner: Owner) -> QuerySet[Event]:
+    access.require_role(actor, owner, Role.WRITER)
+    return owner.events.select_related("user")

@@ -1,10 +1,14 @@
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Any, ClassVar
 
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser, AnonymousUser
 from django.contrib.auth.models import UserManager as DjangoUserManager
 from django.db import models, transaction
+from django.urls import reverse
+from django.utils import timezone
 
 from accounts.names import LONGEST, validate_owner_name
 
@@ -15,6 +19,10 @@ class Role(models.IntegerChoices):
     READER = 1, "reader"
     WRITER = 2, "writer"
     OWNER = 3, "owner"
+
+    @classmethod
+    def named(cls, label: str) -> Role:
+        return cls[label.upper()]
 
 
 class Scope(models.TextChoices):
@@ -41,6 +49,13 @@ class Owner(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def get_absolute_url(self) -> str:
+        return reverse("organisation" if self.is_organisation else "usage", args=[self.name])
+
+    @property
+    def is_organisation(self) -> bool:
+        return self.kind == self.Kind.ORGANISATION
+
 
 class UserManager(DjangoUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> User:
@@ -55,6 +70,7 @@ class User(AbstractUser):
 
     # What this request may do. A browser's session has every scope, and a token its own.
     scopes: frozenset[str] = frozenset(Scope.values)
+    token_expires_at: datetime | None = None
 
     @transaction.atomic
     def save(self, *args: Any, **kwargs: Any) -> None:
@@ -84,6 +100,44 @@ class Membership(models.Model):
         return f"{self.user} as {self.get_role_display()} of {self.owner}"
 
 
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def usable(self) -> InvitationQuerySet:
+        """Those that have not expired, and whose makers could make them again today."""
+        owns = Membership.objects.filter(
+            owner=models.OuterRef("organisation"), user=models.OuterRef("made_by"), role=Role.OWNER
+        )
+        entitled = models.Exists(owns) | models.Q(organisation=None, made_by__is_superuser=True)
+        backed = models.Q(made_by=None) | entitled & models.Q(made_by__is_active=True)
+        return self.filter(backed, expires_at__gt=timezone.now())
+
+
+class Invitation(models.Model):
+    """A link into the hub, or into an organisation. Only its hash is kept, until it is used."""
+
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    note = models.CharField(max_length=100, blank=True)
+    organisation = models.ForeignKey(Owner, models.CASCADE, null=True, related_name="invitations")
+    role = models.PositiveSmallIntegerField(choices=Role, default=Role.READER)
+    # Null for the operator, at the command line.
+    made_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="invitations")
+    expires_at = models.DateTimeField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = InvitationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"invitation {self.id}"
+
+    @property
+    def admits_newcomers(self) -> bool:
+        """Any user can own an organisation, so on a closed hub this takes the operator's leave."""
+        by_operator = self.made_by is None or self.made_by.is_superuser
+        return by_operator or settings.SIGNUP_IS_OPEN or settings.OWNERS_INVITE_NEWCOMERS
+
+
 class Token(models.Model):
     """An API key. Only its hash is kept, so it is shown once."""
 
@@ -102,6 +156,10 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.prefix}…)"
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
 
 
 class Event(models.Model):

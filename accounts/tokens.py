@@ -1,16 +1,18 @@
 """Issue API tokens, and find out whose they are."""
 
-import hashlib
-import secrets
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from accounts import access, activity, keys
 from accounts.models import Scope, Token, User
 from rollyard import HubError
 
 PREFIX = "ry_"
+MOST_DAYS = 3650
 
 
 def issue(
@@ -21,16 +23,34 @@ def issue(
     *,
     internal: bool = False,
 ) -> str:
-    key = PREFIX + secrets.token_urlsafe(32)
-    user.tokens.create(
-        name=name,
-        digest=_digest(key),
-        prefix=key[:9],
-        scopes=list(scopes),
-        expires_at=timezone.now() + lifetime if lifetime else None,
-        internal=internal,
-    )
+    """A token that is made with another has no scope that it lacks, and does not outlive it."""
+    granted = sorted(set(map(Scope, scopes)), key=Scope.values.index)
+    for scope in granted:
+        access.require_scope(user, scope)
+    ends = [user.token_expires_at, timezone.now() + lifetime if lifetime else None]
+    key = PREFIX + keys.new()
+    with transaction.atomic():
+        token = user.tokens.create(
+            name=name,
+            digest=keys.digest(key),
+            prefix=key[:9],
+            scopes=[scope.value for scope in granted],
+            expires_at=min(filter(None, ends), default=None),
+            internal=internal,
+        )
+        if not internal:
+            activity.record(user, "made the token", token, user.owner, ", ".join(granted))
     return key
+
+
+def listed(user: User) -> QuerySet[Token]:
+    return user.tokens.filter(internal=False)
+
+
+@transaction.atomic
+def revoke(by: User | None, token: Token) -> None:
+    activity.record(by, "revoked the token", token, token.user.owner)
+    token.delete()
 
 
 def key_from(authorization: str, api_key: str) -> str:
@@ -41,11 +61,12 @@ def key_from(authorization: str, api_key: str) -> str:
 
 def holder(key: str) -> User | None:
     """The token's user, with no more scopes than it has."""
-    tokens = Token.objects.filter(digest=_digest(key), user__is_active=True)
+    tokens = Token.objects.filter(digest=keys.digest(key), user__is_active=True)
     token = tokens.select_related("user__owner").first()
-    if token is None or (token.expires_at and token.expires_at <= timezone.now()):
+    if token is None or token.has_expired:
         return None
     token.user.scopes = frozenset(token.scopes)
+    token.user.token_expires_at = token.expires_at
     return token.user
 
 
@@ -58,8 +79,3 @@ def unauthenticated(key: str) -> HubError:
         else "The request has no token.",
         "Make one at /accounts/tokens/, and send it as 'Authorization: Bearer' or 'X-API-Key'.",
     )
-
-
-def _digest(key: str) -> str:
-    # A key has 256 random bits, so a slow hash would add nothing.
-    return hashlib.sha256(key.encode()).hexdigest()

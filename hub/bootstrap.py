@@ -1,6 +1,5 @@
 """What a new hub starts with: a first user, and the examples."""
 
-import secrets
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from django.conf import settings
 from django.core.files import File
 from django.db import transaction
 
-from accounts import tokens
+from accounts import owners, tokens, users
 from accounts.models import User
 from environments import publishing
 from environments.models import Environment, Release
@@ -23,10 +22,10 @@ class Login(NamedTuple):
     token: str
 
 
-@transaction.atomic
 def add_user(name: str, *, superuser: bool = False) -> Login:
-    password = secrets.token_urlsafe(12)
-    user = User.objects.create_user(name, password=password, is_superuser=superuser)
+    user = User(username=name, is_superuser=superuser)
+    password = users.give_password(user)
+    owners.claim(user)
     return Login(password, tokens.issue(user, "First token"))
 
 

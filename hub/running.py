@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import resource
+import shlex
 import shutil
 import signal
 import socket
@@ -15,6 +16,7 @@ import httpx
 from django.conf import settings
 from django.core.management import call_command
 
+from accounts import addresses, tokens
 from episodes import recovery
 from hub import bootstrap, places
 from hub.supervisor import Supervisor
@@ -35,6 +37,7 @@ def run_hub(*, examples: bool) -> None:
         _raise_file_limit()
         _choose_sandbox()
         call_command("migrate", verbosity=0)
+        call_command("createcachetable", verbosity=0)
         _clear_up()
         with warming.lifeline():
             try:
@@ -45,11 +48,12 @@ def run_hub(*, examples: bool) -> None:
 
 def _serve(listener: socket.socket, stop: list[int], *, examples: bool) -> None:
     login = bootstrap.ensure_admin()
-    _save_credentials()
+    addresses.note_hub_url()
+    kept = _save_credentials()
     with Supervisor(listener) as supervisor:
         building = examples and _publish_examples()
         _wait_until_serving(supervisor, stop)
-        _greet(login, building)
+        _greet(login, kept, building)
         while not stop:
             supervisor.restart_the_dead()
             time.sleep(0.1)
@@ -124,10 +128,15 @@ def _clear_up() -> None:
         folder.mkdir(exist_ok=True)
 
 
-def _save_credentials() -> None:
+def _save_credentials() -> str:
+    """Point the command line here, unless `rollyard login` chose its hub. Return that hub's URL."""
+    chosen = _credentials.chosen()
+    if chosen and (chosen.url != _url() or tokens.holder(chosen.token)):
+        return chosen.url
     with contextlib.suppress(OSError):  # A service's user may have no home.
         token = (settings.DATA_DIR / "admin-token").read_text().strip()
         _credentials.save(_credentials.Credentials(_url(), token))
+    return ""
 
 
 def _publish_examples() -> bool:
@@ -149,15 +158,18 @@ def _wait_until_serving(supervisor: Supervisor, stop: list[int]) -> None:
         supervisor.restart_the_dead()
 
 
-def _greet(login: bootstrap.Login | None, building: bool) -> None:
+def _greet(login: bootstrap.Login | None, kept: str, building: bool) -> None:
     memory = "each episode" if cgroups.available() else "each process, with no control groups"
     facts = {
         "Log in": f"{bootstrap.ADMIN} / {login.password}"
         if login
-        else f"{bootstrap.ADMIN}, with the password in {settings.DATA_DIR / 'admin-password'}",
+        else f"{bootstrap.ADMIN}, first password in {settings.DATA_DIR / 'admin-password'}",
         "Token": settings.DATA_DIR / "admin-token",
         "Sandbox": f"{settings.SANDBOX}; {settings.EPISODE_MEMORY_MB} MB for {memory}",
     }
+    if kept:
+        token = shlex.quote(str(facts["Token"]))
+        facts["CLI"] = f"keeps your login to {kept}. To switch: rollyard login {_url()} < {token}"
     if building:
         facts["Examples"] = "building now, ready in a few seconds"
     click.secho(f"\nRollyard is up at {settings.HUB_URL}\n", bold=True)

@@ -1,4 +1,4 @@
-"""Every setting is an environment variable. docs/operating.md describes them."""
+"""Every setting is an environment variable. docs/operating.md and accounts.md describe them."""
 
 import os
 import tempfile
@@ -9,6 +9,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.management.utils import get_random_secret_key
 
+from accounts.providers import configuration
 from hub import places
 
 django_stubs_ext.monkeypatch()
@@ -40,7 +41,8 @@ def stored_secret_key() -> str:
 
 HOST = env.str("ROLLYARD_HOST", "127.0.0.1")
 PORT = env.int("ROLLYARD_PORT", 8000)
-HUB_URL = env.str("ROLLYARD_PUBLIC_URL", places.local_url(HOST, PORT)).rstrip("/")
+PUBLIC_URL = env.str("ROLLYARD_PUBLIC_URL", "").rstrip("/")
+HUB_URL = PUBLIC_URL or places.local_url(HOST, PORT)
 GATEWAY_NAME = "local"
 
 LARGEST_REQUEST_BYTES = env.int("ROLLYARD_REQUEST_MB", 8) * MB
@@ -73,6 +75,38 @@ EPISODE_DISK_MB = env.int("ROLLYARD_EPISODE_DISK_MB", 512)
 EPISODE_PROCESSES = env.int("ROLLYARD_EPISODE_PROCESSES", 128)
 EPISODE_OUTPUT_BYTES = env.int("ROLLYARD_EPISODE_OUTPUT_MB", 16) * MB
 
+# Accounts.
+
+SIGNUP_IS_OPEN = configuration.is_open(os.environ, "ROLLYARD_SIGNUP")
+OWNERS_INVITE_NEWCOMERS = env.bool("ROLLYARD_OWNERS_INVITE_NEWCOMERS", False)
+ORGANISATIONS_EACH = env.int("ROLLYARD_ORGANISATIONS_EACH", 10)
+LOGIN_PROVIDERS = configuration.providers(os.environ)
+
+# Anyone can send X-Forwarded headers, so they count only where the operator vouches for them.
+ALLAUTH_TRUSTED_PROXY_COUNT = env.int("ROLLYARD_TRUSTED_PROXIES", 0)
+if ALLAUTH_TRUSTED_PROXY_COUNT > 0:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HUB_URL.startswith("https:")
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+]
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
+
+ACCOUNT_ADAPTER = "accounts.adapter.AccountAdapter"
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if SESSION_COOKIE_SECURE else "http"
+ACCOUNT_EMAIL_VERIFICATION = "none"  # No mail server can be assumed.
+ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*", "password2*"]
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_RATE_LIMITS = {"login": "60/m/ip", "login_failed": "20/5m/ip,5/5m/key"}
+
+SOCIALACCOUNT_ADAPTER = "accounts.providers.adapter.ProviderAdapter"
+SOCIALACCOUNT_AUTO_SIGNUP = False  # A name is for good, so its user chooses it.
+SOCIALACCOUNT_PROVIDERS = {provider.kind: provider.for_allauth() for provider in LOGIN_PROVIDERS}
+
 # Django.
 
 SECRET_KEY = env.str("ROLLYARD_SECRET_KEY", "") or stored_secret_key()
@@ -88,8 +122,12 @@ INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    *configuration.apps(LOGIN_PROVIDERS),
     "django_htmx",
     "rest_framework",
     "accounts",
@@ -108,6 +146,8 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "hub.errors.HubErrorMiddleware",
 ]
@@ -127,9 +167,14 @@ DATABASES = {
     }
 }
 
-AUTH_USER_MODEL = "accounts.User"
-LOGIN_URL = "login"
-LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
+# allauth counts failed logins here, where every process sees them and a restart keeps them.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "hub_cache",
+        "OPTIONS": {"MAX_ENTRIES": 10_000},
+    }
+}
 
 TEMPLATES = [
     {
@@ -139,6 +184,7 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
                 "hub.context.hub",
             ]
         },
@@ -206,3 +252,4 @@ CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}}
     for task in ("jobs.tasks.sweep", "sandboxes.tasks.sweep", "episodes.tasks.sweep")
 }
+CELERY_BEAT_SCHEDULE["accounts.tasks.sweep"] = {"task": "accounts.tasks.sweep", "schedule": 600}

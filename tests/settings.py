@@ -3,12 +3,23 @@
 import atexit
 import os
 import shutil
+import socket
 import tempfile
 
 for name in [name for name in os.environ if name.startswith("ROLLYARD_")]:
     del os.environ[name]
 os.environ["ROLLYARD_DATA"] = tempfile.mkdtemp(prefix="rollyard-tests-")
 atexit.register(shutil.rmtree, os.environ["ROLLYARD_DATA"], ignore_errors=True)
+
+# Both login providers are tests/accounts/provider.py. Until it runs, its port refuses connections.
+PROVIDER_SOCKET = socket.socket()
+PROVIDER_SOCKET.bind(("127.0.0.1", 0))
+atexit.register(PROVIDER_SOCKET.close)
+for name in ("OIDC", "GITHUB"):
+    port = PROVIDER_SOCKET.getsockname()[1]
+    os.environ[f"ROLLYARD_{name}_URL"] = f"http://127.0.0.1:{port}/{name.lower()}"
+    os.environ[f"ROLLYARD_{name}_CLIENT_ID"] = "hub"
+    os.environ[f"ROLLYARD_{name}_CLIENT_SECRET"] = "hub-secret"
 
 from hub.settings import *  # noqa: E402, F403
 from hub.settings import DATA_DIR, DATABASES  # noqa: E402

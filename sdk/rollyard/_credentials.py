@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Credentials(NamedTuple):
@@ -16,20 +16,38 @@ class NoCredentials(Exception):
 
 
 def find() -> Credentials:
-    saved = _saved()
-    url = (os.environ.get("ROLLYARD_URL") or saved.url).rstrip("/")
+    known = saved()
+    url = (os.environ.get("ROLLYARD_URL") or known.url).rstrip("/")
     # A saved token goes only to the hub that issued it.
-    token = os.environ.get("ROLLYARD_TOKEN") or (saved.token if url == saved.url else "")
+    token = os.environ.get("ROLLYARD_TOKEN") or (known.token if url == known.url else "")
     if not url:
-        raise NoCredentials("No hub is known. Run `rollyard up`, or set ROLLYARD_URL.")
+        raise NoCredentials(
+            "No hub is known. Run `rollyard up` or `rollyard login URL`, or set ROLLYARD_URL."
+        )
     if not token.strip():
-        raise NoCredentials(f"Set ROLLYARD_TOKEN to a token from {url}/accounts/tokens/.")
+        raise NoCredentials(
+            f"Set ROLLYARD_TOKEN to a token from {url}/accounts/tokens/, or run `rollyard login`."
+        )
     return Credentials(url, token.strip())
 
 
-def save(credentials: Credentials) -> None:
+def saved() -> Credentials:
+    stored = _stored()
+    return Credentials(str(stored.get("url", "")), str(stored.get("token", "")))
+
+
+def chosen() -> Credentials | None:
+    """What `rollyard login` saved. Its token may be the only copy, so `rollyard up` leaves it."""
+    return saved() if _stored().get("chosen") else None
+
+
+def save(credentials: Credentials, *, chosen: bool = False) -> None:
     _path().parent.mkdir(parents=True, exist_ok=True)
-    write_secret(_path(), json.dumps(credentials._asdict()))
+    write_secret(_path(), json.dumps(credentials._asdict() | {"chosen": chosen}))
+
+
+def forget() -> None:
+    _path().unlink(missing_ok=True)
 
 
 def write_secret(path: Path, text: str) -> None:
@@ -40,12 +58,11 @@ def write_secret(path: Path, text: str) -> None:
     draft.replace(path)
 
 
-def _saved() -> Credentials:
+def _stored() -> dict[str, Any]:
     try:
-        saved = json.loads(_path().read_bytes())
-        return Credentials(str(saved["url"]), str(saved["token"]))
-    except (OSError, ValueError, KeyError, TypeError):
-        return Credentials("", "")
+        return dict(json.loads(_path().read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def _path() -> Path:

@@ -13,6 +13,7 @@ def test_logging_in_leads_back_to_the_page_that_was_wanted(visit, admin):
     page.keyboard.press("Enter")
     expect(page).to_have_url("/publish/")
 
+    page.get_by_role("button", name="Account: admin").click()
     page.get_by_role("button", name="Log out").click()
     expect(page.get_by_role("banner").get_by_role("link", name="Log in")).to_be_visible()
 
@@ -50,5 +51,34 @@ def test_nobody_revokes_the_token_of_another(visit, admin, outsider):
 def test_a_form_without_its_cookie_says_what_to_do(visit, admin):
     page = visit(admin, "/accounts/tokens/")
     page.context.clear_cookies(name="csrftoken")
+    page.get_by_role("button", name="Account: admin").click()
     page.get_by_role("button", name="Log out").click()
     expect(page.get_by_role("heading")).to_have_text("The form has expired")
+
+
+def test_an_owner_makes_an_organisation_and_invites_a_newcomer(visit, admin):
+    page = visit(admin, "/")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Account: admin").click()
+    page.get_by_role("link", name="Organisations").click()
+    page.get_by_label("Name of a new organisation").fill("guild")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Leave").click()
+    expect(page.get_by_role("alert")).to_contain_text("last owner of guild")
+    page.get_by_role("link", name="Invitations").click()
+    page.get_by_label("Role", exact=True).select_option("writer")
+    page.get_by_role("button", name="Make a link").click()
+
+    guest = visit(None, page.locator("#new-invitation code").inner_text())
+    expect(guest.get_by_role("main")).to_contain_text("admin invites you to join guild as writer")
+    guest.get_by_label("Name").fill("apprentice")
+    for label in ("Password", "Password again"):
+        guest.get_by_label(label, exact=True).fill("seven quiet lanterns")
+    guest.keyboard.press("Enter")
+    expect(guest.get_by_role("button", name="Account: apprentice")).to_be_visible()
+
+    page.get_by_role("link", name="Members").click()
+    page.get_by_label("Role of apprentice").select_option("reader")
+    page.get_by_role("button", name="Save the role: apprentice").click()
+    page.get_by_role("link", name="Activity").click()
+    expect(page.get_by_role("listitem").first).to_contain_text("from writer to reader")

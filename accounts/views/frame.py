@@ -1,0 +1,36 @@
+"""What the pages of an account and of an organisation share."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest
+
+from accounts import access
+from accounts.models import Owner, Role
+from rollyard import HubError
+
+
+def context(request: HttpRequest, owner: Owner) -> dict[str, Any]:
+    """For templates/accounts/frame.html, which shows the tabs that the user may open."""
+    return {
+        "owner": owner,
+        "writes": access.has_role(request.user, owner.id, Role.WRITER),
+        "owns": access.has_role(request.user, owner.id, Role.OWNER),
+    }
+
+
+def posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None
+
+
+@contextlib.contextmanager
+def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
+    """A mistake that the user can put right is shown on the page where they made it."""
+    try:
+        yield
+    except HubError as error:
+        if error.status not in (409, 422):
+            raise
+        messages.error(request, str(error))

@@ -1,0 +1,47 @@
+"""An owner's quotas beside what it uses, which the registry and the episodes each know half of."""
+
+from typing import NamedTuple
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts import owners, quotas
+from accounts.models import Owner
+from accounts.views import frame
+from environments import storage
+from episodes.models import Episode
+
+
+class Meter(NamedTuple):
+    used: int
+    quota: int
+
+    @property
+    def is_full(self) -> bool:
+        return self.used >= self.quota
+
+
+def meters(owner: Owner) -> dict[str, Meter]:
+    found = {"storage_bytes": Meter(storage.used_bytes(owner), quotas.storage_bytes(owner))}
+    if not owner.is_organisation:  # Live episodes count against their player.
+        live = Episode.objects.filter(player=owner.user, status="running").count()
+        found["live_episodes"] = Meter(live, quotas.live_episodes(owner))
+    return found
+
+
+@require_safe
+@login_required
+def page(request: HttpRequest, owner: str) -> HttpResponse:
+    found = owners.find(request.user, owner)
+    return render(request, "accounts/usage.html", frame.context(request, found) | meters(found))
+
+
+@api_view(["GET"])
+def api(request: Request, owner: str) -> Response:
+    found = meters(owners.find(request.user, owner))
+    return Response({name: meter._asdict() for name, meter in found.items()})
