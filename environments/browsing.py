@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from accounts.models import Actor
-from environments import answers, taskfiles
+from environments import answers, lookup, taskfiles
 from environments.answers import Json
 from environments.models import Release
 from environments.variants import Split, Variant
@@ -20,6 +20,22 @@ class ShownTask(NamedTuple):
 def is_withheld(actor: Actor, release: Release, split: Split) -> bool:
     held_out = split.name in release.manifest.tasks.held_out
     return held_out and not release.environment.is_writable_by(actor)
+
+
+def first_split(release: Release, variant: Variant) -> Split | None:
+    """The one to show or play unless told otherwise. Nobody should start on a held-out split."""
+    held_out = release.manifest.tasks.held_out
+
+    def drawbacks(split: Split) -> tuple[bool, ...]:
+        return not split.count, split.name in held_out, split.type != "train"
+
+    return min(variant.splits, key=drawbacks, default=None)
+
+
+def find_split(release: Release, variant: Variant, name: str | None) -> Split:
+    if not name and (first := first_split(release, variant)):
+        return first
+    return lookup.find_split(variant, name or "")
 
 
 def page(

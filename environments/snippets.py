@@ -7,7 +7,7 @@ import json
 import shlex
 from typing import NamedTuple
 
-from environments import parameters
+from environments import browsing, parameters
 from environments.models import Release
 from environments.variants import Tool, Variant
 
@@ -68,10 +68,10 @@ class Snippet(NamedTuple):
 
 def for_variant(hub: str, release: Release, variant: Variant) -> list[Snippet]:
     """Nothing, where the variant has no task to play."""
-    split = next((split.name for split in variant.splits if split.count), None)
-    if split is None:
+    first = browsing.first_split(release, variant)
+    if not (first and first.count):
         return []
-    name = str(release.environment if release.id == release.environment.latest_id else release)
+    split, name = first.name, reference(release)
     chosen = variant.name if len(release.variants) > 1 else ""
     # The fewer the placeholders, the likelier that the tool accepts them.
     tools = variant.tools.tools
@@ -85,6 +85,11 @@ def for_variant(hub: str, release: Release, variant: Variant) -> list[Snippet]:
         Snippet("ors-sdk", "pip install ors-sdk", ors_sdk + session),
         Snippet("curl", "", _curl(hub, name, chosen, split, tool)),
     ]
+
+
+def reference(release: Release) -> str:
+    """What a command or a client calls the release."""
+    return str(release.environment if release.id == release.environment.latest_id else release)
 
 
 def _session(split: str, tool: Tool | None) -> str:

@@ -1,22 +1,39 @@
 from django.db.models import QuerySet
-from rest_framework import generics
+from rest_framework import generics, serializers
 from rest_framework.decorators import api_view, permission_classes
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from environments import lookup
+from environments import catalogue, lookup, queries
 from environments.api.serializers import EnvironmentSerializer, ReleaseSerializer
 from environments.lookup import Reference
 from environments.models import Environment
 
 
+class ListingSerializer(EnvironmentSerializer):
+    """With what a search looks at, all of it from the latest release."""
+
+    description = serializers.CharField(source="latest.description", default=None)
+    format = serializers.CharField(source="latest.format", default=None)
+    task_type = serializers.CharField(source="latest.task_type", default=None)
+    tags = serializers.SerializerMethodField()
+
+    class Meta(EnvironmentSerializer.Meta):
+        fields = [*EnvironmentSerializer.Meta.fields, "description", "format", "task_type", "tags"]
+
+    def get_tags(self, environment: Environment) -> list[str]:
+        return environment.latest.tags.split() if environment.latest else []
+
+
 class EnvironmentList(generics.ListAPIView[Environment]):
-    serializer_class = EnvironmentSerializer
+    serializer_class = ListingSerializer
     permission_classes = [AllowAny]
 
     def get_queryset(self) -> QuerySet[Environment]:
-        return Environment.objects.visible_to(self.request.user).select_related("owner", "latest")
+        visible = Environment.objects.visible_to(self.request.user)
+        found = catalogue.matching(visible, queries.search(self.request.query_params))
+        return found.select_related("owner", "latest").defer("latest__readme")
 
 
 @api_view(["GET"])
@@ -25,4 +42,4 @@ def environment(request: Request, owner: str, name: str) -> Response:
     found = lookup.find_environment(request.user, Reference.parse(f"{owner}/{name}"))
     releases = found.releases.visible_to(request.user).select_related("job", "build")
     listed = ReleaseSerializer(releases, many=True).data
-    return Response({**EnvironmentSerializer(found).data, "releases": listed})
+    return Response({**ListingSerializer(found).data, "releases": listed})

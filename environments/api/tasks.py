@@ -24,7 +24,7 @@ def tasks(request: Request, owner: str, name: str) -> Response:
     query = serializer.validated_data
     found = lookup.find_ready_release(request.user, Reference.parse(f"{owner}/{name}"))
     variant = lookup.find_variant(found, query["variant"])
-    split = lookup.find_split(variant, query["split"] or variant.splits[0].name)
+    split = browsing.find_split(found, variant, query["split"])
     shown = browsing.page(request.user, found, variant, split, query["start"], query["limit"])
     stop = query["start"] + query["limit"]
     following = replace_query_param(request.build_absolute_uri(), "start", stop)

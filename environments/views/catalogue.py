@@ -1,0 +1,57 @@
+"""The home page."""
+
+from typing import Any, NamedTuple
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from environments import catalogue, queries
+from environments.catalogue import Choice, Search
+from environments.models import Release
+
+ENVIRONMENTS_A_PAGE = 30
+
+
+class Link(NamedTuple):
+    choice: Choice
+    query: str
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    search, sort = queries.search(request.GET), request.GET.get("sort", "")
+    listed = catalogue.listed(request.user)
+    found = catalogue.ordered(catalogue.matching(listed, search), search, sort)
+    is_narrowed = search != Search()
+    builds = [] if is_narrowed else catalogue.unfinished(request.user)
+    shown = {
+        "search": search,
+        "sort": sort,
+        "is_narrowed": is_narrowed,
+        "page": Paginator(found, ENVIRONMENTS_A_PAGE).get_page(request.GET.get("page")),
+        "facets": _links(request.GET, catalogue.facets(listed, search)),
+        "builds": builds,
+        "is_building": any(build.status == Release.Status.BUILDING for build in builds),
+    }
+    return render(request, "environments/catalogue.html", shown)
+
+
+def _links(query: QueryDict, facets: dict[str, list[Choice]]) -> dict[str, Any]:
+    return {
+        name.replace("_", " "): [
+            Link(each, _toggled(query, name, each, choices)) for each in choices
+        ]
+        for name, choices in facets.items()
+        if choices
+    }
+
+
+def _toggled(query: QueryDict, name: str, choice: Choice, among: list[Choice]) -> str:
+    """Tags add up. Any other filter has one value."""
+    kept = [other.value for other in among if name == "tag" and other.chosen and other != choice]
+    changed = query.copy()
+    changed.setlist("page", [])
+    changed.setlist(name, kept if choice.chosen else [*kept, choice.value])
+    return changed.urlencode()
