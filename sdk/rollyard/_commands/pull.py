@@ -1,0 +1,49 @@
+"""`rollyard pull`."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import IO
+
+import click
+import httpx
+from rich.progress import DownloadColumn, Progress
+
+from rollyard import _credentials, _environments, _terminal, _unpacking
+from rollyard._http import Api
+
+
+@click.command()
+@click.argument("environment", metavar="ENV", type=_environments.Reference.parse)
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), required=False)
+@_terminal.json_option
+def pull(environment: _environments.Reference, folder: Path | None, as_json: bool) -> None:
+    """Download a release's files into a new or empty folder.
+
+    ENV is owner/name or owner/name@version. DIR defaults to the name.
+    """
+    folder = folder or Path(environment.name)
+    _unpacking.require_vacant(folder)
+    api = Api(_credentials.find())
+    with tempfile.TemporaryFile() as packed:
+        with api.stream("GET", f"{environment.route}/archive") as response:
+            _download(response, packed)
+        count = _unpacking.unpack(packed, folder)
+    release = response.headers.get("X-Rollyard-Release", "")
+    if as_json:
+        name, _, version = release.partition("@")
+        found = {"environment": name, "version": version, "folder": str(folder), "files": count}
+        click.echo(json.dumps(found | {"digest": response.headers.get("X-Rollyard-Digest")}))
+    else:
+        click.echo(_terminal.printable(f"Pulled {release} into {folder}."))
+
+
+def _download(response: httpx.Response, target: IO[bytes]) -> None:
+    columns = (*Progress.get_default_columns(), DownloadColumn())
+    console = _terminal.console()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Pulling", total=int(response.headers.get("Content-Length", 0)) or None)
+        for chunk in response.iter_bytes():
+            bar.advance(task, target.write(chunk))
