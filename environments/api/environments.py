@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db.models import QuerySet
 from rest_framework import generics, serializers
 from rest_framework.decorators import api_view, permission_classes
@@ -29,6 +31,10 @@ class ListingSerializer(EnvironmentSerializer):
 class EnvironmentList(generics.ListAPIView[Environment]):
     serializer_class = ListingSerializer
     permission_classes = [AllowAny]
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """`format` is a filter here, and not the name of a renderer."""
+        return super().perform_content_negotiation(request, force=True)
 
     def get_queryset(self) -> QuerySet[Environment]:
         visible = Environment.objects.visible_to(self.request.user)
