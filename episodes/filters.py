@@ -1,22 +1,96 @@
-"""How a list of episodes is narrowed, in the API and on the page alike."""
+"""How a list of episodes is narrowed: on the page, in the API and in an export alike."""
 
-from django.db.models import QuerySet
-from django_filters import CharFilter, ChoiceFilter, FilterSet
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django import forms
 from packaging.utils import canonicalize_version
 
+from accounts.models import Actor, User
 from environments.lookup import Reference
-from episodes.models import Episode, Status
+from environments.models import Environment
+from episodes.finding import texts
+from episodes.finding.selections import Selection
+from episodes.models import GRADED, Status
+from rollyard import HubError
 
 
-class EpisodeFilter(FilterSet):  # type: ignore[misc]
-    environment = CharFilter(method="of_environment", label="Environment")
-    status = ChoiceFilter(choices=Status.choices, empty_label="Any status")
+def _name(**options: Any) -> forms.CharField:
+    return forms.CharField(max_length=200, required=False, **options)
 
-    def of_environment(self, episodes: QuerySet[Episode], _: str, name: str) -> QuerySet[Episode]:
-        owner, name, version = Reference.parse(name)
-        episodes = episodes.filter(release__environment__name=name)
-        if owner:
-            episodes = episodes.filter(release__environment__owner__name=owner)
-        if version:
-            episodes = episodes.filter(release__canonical_version=canonicalize_version(version))
-        return episodes
+
+def _choice(*choices: tuple[str, str], **options: Any) -> forms.ChoiceField:
+    return forms.ChoiceField(choices=[("", "Any"), *choices], required=False, **options)
+
+
+class EpisodeFilter(forms.Form):
+    text = _name()
+    environment = _name()
+    version = _name()
+    variant = _name(strip=False)
+    split = _name(strip=False)
+    index = forms.IntegerField(label="Task", min_value=0, max_value=2**63 - 1, required=False)
+    status = _choice(*Status.choices)
+    reward_min = forms.FloatField(label="Reward from", required=False)
+    reward_max = forms.FloatField(label="Reward to", required=False)
+    reward_below = forms.FloatField(label="Reward below", required=False)
+    reward = _choice(("none", "None given"))
+    model = _name(strip=False)
+    player = _name()
+    custom = _choice(("false", "Not custom"), ("true", "Custom"))
+
+    def selection(self, actor: Actor) -> Selection:
+        if not self.is_valid():
+            problems = (f"`{name}`: {errors[0]}" for name, errors in self.errors.items())
+            raise HubError(422, "invalid", " ".join(problems))
+        facets: dict[str, Sequence[object]] = {}
+        for name, values in self._facets(actor):
+            facets[name] = [value for value in values if value in facets.get(name, values)]
+        wanted = self.cleaned_data
+        return Selection(
+            actor,
+            facets,
+            index=wanted["index"],
+            rewards=self._rewards(),
+            unrewarded=bool(wanted["reward"]),
+            text=texts.fold(wanted["text"]),
+        )
+
+    def _facets(self, actor: Actor) -> Iterator[tuple[str, Sequence[object]]]:
+        """A facet that comes twice has to meet both."""
+        wanted = self.cleaned_data
+        reference = Reference.parse(wanted["environment"])
+        if wanted["environment"]:
+            yield "environment", _environments(actor, reference)
+        for version in filter(None, (reference.version, wanted["version"])):
+            yield "version", [canonicalize_version(version)]
+        for name in ("split", "model", "status"):
+            if wanted[name]:
+                yield name, [wanted[name]]
+        if wanted["variant"]:
+            yield "variant", [wanted["variant"].lower()]
+        if wanted["player"]:
+            players = User.objects.filter(username=wanted["player"].lower())
+            yield "player", list(players.values_list("id", flat=True))
+        if wanted["custom"]:
+            yield "custom", [wanted["custom"] == "true"]
+        if wanted["reward"]:
+            yield "status", GRADED
+
+    def _rewards(self) -> tuple[float, float] | None:
+        low, high, below = (self.cleaned_data[f"reward_{end}"] for end in ("min", "max", "below"))
+        if low is None and high is None and below is None:
+            return None
+        high = math.inf if high is None else high
+        if below is not None:
+            high = min(high, math.nextafter(below, -math.inf))
+        return -math.inf if low is None else low, high
+
+
+def _environments(actor: Actor, reference: Reference) -> list[int]:
+    """A name without an owner means every environment of that name."""
+    named = Environment.objects.visible_to(actor).filter(name=reference.name)
+    if reference.owner:
+        named = named.filter(owner__name=reference.owner)
+    return list(named.values_list("id", flat=True))

@@ -1,22 +1,47 @@
-"""Pages of episodes, newest first. A page starts after an episode, so none needs a count."""
+"""Pages of episodes, newest first. A page starts after a position, so none needs a count."""
 
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 from uuid import UUID
 
-from episodes.models import Episode, EpisodeQuerySet
+from django.db.models import Prefetch, prefetch_related_objects
+
+from environments.models import Release
+from episodes.finding import search
+from episodes.finding.selections import NEWEST, Found, Match, Position, Selection
+from episodes.models import Episode, steps_stored
 
 PAGE_SIZE = 50
 
 
 class Page(NamedTuple):
     episodes: list[Episode]
-    next_after: UUID | None
+    next: Position | None = None
+    # A search for text ran out of time at `next`, before it could fill the page.
+    is_partial: bool = False
+
+    @property
+    def cursor(self) -> str:
+        return str(self.next or "")
 
 
-def newest(episodes: EpisodeQuerySet, after: Episode | None = None, size: int = PAGE_SIZE) -> Page:
-    if after:
-        episodes = episodes.filter(created_at__lte=after.created_at)
-        episodes = episodes.exclude(created_at=after.created_at, id__gte=after.id)
-    ordered = episodes.for_display().defer("fault_traceback").order_by("-created_at", "-id")
-    found = list(ordered[: size + 1])
-    return Page(found[:size], found[size - 1].id if len(found) > size else None)
+def page(selection: Selection, after: Position = NEWEST, size: int = PAGE_SIZE) -> Page:
+    return first_page(selection, search.newest(selection, size + 1, after), size)
+
+
+def first_page(selection: Selection, found: Found, size: int = PAGE_SIZE) -> Page:
+    episodes = load(selection, found.matches[:size])
+    if len(found.matches) > size:
+        return Page(episodes, found.matches[size - 1].position)
+    return Page(episodes, found.reached, is_partial=found.reached is not None)
+
+
+def load(selection: Selection, matches: Sequence[Match]) -> list[Episode]:
+    """Through the selection again, so that the tables have the last word on who sees what."""
+    ids = [UUID(bytes=match.id) for match in matches]
+    allowed = selection.episodes().filter(id__in=ids).annotate(steps_so_far=steps_stored())
+    episodes: list[Episode] = sorted(allowed, key=attrgetter("created_at", "id"), reverse=True)
+    releases = Release.objects.select_related("environment__owner").defer("readme", "variants_data")
+    prefetch_related_objects(episodes, "player", Prefetch("release", releases))
+    return episodes

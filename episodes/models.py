@@ -27,6 +27,8 @@ class Status(models.TextChoices):
 
 
 GRADED = (Status.FINISHED, Status.TRUNCATED, Status.ABANDONED)
+# An episode in any other status never changes again, which the index of episodes relies on.
+OPEN = (Status.RUNNING, Status.GRADING)
 
 
 class EpisodeQuerySet(models.QuerySet["Episode"]):

@@ -1,6 +1,10 @@
 from celery import shared_task
+from django.conf import settings
+
+from episodes.finding import index
 
 
 @shared_task
 def sweep() -> None:
-    """Work on stored episodes that the step path leaves for later."""
+    """Index what has ended. A backlog gets half of one core, and live episodes the rest."""
+    index.catch_up(settings.SWEEP_SECONDS / 2)

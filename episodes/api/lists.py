@@ -1,22 +1,43 @@
-from django_filters.utils import translate_validation
-from rest_framework.decorators import api_view
+from rest_framework import serializers
+from rest_framework.decorators import api_view, permission_classes
+from rest_framework.exceptions import NotFound
+from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.settings import api_settings
+from rest_framework.utils.urls import replace_query_param
 
-from episodes import representations
+from episodes import listing
+from episodes.exports import records
 from episodes.filters import EpisodeFilter
-from episodes.models import Episode
+from episodes.finding.selections import NEWEST, Position
+
+LARGEST_PAGE = 1000
+
+
+class PageQuery(serializers.Serializer[None]):
+    limit = serializers.IntegerField(min_value=1, default=100)
+    cursor = serializers.CharField(default=str(NEWEST))
+
+    def validate_cursor(self, cursor: str) -> Position:
+        try:
+            return Position.parse(cursor)
+        except ValueError:
+            raise NotFound("Invalid cursor.") from None
 
 
 @api_view(["GET"])
+@permission_classes([AllowAny])
 def episodes(request: Request) -> Response:
-    visible = Episode.objects.visible_to(request.user).for_display()
-    chosen = EpisodeFilter(request.query_params, visible)
-    if not chosen.is_valid():
-        raise translate_validation(chosen.errors)
-    assert api_settings.DEFAULT_PAGINATION_CLASS
-    paginator = api_settings.DEFAULT_PAGINATION_CLASS()  # type: ignore[operator]
-    page = paginator.paginate_queryset(chosen.qs, request)
-    response: Response = paginator.get_paginated_response(list(map(representations.episode, page)))
-    return response
+    selection = EpisodeFilter(request.query_params).selection(request.user)
+    query = PageQuery(data=request.query_params)
+    query.is_valid(raise_exception=True)
+    size = min(query.validated_data["limit"], LARGEST_PAGE)
+    page = listing.page(selection, query.validated_data["cursor"], size)
+    following = replace_query_param(request.build_absolute_uri(), "cursor", page.cursor)
+    return Response(
+        {
+            "results": list(map(records.summary, page.episodes)),
+            "next": following if page.next else None,
+            "partial": page.is_partial,
+        }
+    )

@@ -1,26 +1,84 @@
-from django import forms
-from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from typing import Any
+
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from environments.models import Environment
+from environments.views import frame
 from episodes import listing
+from episodes.exports import commands
 from episodes.filters import EpisodeFilter
-from episodes.models import Episode
-from episodes.views.queries import parse
+from episodes.finding import search
+from episodes.finding.selections import Position
+from episodes.views import charts
 
-
-class ListQuery(forms.Form):
-    after = forms.UUIDField(required=False)
+# How many of the newest episodes the figures count. Each has to be read to find a text.
+COUNTED, COUNTED_WITH_TEXT = 5000, 1000
+# The filters that are folded away until one is used.
+FURTHER = ("variant", "split", "index", "model", "player", "custom", "reward", "reward_below")
+SUGGESTIONS = 200
 
 
 @require_safe
-@login_required
 def episode_list(request: HttpRequest) -> HttpResponse:
-    visible = Episode.objects.visible_to(request.user)
-    after_id = parse(ListQuery(request.GET))["after"]
-    after = get_object_or_404(visible, id=after_id) if after_id else None
-    chosen = EpisodeFilter(request.GET, visible)
-    page = listing.newest(chosen.qs if chosen.is_valid() else visible.none(), after)
-    context = {"form": chosen.form, "page": page, "after": after}
-    return render(request, "episodes/list.html", context)
+    if tidier := _without_blanks(request):
+        return tidier
+    names = Environment.objects.visible_to(request.user).values_list("owner__name", "name")
+    suggested = sorted(map("/".join, names.order_by("-created_at")[:SUGGESTIONS]))
+    shown = _listed(request, request.GET) | {"environments": suggested}
+    return render(request, "episodes/list.html", shown)
+
+
+@require_safe
+def environment_episodes(request: HttpRequest, owner: str, name: str) -> HttpResponse:
+    """Of every release, unless `?version=` names one."""
+    if tidier := _without_blanks(request):
+        return tidier
+    release = frame.release_or_404(request, owner, name)
+    query = request.GET.copy()
+    query["environment"] = str(release.environment)
+    releases = release.environment.releases.visible_to(request.user).filter(status="ready")
+    choices = {
+        "versions": releases.values_list("version", flat=True),
+        "splits": sorted({split.name for variant in release.variants for split in variant.splits}),
+    }
+    shown = frame.context(request, release, "episodes") | _listed(request, query) | choices
+    return render(request, "episodes/tab.html", shown)
+
+
+def _listed(request: HttpRequest, query: QueryDict) -> dict[str, Any]:
+    form = EpisodeFilter(query)
+    shown = {
+        "form": form,
+        "is_filtered": any(name in request.GET for name in form.fields),
+        "is_unfolded": any(name in query for name in FURTHER),
+    }
+    if not form.is_valid():
+        return shown
+    selection = form.selection(request.user)
+    filters = {name: query[name] for name in form.fields if name in query}
+    shown |= {"export": commands.for_filters(filters)}
+    if "after" in query:
+        return shown | {"page": listing.page(selection, _position(query["after"]))}
+    found = search.newest(selection, (COUNTED_WITH_TEXT if selection.text else COUNTED))
+    page = listing.first_page(selection, found)
+    return shown | {"page": page, "chart": charts.chart(found, request.GET)}
+
+
+def _position(text: Any) -> Position:
+    try:
+        return Position.parse(text)
+    except ValueError:
+        raise BadRequest("`after` is not valid.") from None
+
+
+def _without_blanks(request: HttpRequest) -> HttpResponse | None:
+    """A form sends its empty fields too, which make an address that nobody would share."""
+    query = request.GET.copy()
+    for name in [name for name, value in request.GET.items() if not value]:
+        del query[name]
+    if query == request.GET:
+        return None
+    return redirect(f"{request.path}?{query.urlencode()}".removesuffix("?"))

@@ -1,0 +1,47 @@
+from typing import Any
+
+from django.http import Http404, StreamingHttpResponse
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from accounts.models import Actor
+from environments import lookup
+from environments.lookup import Reference
+from episodes.exports import reading, streaming
+from episodes.filters import EpisodeFilter
+
+
+class ExportQuery(serializers.Serializer[None]):
+    include_held_out = serializers.BooleanField(default=False)
+    receipt = serializers.BooleanField(default=False)
+
+
+class Export(APIView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """The address names the format, whatever `Accept` says."""
+        return super().perform_content_negotiation(request, force=True)
+
+    def get(self, request: Request, extension: str) -> StreamingHttpResponse:
+        if (format := streaming.FORMATS.get(extension)) is None:
+            raise Http404
+        query = ExportQuery(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        filters = EpisodeFilter(request.query_params)
+        selection = filters.selection(request.user)
+        _require_known(request.user, filters.cleaned_data)
+        if format.records is reading.trajectories:
+            held_out = query.validated_data["include_held_out"]
+            selection = reading.downloadable(selection, held_out=held_out)
+        pieces = streaming.pieces(format, selection, receipt=query.validated_data["receipt"])
+        headers = {"Content-Disposition": f'attachment; filename="episodes.{extension}"'}
+        return StreamingHttpResponse(streaming.paced(pieces), format.content_type, headers=headers)
+
+
+def _require_known(actor: Actor, filters: dict[str, str]) -> None:
+    """A slip of the keyboard should not look like an environment that nobody has played."""
+    reference = Reference.parse(filters["environment"])
+    if reference.owner:
+        lookup.find_release(
+            actor, reference._replace(version=reference.version or filters["version"])
+        )

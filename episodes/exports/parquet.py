@@ -1,0 +1,65 @@
+"""Records as Parquet. pyarrow is large, so only an export that needs it imports this."""
+
+import io
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from episodes.shapes import Json
+
+GROUP_ROWS, GROUP_BYTES = 2000, 16 * 1024 * 1024
+
+# Their shape differs from one episode to the next, so they are columns of JSON text.
+AS_JSON = ("config", "task", "tools", "messages", "tool_changes")
+
+_TEXT, _TIME = pa.string(), pa.timestamp("us", "UTC")
+_FAULT = dict.fromkeys(("source", "kind", "detail", "traceback"), _TEXT) | {"provoked": pa.bool_()}
+SCHEMA = pa.schema(
+    {
+        "format_version": pa.int32(),
+        **dict.fromkeys(("id", "environment", "version", "variant", "split"), _TEXT),
+        **dict.fromkeys(("index", "seed", "steps"), pa.int64()),
+        **dict.fromkeys(("model", "player", "status", "page"), _TEXT),
+        "reward": pa.float64(),
+        **dict.fromkeys(("success", "custom", "held_out"), pa.bool_()),
+        "fault": pa.struct(_FAULT),
+        **dict.fromkeys(("created_at", "ended_at"), _TIME),
+        "step_rewards": pa.list_(pa.float64()),
+        "step_messages": pa.list_(pa.int32()),
+        **dict.fromkeys(AS_JSON, pa.large_string()),
+    }
+)
+
+
+class Parquet:
+    def __init__(self) -> None:
+        self._written = io.BytesIO()
+        self._file = pq.ParquetWriter(self._written, SCHEMA, compression="zstd")
+        self._group: list[Json] = []
+        self._size = 0
+
+    def add(self, record: Json) -> bytes:
+        encoded = {name: msgspec.json.encode(record[name]) for name in AS_JSON}
+        self._group.append(record | encoded)
+        self._size += sum(map(len, encoded.values()))
+        if len(self._group) >= GROUP_ROWS or self._size >= GROUP_BYTES:
+            self._write_group()
+        return self._take()
+
+    def finish(self) -> bytes:
+        if self._group:
+            self._write_group()
+        self._file.close()
+        return self._take()
+
+    def _write_group(self) -> None:
+        self._file.write_table(pa.Table.from_pylist(self._group, SCHEMA))
+        self._group, self._size = [], 0
+
+    def _take(self) -> bytes:
+        """pyarrow counts what it wrote by itself, so the buffer may start again."""
+        written = self._written.getvalue()
+        self._written.seek(0)
+        self._written.truncate()
+        return written

@@ -1,0 +1,90 @@
+"""Read every episode of a selection, a few at a time."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+from uuid import UUID
+
+from django.db.models import prefetch_related_objects
+
+from accounts import access
+from accounts.models import Actor, Role, Scope
+from environments.models import Environment, Release
+from episodes import listing
+from episodes.exports import records
+from episodes.finding import search
+from episodes.finding.selections import NEWEST, Position, Selection
+from episodes.models import OPEN, Episode, Status, Step
+from episodes.shapes import Json
+
+FOUND_AT_ONCE, LOADED_AT_ONCE = 2000, 100
+ROWS_AT_ONCE = 64
+
+
+def downloadable(selection: Selection, *, held_out: bool) -> Selection:
+    """Without what is held out or has not ended, unless that was asked for."""
+    ended = [status for status in Status.values if status not in OPEN]
+    facets = {"status": ended, **selection.facets}
+    if held_out:
+        _require_writer(selection)
+    else:
+        facets["held_out"] = [False]
+    return dataclasses.replace(selection, facets=facets, own_held_out=False)
+
+
+def summaries(selection: Selection) -> Iterator[Json | None]:
+    """None says only that it is still looking."""
+    for batch in _batches(selection):
+        yield from map(records.summary, batch) if batch else [None]
+
+
+def trajectories(selection: Selection) -> Iterator[Json | None]:
+    """None says only that it is still looking."""
+    find_release = functools.lru_cache(32)(functools.partial(_release, selection.actor))
+    for batch in _batches(selection):
+        yield from _records(batch, find_release) if batch else [None]
+
+
+def _require_writer(selection: Selection) -> None:
+    access.require_scope(selection.actor, Scope.WRITE)
+    named = Environment.objects.filter(id__in=selection.facets.get("environment", []))
+    for environment in named.select_related("owner"):
+        access.require_role(selection.actor, environment.owner, Role.WRITER)
+
+
+def _batches(selection: Selection) -> Iterator[list[Episode]]:
+    after: Position | None = NEWEST
+    while after:
+        matches, after = search.newest(selection, FOUND_AT_ONCE, after)
+        for start in range(0, len(matches) or 1, LOADED_AT_ONCE):
+            yield listing.load(selection, matches[start : start + LOADED_AT_ONCE])
+
+
+def _release(actor: Actor, id: UUID) -> tuple[Release, bool]:
+    release = Release.objects.select_related("environment__owner").defer("readme").get(id=id)
+    return release, release.is_open_to(actor)
+
+
+def _records(
+    batch: list[Episode], find_release: Callable[[UUID], tuple[Release, bool]]
+) -> Iterator[Json]:
+    for few in _by_size(batch):
+        prefetch_related_objects(few, "opening")
+        steps: dict[UUID, list[Step]] = {episode.id: [] for episode in few}
+        for step in Step.objects.filter(episode__in=few).order_by("episode", "seq"):
+            steps[step.episode_id].append(step)
+        for episode in few:
+            episode.release, is_open = find_release(episode.release_id)
+            yield records.assemble(episode, steps[episode.id], is_open=is_open)
+
+
+def _by_size(batch: list[Episode]) -> Iterator[list[Episode]]:
+    """Short episodes share their queries. Each leaves the batch, so that its memory is freed."""
+    few: list[Episode] = []
+    rows = 0
+    while batch:
+        few.append(batch.pop(0))
+        rows += 1 + getattr(few[-1], "steps_so_far", 0)
+        if rows >= ROWS_AT_ONCE or not batch:
+            yield few
+            few, rows = [], 0

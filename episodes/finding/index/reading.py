@@ -1,0 +1,146 @@
+"""Find episodes in the index."""
+
+import contextlib
+import json
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models.expressions import RawSQL
+
+from episodes.finding import grams
+from episodes.finding.index import cohorts, file
+from episodes.finding.selections import Found, Match, Position, Selection
+from episodes.models import Episode, EpisodeQuerySet
+
+logger = logging.getLogger(__name__)
+
+# Further behind than this, picking out the episodes that it lacks costs more than it saves.
+LONGEST_LAG = 20_000
+FIRST_BATCH, LARGEST_BATCH = 64, 2048
+
+_COLUMNS = "at, id, status, reward, custom"
+_NEWEST_FIRST = "ORDER BY at DESC, id DESC"
+
+
+class Snapshot:
+    """The index at one moment. Every episode is either in it or among those that it lacks."""
+
+    def __init__(self, index: sqlite3.Connection, progress: file.Progress) -> None:
+        self._index = index
+        self._progress = progress
+
+    def lacking(self, episodes: EpisodeQuerySet) -> EpisodeQuerySet:
+        table = Episode._meta.db_table
+        sql = f"""SELECT id FROM {table} WHERE rowid > %s UNION ALL
+            SELECT id FROM {table} WHERE rowid IN (SELECT value FROM json_each(%s))"""
+        row, waiting = self._progress
+        return episodes.filter(id__in=RawSQL(sql, [row, json.dumps(waiting)]))
+
+    def newest(self, selection: Selection, after: Position, limit: int, seconds: float) -> Found:
+        """A search for text stops once it has taken `seconds`."""
+        query = _Query(self._index, selection)
+        if selection.text:
+            return _search(query, after, limit, time.monotonic() + seconds)
+        return Found.at_most(limit, query.following(after, limit))
+
+
+@contextlib.contextmanager
+def snapshot() -> Iterator[Snapshot | None]:
+    """None where there is no index worth asking."""
+    with contextlib.ExitStack() as stack:
+        progress = None
+        if file.is_supported() and file.path().exists():
+            try:
+                index = stack.enter_context(contextlib.closing(sqlite3.connect(file.path())))
+                index.executescript("PRAGMA temp_store = MEMORY; BEGIN")
+                progress = file.progress(index)
+            except sqlite3.DatabaseError:
+                logger.exception("%s cannot be read. Delete it, and it is rebuilt.", file.path())
+        is_current = progress and file.last_row() - progress.row <= LONGEST_LAG
+        yield Snapshot(index, progress) if progress and is_current else None
+
+
+class _Query:
+    def __init__(self, index: sqlite3.Connection, selection: Selection) -> None:
+        cohorts.choose(index, selection)
+        self._index = index
+        self._selection = selection
+        self._conditions = "at >= since AND (at, id) < (:at, :id)"
+        self._conditions += " AND task = :task" * (selection.index is not None)
+        self._conditions += " AND +reward BETWEEN :low AND :high" * bool(selection.rewards)
+        self._conditions += " AND +reward IS NULL" * selection.unrewarded
+        self._terms = self._wanted_terms() if selection.text else ""
+
+    def following(self, after: Position, limit: int) -> list[Match]:
+        """The next entries, whatever their text."""
+        return list(map(Match._make, self._run(self._entries(_COLUMNS), after, limit=limit)))
+
+    def read_following(self, after: Position, limit: int) -> Found:
+        """Those of the next entries that have the text."""
+        sql = f"""SELECT {_COLUMNS}, EXISTS (
+                SELECT 1 FROM documents
+                WHERE document BETWEEN first_document AND last_document AND instr(body, :text))
+            FROM ({self._entries(f"{_COLUMNS}, first_document, last_document")}) {_NEWEST_FIRST}"""
+        rows = self._run(sql, after, limit=limit)
+        reached = Position(*rows[-1][:2]) if len(rows) == limit else None
+        return Found([Match(*row[:-1]) for row in rows if row[-1]], reached)
+
+    def read_candidates(self, after: Position, limit: int) -> Found:
+        """The matches among the next documents that have every term, in whole seconds."""
+        if not self._terms:
+            return Found([], None)
+        top = file.first_document(after.at) + file.DOCUMENTS_A_SECOND
+        candidates = "SELECT rowid FROM terms WHERE terms MATCH :terms AND rowid < :top"
+        sql = f"{candidates} ORDER BY rowid DESC LIMIT :limit"
+        documents = [document for (document,) in self._run(sql, after, top=top, limit=limit)]
+        if len(documents) < limit:
+            return Found(self._read(documents, after), None)
+        second = documents[-1] // file.DOCUMENTS_A_SECOND + 1
+        whole = [each for each in documents if each >= second * file.DOCUMENTS_A_SECOND]
+        return Found(self._read(whole, after), min(after, Position(second * 1_000_000, b"")))
+
+    def _read(self, documents: list[int], after: Position) -> list[Match]:
+        sql = f"""SELECT DISTINCT {_COLUMNS} FROM documents
+            CROSS JOIN chosen USING (cohort) CROSS JOIN entries USING (cohort, at, id)
+            WHERE document IN (SELECT value FROM json_each(:documents))
+                AND {self._conditions} AND instr(body, :text) {_NEWEST_FIRST}"""
+        return list(map(Match._make, self._run(sql, after, documents=json.dumps(documents))))
+
+    def _entries(self, columns: str) -> str:
+        """SQLite leaves a cohort at its first entry that is too old to be among the newest."""
+        by_task = "INDEXED BY entries_by_task" * (self._selection.index is not None)
+        return f"""SELECT {columns} FROM chosen CROSS JOIN entries {by_task} USING (cohort)
+            WHERE {self._conditions} {_NEWEST_FIRST} LIMIT :limit"""
+
+    def _wanted_terms(self) -> str:
+        readers = self._index.execute("SELECT DISTINCT environment, held_out, player FROM chosen")
+        audiences = " OR ".join({file.audience(*each) for each in readers})
+        return audiences and " AND ".join([*grams.of_part(self._selection.text), f"({audiences})"])
+
+    def _run(self, sql: str, after: Position, **more: object) -> list[Any]:
+        low, high = self._selection.rewards or (None, None)
+        wanted = {"task": self._selection.index, "low": low, "high": high, "terms": self._terms}
+        values = {**wanted, **after._asdict(), "text": self._selection.text.encode(), **more}
+        return self._index.execute(sql, values).fetchall()
+
+
+def _search(query: _Query, after: Position, limit: int, deadline: float) -> Found:
+    """Go down by the text and by the filter in turn, so that the rarer one sets the pace.
+
+    It stops only where the filter left it, which is at an episode that the actor may see.
+    """
+    matches: list[Match] = []
+    size = FIRST_BATCH
+    while True:
+        for read in (query.read_candidates, query.read_following):
+            more, reached = read(after, size)
+            matches += more
+            if reached is None or len(matches) >= limit:
+                return Found.at_most(limit, matches)
+            after = reached
+        if time.monotonic() > deadline:
+            return Found(matches, after)
+        size = min(4 * size, LARGEST_BATCH)

@@ -1,0 +1,25 @@
+"""Ask the index, ask the tables for what it lacks, and join their answers."""
+
+from episodes.finding import index, tables
+from episodes.finding.selections import NEWEST, Found, Position, Selection
+
+# How long each of the two may look for a text, before it says how far it came.
+SECONDS = 0.04
+
+
+def newest(selection: Selection, limit: int, after: Position = NEWEST) -> Found:
+    episodes = selection.episodes()
+    with index.snapshot() as snapshot:
+        if snapshot is None:
+            return tables.newest(episodes, selection.text, after, limit, 2 * SECONDS)
+        indexed = snapshot.newest(selection, after, limit, SECONDS)
+        recent = tables.newest(snapshot.lacking(episodes), selection.text, after, limit, SECONDS)
+    return _joined(indexed, recent, limit)
+
+
+def _joined(one: Found, other: Found, limit: int) -> Found:
+    """Only as far down as both have looked."""
+    reached = max((found.reached for found in (one, other) if found.reached), default=None)
+    matches = sorted(one.matches + other.matches, reverse=True)
+    sure = [match for match in matches if reached is None or match[:2] >= reached]
+    return Found.at_most(limit, sure, reached)

@@ -1,0 +1,45 @@
+"""Sort rewards into bars whose edges are round numbers, so that a link can name them exactly."""
+
+import bisect
+import itertools
+import math
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+MOST_BARS = 20
+# Up to this many different rewards, each has a bar of its own.
+MOST_VALUES = 6
+
+
+class Bar(NamedTuple):
+    low: float
+    high: float
+    episodes: int
+    # Whether it holds `high` too, as the last bar does.
+    is_closed: bool
+
+
+def bars(rewards: Sequence[float]) -> list[Bar]:
+    counts = Counter(reward + 0.0 for reward in rewards)  # Which makes -0.0 plain zero.
+    if len(counts) <= MOST_VALUES:
+        return [Bar(value, value, counts[value], True) for value in sorted(counts)]
+    edges = _edges(min(counts), max(counts))
+    places = Counter(bisect.bisect(edges, each, hi=len(edges) - 1) - 1 for each in rewards)
+    return [
+        Bar(low, high, places[place], high == edges[-1])
+        for place, (low, high) in enumerate(itertools.pairwise(edges))
+    ]
+
+
+def _edges(lowest: float, highest: float) -> list[float]:
+    low, high = Decimal(repr(lowest)), Decimal(repr(highest))
+    least = (high - low) / MOST_BARS
+    widths = (Decimal(digit).scaleb(least.adjusted()) for digit in (1, 2, 5, 10))
+    width = next(width for width in widths if width >= least)
+    steps = range(math.floor(low / width), math.ceil(high / width) + 1)
+    edges = [float(step * width) for step in steps]
+    first = edges[0] if -math.inf < edges[0] <= lowest else lowest
+    last = edges[-1] if highest <= edges[-1] < math.inf else highest
+    return sorted({first, *(edge for edge in edges if first < edge < last), last})

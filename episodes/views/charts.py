@@ -1,0 +1,124 @@
+"""The figures above a list, laid out for an SVG whose widths are percentages."""
+
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.http import QueryDict
+
+from environments.templatetags.environment_tags import exact
+from episodes import histograms
+from episodes.finding.selections import Found, Match
+from episodes.models import OPEN, Status
+
+# In pixels.
+BASE, TALLEST, SHORTEST = 92, 74, 2
+MOST_LABELS = 6
+
+Change = dict[str, str]
+
+
+class Column(NamedTuple):
+    kind: str
+    label: str
+    title: str
+    episodes: int
+    link: str
+    x: str
+    width: str
+    middle: str
+    y: int
+    height: int
+
+
+class Chart(NamedTuple):
+    # How many episodes were counted, and whether older ones may match too.
+    episodes: int
+    is_sample: bool
+    rewarded: int
+    mean: str
+    custom: int
+    unfinished: list[tuple[str, int]]
+    # Whether the labels of `rewards` name edges, and not bars.
+    is_ranges: bool
+    rewards: list[Column]
+    top: str
+    others: list[Column]
+
+
+class _Bar(NamedTuple):
+    kind: str
+    label: str
+    title: str
+    episodes: int
+    change: Change
+
+
+def chart(found: Found, query: QueryDict) -> Chart:
+    """Custom episodes never count toward a score, so they are in none of the figures."""
+    counted = [match for match in found.matches if not match.custom]
+    rewards = [match.reward for match in counted if match.reward is not None]
+    bars = histograms.bars(rewards)
+    every = -(-len(bars) // MOST_LABELS)
+    rewarded = [_rewarded(bar, is_labelled=place % every == 0) for place, bar in enumerate(bars)]
+    others = _unrewarded(counted)
+    most = max(bar.episodes for bar in rewarded + others) or 1
+    return Chart(
+        episodes=len(found.matches),
+        is_sample=found.reached is not None,
+        rewarded=len(rewards),
+        mean=f"{statistics.mean(rewards):.4g}" if rewards else "",
+        custom=len(found.matches) - len(counted),
+        unfinished=Counter(match.status for match in counted if match.status in OPEN).most_common(),
+        is_ranges=any(bar.low != bar.high for bar in bars),
+        rewards=_columns(rewarded, most, query),
+        top=_short(bars[-1].high) if bars else "",
+        others=_columns(others, most, query),
+    )
+
+
+def _rewarded(bar: histograms.Bar, *, is_labelled: bool) -> _Bar:
+    low, high = exact(bar.low), exact(bar.high)
+    title = f"reward {low}"
+    if bar.low != bar.high:
+        title += f" to {high}" if bar.is_closed else f" to below {high}"
+    change = {"reward_min": low, "reward_max" if bar.is_closed else "reward_below": high}
+    return _Bar("rewarded", _short(bar.low) * is_labelled, title, bar.episodes, change)
+
+
+def _unrewarded(counted: Sequence[Match]) -> list[_Bar]:
+    statuses = [match.status for match in counted if match.reward is None]
+    failed = statuses.count(Status.FAILED)
+    unpaid = sum(status not in OPEN for status in statuses) - failed
+    return [
+        _Bar("faulted", "failed", "failed, with no reward", failed, {"status": "failed"}),
+        _Bar("unpaid", "none", "ended with no reward given", unpaid, {"reward": "none"}),
+    ]
+
+
+def _columns(bars: Sequence[_Bar], most: int, query: QueryDict) -> list[Column]:
+    columns = []
+    for place, bar in enumerate(bars):
+        height = max(SHORTEST, round(TALLEST * bar.episodes / most)) if bar.episodes else 0
+        x, width, middle = (f"{100 * part / len(bars):.2f}%" for part in (place, 1, place + 0.5))
+        link = _link(query, bar.change)
+        columns.append(Column(*bar[:4], link, x, width, middle, BASE - height, height))
+    return columns
+
+
+def _link(query: QueryDict, change: Change) -> str:
+    """To the episodes that a bar counted, so a bound that is tighter already stays."""
+    narrowed = query.copy()
+    narrowed["custom"] = "false"
+    for name, value in change.items():
+        if name.startswith("reward_") and (current := query.get(name, "").strip()):
+            value = (max if name == "reward_min" else min)(value, current, key=float)
+        narrowed[name] = value
+    return f"?{narrowed.urlencode()}"
+
+
+def _short(number: float) -> str:
+    """Never rounded without a sign of it: 0.9999999 is not 1."""
+    text = exact(number)
+    return text if len(text) <= 9 else f"≈{number:.3g}"
