@@ -21,6 +21,12 @@ def used_bytes(owner: Owner) -> int:
     return sum(row["total"] or 0 for row in totals)
 
 
+def freed_bytes(release: Release) -> int:
+    """What a release that was never ready gives back when another takes its place."""
+    unpacked = release.size if release.status == Release.Status.BUILDING else 0
+    return unpacked + (0 if release.distributions.exists() else release.archive_size)
+
+
 def require_room(owner: Owner, needed: int) -> None:
     used, quota = used_bytes(owner), quotas.storage_bytes(owner)
     if used + needed > quota:

@@ -2,7 +2,15 @@ from typing import Any
 
 from rest_framework import serializers
 
-from environments.models import Environment, Release
+from environments.models import Distribution, Environment, Release
+
+
+class DistributionSerializer(serializers.ModelSerializer[Distribution]):
+    url = serializers.CharField(source="get_absolute_url")
+
+    class Meta:
+        model = Distribution
+        fields = ["filename", "url", "sha256", "size", "warnings", "created_at"]
 
 
 class ReleaseSerializer(serializers.ModelSerializer[Release]):
@@ -12,12 +20,14 @@ class ReleaseSerializer(serializers.ModelSerializer[Release]):
     manifest = serializers.JSONField(source="manifest_data")
     variants = serializers.JSONField(source="variants_data")
     page = serializers.CharField(source="get_absolute_url")
+    distributions = DistributionSerializer(many=True)
 
     class Meta:
         model = Release
         fields = [
             *("environment", "version", "status", "error", "job", "digest", "size", "build"),
             *("manifest", "variants", "page", "created_at", "yanked_at", "yank_reason"),
+            *("quarantined", "distributions"),
         ]
 
 

@@ -48,7 +48,7 @@ def members(file: IO[bytes], skip: Callable[[str], bool], limit: Limit) -> Itera
         limit.check((passed := passed + info.size) // 2)
         if info.isdir() or skip(info.name):
             continue
-        if not info.isreg() or info.issparse():
+        if not info.isreg() or info.type == tarfile.GNUTYPE_SPARSE:
             raise not_a_file(info.name)
         yield Member(info.name, bool(info.mode & 0o100), partial(_open, stream, info))
 
@@ -83,11 +83,11 @@ def _entries(stream: IO[bytes]) -> Iterator[TarInfo]:
     records: dict[bytes, bytes] = {}
     while (info := _header_at(stream, offset)) is not None:
         if info.type in _EXTENDED:
-            if (extended_bytes := extended_bytes + max(info.size, 64)) > LARGEST_DIRECTORY:
-                raise too_many()
             # Tools disagree on which of two wins.
             if records.keys() & (more := _records(stream, info)).keys():
                 raise tarfile.ReadError("two extended headers describe one member")
+            if (extended_bytes := extended_bytes + max(info.size, 64)) > LARGEST_DIRECTORY:
+                raise too_many()
             records |= more
         else:
             yield _amended(info, records)

@@ -2,7 +2,7 @@ from django.urls import URLPattern, URLResolver, path, register_converter
 from django.urls.converters import StringConverter
 
 from environments.api import releases
-from environments.index import views
+from environments.index import uploads, views
 
 
 class PackagingWord(StringConverter):
@@ -19,6 +19,8 @@ api: list[URLPattern | URLResolver] = [
 ]
 
 pages: list[URLPattern | URLResolver] = [
+    # With and without the slash, because no uploader follows a redirect.
+    *(path(f"pypi/<word:owner>{end}", uploads.upload) for end in ("", "/", "/legacy", "/legacy/")),
     path("pypi/<word:owner>/simple/", views.projects, name="index"),
     path("pypi/<word:owner>/simple/<word:name>/", views.project, name="index-project"),
     path("pypi/<word:owner>/files/<word:filename>.metadata", views.metadata),
