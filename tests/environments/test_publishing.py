@@ -167,6 +167,7 @@ def test_a_corrupt_archive_fails_with_its_cause(admin, sturdy, tmp_path):
     ],
     ids=lambda value: str(value)[-30:] if not isinstance(value, dict) else "-".join(value),
 )
+@pytest.mark.usefixtures("outsider")
 def test_a_bad_upload_is_refused_before_anything_is_made(admin, files, fields, status, named):
     response = upload(admin, zipped(files), **fields)
     assert (response.status_code, named in response.json()["detail"]) == (status, True)
