@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from django.contrib.auth.decorators import login_required
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -11,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import owners, quotas
-from accounts.models import Owner
+from accounts.models import Owner, User
 from accounts.views import frame
 from environments import storage
 from episodes.models import Episode
@@ -29,9 +30,14 @@ class Meter(NamedTuple):
 def meters(owner: Owner) -> dict[str, Meter]:
     found = {"storage_bytes": Meter(storage.used_bytes(owner), quotas.storage_bytes(owner))}
     if not owner.is_organisation:  # Live episodes count against their player.
-        live = Episode.objects.filter(player=owner.user, status="running").count()
-        found["live_episodes"] = Meter(live, quotas.live_episodes(owner))
+        found["live_episodes"] = Meter(_playing(owner.user), quotas.live_episodes(owner))
     return found
+
+
+def _playing(user: User) -> int:
+    # Filtered by player, SQLite would walk all that they ever played, not the few that are live.
+    live = Episode.objects.filter(status="running")
+    return int(live.aggregate(theirs=Count("pk", filter=Q(player=user)))["theirs"])
 
 
 @require_safe
