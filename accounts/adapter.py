@@ -6,6 +6,8 @@ from allauth.account.adapter import DefaultAccountAdapter
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from accounts import activity, owners, signups
 from accounts.models import User
@@ -21,6 +23,13 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return signups.is_open(request)
+
+    def get_login_redirect_url(self, request: HttpRequest) -> str:
+        return reverse("invitation" if signups.held(request) else "home")
+
+    def is_safe_url(self, url: str) -> bool:
+        """Only paths. allauth's own check raises at a malformed host."""
+        return url.startswith("/") and url_has_allowed_host_and_scheme(url, None)
 
     def clean_username(self, username: str, shallow: bool = False) -> str:
         owners.validate_free(username.lower())

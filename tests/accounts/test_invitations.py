@@ -8,7 +8,7 @@ from accounts import invitations, memberships, users
 from accounts.models import Invitation, Role, User
 from rollyard import HubError
 from tests import rows
-from tests.accounts.visitors import PASSWORD, log_of, name_of, sign_up
+from tests.accounts.visitors import PASSWORD, log_in, log_of, name_of, sign_up
 
 API = "/api/v1/orgs/acme/invitations"
 
@@ -65,12 +65,7 @@ def test_an_existing_user_logs_in_and_accepts(team):
     made = rows.program(team.owner).post(API, {"role": "writer"}).json()
     page = (client := rows.browser()).get(made["link"], follow=True)
     assert "owner invites you to join <strong>acme</strong> as writer" in page.text
-    form = {
-        "username": "outsider",
-        "password": PASSWORD,
-        "next": page.context["redirect_field_value"],
-    }
-    assert "Join acme" in client.post("/accounts/login/", form, follow=True).text
+    assert "Join acme" in log_in(client, "outsider", follow=True).text
     assert client.post(f"/accounts/join/{made['id'] + 1}/accept/").status_code == 404
     assert client.post(f"/accounts/join/{made['id']}/accept/").url == "/orgs/acme/"
     assert (role_of("outsider"), works(made["link"])) == (Role.WRITER, False)

@@ -22,8 +22,9 @@ def status(name, password=PASSWORD, **options):
     return log_in(rows.browser(), name, password, **options).status_code
 
 
-def test_a_login_ignores_letter_case_and_leads_only_into_the_hub(user):
-    form = {"username": " SomeOne ", "password": PASSWORD, "next": "https://elsewhere.test/"}
+@pytest.mark.parametrize("next", ["https://elsewhere.test/", "//elsewhere.test", "//[", "logout"])
+def test_a_login_ignores_letter_case_and_leads_only_into_the_hub(user, next):
+    form = {"username": " SomeOne ", "password": PASSWORD, "next": next}
     client = rows.browser()
     assert client.post("/accounts/login/", form).url == "/"
     assert name_of(client) == "someone"

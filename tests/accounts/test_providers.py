@@ -14,6 +14,7 @@ from tests import rows
 from tests.accounts.provider import Provider
 from tests.accounts.visitors import PASSWORD, log_of, name_of
 
+HTTP = httpx.Client(trust_env=False)
 both = pytest.mark.parametrize("kind", ["oidc", "github"])
 
 
@@ -31,7 +32,7 @@ def provider(running, db):
 def way_back(client, kind="oidc", **form):
     leaving = client.post(f"/accounts/{kind}/login/", form)
     address = leaving["Refresh"].removeprefix("0; url=")
-    return httpx.get(address, trust_env=False).headers["Location"]
+    return HTTP.get(address).headers["Location"]
 
 
 def through(client, kind="oidc", **form):
