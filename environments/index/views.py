@@ -1,31 +1,19 @@
 """What pip and uv read."""
 
-from collections.abc import AsyncIterator, Iterator
-from typing import cast
+from collections.abc import Iterator
 
-from asgiref.sync import sync_to_async
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_safe
 
 from accounts.models import Actor
 from accounts.names import normalise
+from environments import downloads
 from environments.index import documents, listing
 from environments.index.clients import absent, index_view
 from environments.models import Distribution
 
-BYTES = "application/octet-stream"
-
-
-class Download(FileResponse):
-    """Under ASGI, Django's own reads the whole file into memory before it sends any."""
-
-    block_size = 256 * 1024
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        blocks = cast(Iterator[bytes], self.streaming_content)
-        while block := await sync_to_async(lambda: next(blocks, b""))():
-            yield block
+CHUNK = 256 * 1024
 
 
 @index_view
@@ -51,12 +39,10 @@ def project(request: HttpRequest, actor: Actor, owner: str, name: str) -> HttpRe
 
 @index_view
 @require_safe
-def file(request: HttpRequest, actor: Actor, owner: str, filename: str) -> Download:
-    content = _find(actor, owner, filename).file.open("rb")
-    response = Download(content, as_attachment=True, filename=filename, content_type=BYTES)
-    if request.method == "HEAD":
-        response.streaming_content = []
-    return response
+def file(request: HttpRequest, actor: Actor, owner: str, filename: str) -> StreamingHttpResponse:
+    found = _find(actor, owner, filename)
+    chunks = _chunks(found) if request.method == "GET" else iter(())
+    return downloads.attachment(chunks, found.size, filename)
 
 
 @index_view
@@ -64,10 +50,16 @@ def file(request: HttpRequest, actor: Actor, owner: str, filename: str) -> Downl
 def metadata(request: HttpRequest, actor: Actor, owner: str, filename: str) -> HttpResponse:
     if not (found := _find(actor, owner, filename)).is_wheel:
         raise absent(actor)
-    return HttpResponse(bytes(found.metadata), BYTES, headers={"Content-Disposition": "attachment"})
+    headers = {"Content-Type": "application/octet-stream", "Content-Disposition": "attachment"}
+    return HttpResponse(bytes(found.metadata), headers=headers)
 
 
 def _find(actor: Actor, owner: str, filename: str) -> Distribution:
     for found in listing.files(actor, normalise(owner), filename=filename):
         return found
     raise absent(actor)
+
+
+def _chunks(found: Distribution) -> Iterator[bytes]:
+    with found.file.open("rb") as content:
+        yield from content.chunks(CHUNK)

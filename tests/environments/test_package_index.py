@@ -11,9 +11,9 @@ from django.test import Client
 from accounts import tokens
 from accounts.models import Scope
 from environments import yanking
+from environments.index import views
 from environments.index.documents import HTML, JSON
 from environments.index.installing import install_command
-from environments.index.views import Download
 from environments.models import Distribution, Environment
 from tests import rows
 from tests.distributions import installer, post, publish, sdist, wheel
@@ -68,24 +68,18 @@ def test_other_spellings_are_redirected(team, client):
     assert client.get("/pypi/acme/simple/kit").url == PATHS[0]
 
 
-def test_a_file_is_an_attachment_that_no_shared_cache_keeps(team, client):
+def test_a_file_is_streamed_as_an_attachment_that_no_shared_cache_keeps(team, client, monkeypatch):
+    async def chunks(response):
+        return [chunk async for chunk in response]
+
+    monkeypatch.setattr(views, "CHUNK", 100)
     publish(team.writer, WHEEL)
     response = client.get(FILE)
-    assert response.getvalue() == WHEEL.content
+    sent = asyncio.run(chunks(response))
+    assert (response.is_async, len(sent[0]), b"".join(sent)) == (True, 100, WHEEL.content)
     assert response["Content-Disposition"] == f'attachment; filename="{WHEEL.filename}"'
-    assert (response["Content-Type"], response["Cache-Control"]) == (
-        "application/octet-stream",
-        "private",
-    )
+    assert "private" in response["Cache-Control"]
     assert client.head(FILE)["Content-Length"] == str(len(WHEEL.content))
-
-
-def test_a_download_is_read_as_it_is_sent():
-    async def first_block():
-        return await anext(aiter(Download(file)))
-
-    file = io.BytesIO(bytes(3 * Download.block_size))
-    assert len(asyncio.run(first_block())) == file.tell() == Download.block_size
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,10 @@ def test_a_wheels_environment_plays_and_does_so_pinned_once_yanked(admin, tmp_pa
     assert admin.http.get("/admin/rolled/tools").json()["code"] == "yanked"
 
 
+def test_an_upload_is_capped_before_django_reads_it(admin):
+    assert admin.http.post("/pypi/admin/", files={"content": bytes(5 * 2**20)}).status_code == 413
+
+
 @pytest.mark.parametrize("arguments", [["admin/rolled", "--undo"], ["admin/rolled@3"]])
 def test_a_yank_that_is_called_wrongly_says_so(admin, arguments):
     assert admin.cli("yank", *arguments).returncode == 2
