@@ -1,10 +1,11 @@
 """What the home page lists, and how a search narrows it."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Exists, Expression, F, OuterRef, Q, QuerySet, When
 
 from accounts import access
 from accounts.models import Actor, Role
@@ -13,7 +14,7 @@ from environments.models import Environment, Release
 MOST_WORDS = 8
 MOST_CHOICES = 12
 
-_COLUMNS = {"owner": "owner__name", "format": "latest__format", "task_type": "latest__task_type"}
+_COLUMNS = {"task_type": "latest__task_type", "format": "latest__format", "owner": "owner__name"}
 _SEARCHED = ("name", "owner__name", "latest__description", "latest__tags", "latest__task_type")
 
 
@@ -38,10 +39,26 @@ class Choice(NamedTuple):
     chosen: bool
 
 
-def listed(actor: Actor) -> QuerySet[Environment]:
-    """One whose every release was yanked stays for its writers, who may want it back."""
-    own = Q(has_been_ready=True, owner__in=access.owners(actor, Role.WRITER))
-    return Environment.objects.visible_to(actor).filter(Q(latest__isnull=False) | own)
+class Results(NamedTuple):
+    ids: list[int]
+    # For each filter, its commonest values and what choosing one would leave.
+    facets: dict[str, list[Choice]]
+
+
+def find(actor: Actor, search: Search, sort: str) -> Results:
+    """In one pass over the matches, since a query for each facet would read them all again."""
+    listed = _listed(actor)
+    ordered = matching(listed, search).order_by(*_order(search, sort))
+    rows = list(ordered.values_list("id", "latest__tags", *_COLUMNS.values()))
+    facets = {}
+    for position, (name, column) in enumerate(_COLUMNS.items(), 2):
+        values = [row[position] for row in rows]
+        if chosen := getattr(search, name):  # Another value would take its place.
+            unset: dict[str, Any] = {name: ""}
+            values = list(matching(listed, replace(search, **unset)).values_list(column, flat=True))
+        facets[name] = _choices(filter(None, values), [chosen] if chosen else [])
+    tags = (tag for row in rows if row[1] for tag in set(row[1].split()))
+    return Results([row[0] for row in rows], facets | {"tag": _choices(tags, list(search.tag))})
 
 
 def matching(environments: QuerySet[Environment], search: Search) -> QuerySet[Environment]:
@@ -52,32 +69,11 @@ def matching(environments: QuerySet[Environment], search: Search) -> QuerySet[En
     return environments.filter(*wanted)
 
 
-def ordered(
-    environments: QuerySet[Environment], search: Search, sort: str
-) -> QuerySet[Environment]:
-    joined = environments.select_related("owner", "latest").defer("latest__readme")
-    if sort == "name":
-        return joined.order_by("name", "owner__name")
-    newest = F("latest__created_at").desc(nulls_last=True)
-    if sort == "newest" or not search.words:
-        return joined.order_by(newest, "id")
-    name = "-".join(search.words).lower()
-    rank = Case(When(name=name, then=0), When(name__contains=name, then=1), default=2)
-    return joined.order_by(rank, newest, "id")
-
-
-def facets(environments: QuerySet[Environment], search: Search) -> dict[str, list[Choice]]:
-    """For each filter, its commonest values and what choosing one would leave."""
-    found = {}
-    for name, column in _COLUMNS.items():
-        unset: dict[str, Any] = {name: ""}
-        counts = _counts(matching(environments, replace(search, **unset)), column)
-        found[name] = _choices(counts, getattr(search, name).split())
-    tags: Counter[str] = Counter()
-    for text, count in _counts(matching(environments, search), "latest__tags").items():
-        for tag in set(text.split()):
-            tags[tag] += count
-    return found | {"tag": _choices(tags, list(search.tag))}
+def load(ids: Sequence[int]) -> list[Environment]:
+    """One page of the results."""
+    found = Environment.objects.select_related("owner", "latest").defer("latest__readme")
+    by_id = found.in_bulk(ids)
+    return [by_id[id] for id in ids]
 
 
 def unfinished(actor: Actor) -> list[Release]:
@@ -91,12 +87,28 @@ def unfinished(actor: Actor) -> list[Release]:
     return [*releases.filter(status=Release.Status.BUILDING)[:20], *failed[:5]]
 
 
-def _counts(environments: QuerySet[Environment], column: str) -> Counter[str]:
-    rows = environments.values_list(column).annotate(count=Count("id")).order_by(column)
-    return Counter({value: count for value, count in rows if value})
+def _listed(actor: Actor) -> QuerySet[Environment]:
+    """One whose every release was yanked stays for its writers, who may want it back."""
+    own = Q(has_been_ready=True, owner__in=access.owners(actor, Role.WRITER))
+    return Environment.objects.visible_to(actor).filter(Q(latest__isnull=False) | own)
 
 
-def _choices(counts: Counter[str], chosen: list[str]) -> list[Choice]:
-    """What is chosen is always among them, so that it can be taken away again."""
-    commonest = [value for value, _ in counts.most_common(MOST_CHOICES)]
-    return [Choice(v, counts[v], v in chosen) for v in dict.fromkeys(commonest + chosen)]
+def _order(search: Search, sort: str) -> list[Expression | str]:
+    if sort == "name":
+        return ["name", "owner__name"]
+    newest = F("latest__created_at").desc(nulls_last=True)
+    if sort == "newest" or not search.words:
+        return [newest, "id"]
+    name = "-".join(search.words).lower()
+    return [
+        Case(When(name=name, then=0), When(name__contains=name, then=1), default=2),
+        newest,
+        "id",
+    ]
+
+
+def _choices(values: Iterable[str], chosen: list[str]) -> list[Choice]:
+    """What is chosen comes first even with no matches, so that it can be taken away again."""
+    counts = Counter(values)
+    commonest = sorted(counts, key=lambda value: (-counts[value], value))[:MOST_CHOICES]
+    return [Choice(v, counts[v], v in chosen) for v in dict.fromkeys(chosen + commonest)]

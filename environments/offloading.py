@@ -72,7 +72,8 @@ def time_limit(seconds: float) -> Iterator[None]:
         raise TooSlow
 
     signal.signal(signal.SIGVTALRM, interrupt)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    # It repeats, because Python swallows what is raised inside a finaliser.
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.2)
     try:
         yield
     finally:

@@ -12,6 +12,7 @@ _IMAGES = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF....WEBP",
 }
+_CONTROLS = bytes([*range(0x01, 0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 
 
 def image_type(head: bytes) -> str | None:
@@ -21,6 +22,11 @@ def image_type(head: bytes) -> str | None:
 def as_text(content: bytes) -> str | None:
     """None for a binary file."""
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if image_type(content) or (b"\0" in content and not is_wide):
+    if image_type(content) or (_is_binary(content) and not is_wide):
         return None
     return decode(content, "replace")
+
+
+def _is_binary(content: bytes) -> bool:
+    controls = len(content) - len(content.translate(None, _CONTROLS))
+    return b"\0" in content or controls > len(content) / 50

@@ -22,16 +22,17 @@ class Link(NamedTuple):
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     search, sort = queries.search(request.GET), request.GET.get("sort", "")
-    listed = catalogue.listed(request.user)
-    found = catalogue.ordered(catalogue.matching(listed, search), search, sort)
+    found = catalogue.find(request.user, search, sort)
+    page = Paginator(found.ids, ENVIRONMENTS_A_PAGE).get_page(request.GET.get("page"))
     is_narrowed = search != Search()
     builds = [] if is_narrowed else catalogue.unfinished(request.user)
     shown = {
         "search": search,
         "sort": sort,
         "is_narrowed": is_narrowed,
-        "page": Paginator(found, ENVIRONMENTS_A_PAGE).get_page(request.GET.get("page")),
-        "facets": _links(request.GET, catalogue.facets(listed, search)),
+        "page": page,
+        "environments": catalogue.load(list(page)),
+        "facets": _links(request.GET, found.facets),
         "builds": builds,
         "is_building": any(build.status == Release.Status.BUILDING for build in builds),
     }

@@ -23,7 +23,7 @@ def shelf(team):
 
 
 def on_page(user, query=""):
-    tiles = rows.browser(user).get(f"/?{query}").context["page"]
+    tiles = rows.browser(user).get(f"/?{query}").context["environments"]
     return [environment.name for environment in tiles]
 
 

@@ -22,6 +22,7 @@ FILES = {
     "logo.png": PNG,
     "fake.png": "<svg onload='alert(1)'/>",
     "weights.bin": b"\0\1\2",
+    "no-nul.bin": bytes(range(1, 256)),
     "long.txt": "".join(f"line {n}\n" for n in range(6000)),
     "notes.txt": "héllo".encode("utf-16"),
     "empty": "",
@@ -61,6 +62,7 @@ def test_each_kind_of_file_is_shown_as_what_it_is(quiz):
     expected = {
         "logo.png": f'<img src="{PAGE}images/logo.png/"',
         "weights.bin": "not a text file",
+        "no-nul.bin": "not a text file",
         "notes.txt": "héllo",
         "empty": "is empty",
         "long.txt": "only the start",
