@@ -10,6 +10,7 @@ from django.db.models import Case, Exists, Expression, F, OuterRef, Q, QuerySet,
 from accounts import access
 from accounts.models import Actor, Role
 from environments.models import Environment, Release
+from jobs.models import Job
 
 MOST_WORDS = 8
 MOST_CHOICES = 12
@@ -83,8 +84,11 @@ def unfinished(actor: Actor) -> list[Release]:
     later = Release.objects.filter(
         environment=OuterRef("environment"), created_at__gt=OuterRef("created_at")
     )
-    failed = releases.filter(~Exists(later), status=Release.Status.FAILED)
-    return [*releases.filter(status=Release.Status.BUILDING)[:20], *failed[:5]]
+    # By the job's status, which has an index.
+    failed = releases.filter(
+        ~Exists(later), job__status__in=[Job.Status.FAILED, Job.Status.CANCELLED]
+    )
+    return [*releases.filter(job__status__in=Job.OPEN)[:20], *failed[:5]]
 
 
 def _listed(actor: Actor) -> QuerySet[Environment]:

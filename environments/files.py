@@ -2,8 +2,10 @@
 
 import functools
 import tempfile
+import threading
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from django.conf import settings
 
@@ -16,6 +18,9 @@ from rollyard import HubError
 LARGEST_SHOWN = 256 * 1024
 MOST_LINES = 5000
 LARGEST_IMAGE = 10 * 1024 * 1024
+
+# A README's images are asked for all at once, and one of them should do the packing.
+_packers: "WeakValueDictionary[str, threading.Lock]" = WeakValueDictionary()
 
 
 class Pack(NamedTuple):
@@ -45,8 +50,9 @@ def open_pack(actor: Actor, release: Release) -> Pack:
         detail = f"Only its writers see the files of {release}."
         raise HubError(403, "closed", detail, "They hold answers or held-out tasks.")
     folder = settings.DATA_DIR / "packs" / release.digest
-    if not folder.exists():
-        _pack(release, folder)
+    with _packers.setdefault(release.digest, threading.Lock()):
+        if not folder.exists():
+            _pack(release, folder)
     return Pack(folder, _entries(folder, folder.stat().st_mtime_ns))
 
 
@@ -98,7 +104,7 @@ def _pack(release: Release, folder: Path) -> None:
         try:
             draft.rename(folder)
         except OSError:
-            if not folder.exists():  # Else another request got there first.
+            if not folder.exists():  # Else another gateway got there first.
                 raise
 
 
