@@ -11,10 +11,17 @@ from django.dispatch import receiver
 from environments import describing, hosting, venvs, yanking
 from environments.manifest import BadManifest
 from environments.models import Release
+from environments.tables.sources import BadTable
 from jobs.leases import Lease, LeaseLost
 from jobs.lifecycle import JobFailed, job_ended
 from jobs.models import Job
 from sandboxes.processes import SandboxFailed
+
+_DESCRIBERS = {
+    "ors": (describing.describe, "The environment did not load"),
+    "table": (describing.describe_table, "The table could not be published"),
+}
+_BUILT = ["build", "manifest_data", "variants_data", "task_file", "unforkable"]
 
 
 def build(lease: Lease) -> None:
@@ -25,12 +32,13 @@ def build(lease: Lease) -> None:
         lock = venvs.lock(release, lease)
     with _stage(lease, "Installing", 0.3, "The dependencies could not be installed"):
         release.build = venvs.install(release, lock, lease)
-    with _stage(lease, f"Loading {release.manifest.entry}", 0.8, "The environment did not load"):
-        describing.describe(release, lease)
+    describe, failure = _DESCRIBERS[release.manifest.format]
+    with _stage(lease, f"Loading {release.manifest.entry}", 0.8, failure):
+        describe(release, lease)
     with transaction.atomic():
         if not lease.held.select_for_update().exists():
             raise LeaseLost
-        release.save(update_fields=["build", "variants_data", "task_file", "unforkable"])
+        release.save(update_fields=_BUILT)
 
 
 @receiver(job_ended)
@@ -51,5 +59,5 @@ def _stage(lease: Lease, name: str, progress: float, failure: str) -> Iterator[N
     lease.begin(name[:100], progress)
     try:
         yield
-    except (SandboxFailed, BadManifest) as error:
+    except (SandboxFailed, BadManifest, BadTable) as error:
         raise JobFailed(f"{failure}.\n\n{error}".replace("\0", "")) from None

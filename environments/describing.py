@@ -1,5 +1,6 @@
 """Load a release as its episodes will, and keep what it says about itself."""
 
+import contextlib
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +15,11 @@ from msgspec import Struct
 from environments import answers, hosting, taskfiles
 from environments.manifest import BadManifest, Tasks
 from environments.models import Release
-from environments.variants import Variant
+from environments.tables import reading
+from environments.tables.reports import Report
+from environments.tables.sources import BadTable
+from environments.tables.vocabulary import split_type
+from environments.variants import Split, Variant
 from jobs.leases import Lease
 from sandboxes import processes
 from sandboxes.processes import SandboxFailed
@@ -39,16 +44,49 @@ _decoder = msgspec.json.Decoder(_VariantRecord | _TaskRecord | _EndRecord)
 
 def describe(release: Release, lease: Lease) -> None:
     """Fill in the release's variants and task file."""
-    spec, rules = hosting.sandbox(release, serve=False), release.manifest.tasks
-    report = _Report(processes.run(spec, settings.LOAD_SECONDS, lease.log, lease.check), rules)
-    with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
-        taskfiles.write(path := Path(folder, "tasks"), report.tasks())
+    report = _Report(_load(release, lease), release.manifest.tasks)
+    with _task_file(release) as path:
+        taskfiles.write(path, report.tasks())
         report.check()
-        with path.open("rb") as file:
-            release.task_file.save(f"tasks/{release.id.hex}.sqlite", File(file), save=False)
     release.variants_data = msgspec.to_builtins(report.variants)
     release.unforkable = report.unforkable
     _summarise(report, lease)
+
+
+def describe_table(release: Release, lease: Lease) -> None:
+    """The hub reads the rows itself, and completes the manifest. The sandbox has the verifier."""
+    with _task_file(release) as path:
+        table = reading.write_tasks(release.folder / "app", release.manifest, path, lease)
+        for note in table.notes:
+            lease.log(note)
+        if problem := table.problem:
+            raise BadTable(f"{problem.detail} {problem.hint}".strip())
+        release.manifest, release.manifest_data = (
+            table.manifest,
+            msgspec.to_builtins(table.manifest),
+        )
+        records = [_decode(line) for line in _load(release, lease)]
+    variant = records[0].variant
+    variant.splits = [
+        Split(name, split_type(name) or "validation", count, listed=True, made=False)
+        for name, count in table.splits.items()
+    ]
+    release.variants_data = msgspec.to_builtins([variant])
+    _summarise_table(table, lease)
+
+
+def _load(release: Release, lease: Lease) -> Iterator[bytes]:
+    spec = hosting.sandbox(release, serve=False)
+    return processes.run(spec, settings.LOAD_SECONDS, lease.log, lease.check)
+
+
+@contextlib.contextmanager
+def _task_file(release: Release) -> Iterator[Path]:
+    """A path to write it to. It is kept unless the block raises."""
+    with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
+        yield (path := Path(folder, "tasks"))
+        with path.open("rb") as file:
+            release.task_file.save(f"tasks/{release.id.hex}.sqlite", File(file), save=False)
 
 
 class _Report:
@@ -114,3 +152,15 @@ def _summarise(report: _Report, lease: Lease) -> None:
             f"Each episode will import the code afresh, which is slower, because at import "
             f"{report.unforkable}. Move that into setup() to start episodes in milliseconds."
         )
+
+
+def _summarise_table(table: Report, lease: Lease) -> None:
+    tasks = table.manifest.tasks
+    splits = ", ".join(f"{name} ({count:,})" for name, count in table.splits.items())
+    lease.log(f"Prompt: {', '.join(tasks.shown)}. Answer: {tasks.answer}. Tasks in {splits}.")
+    lease.log(f"Private columns: {', '.join(tasks.private)}.")
+    kind, suggested = table.manifest.verifier.kind, table.suggested_verifier
+    advice = (
+        f" These answers may suit {suggested!r} better." if kind == "exact" != suggested else ""
+    )
+    lease.log(f"Verifier: {kind}.{advice}")

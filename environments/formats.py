@@ -2,24 +2,75 @@
 
 from pathlib import PurePosixPath
 
-from environments.manifest import BadManifest, Manifest
+from environments.manifest import BadManifest, Manifest, Tasks, Verifier
+from environments.tables import entries
 from rollyard import HubError
 
 DEFAULT_ENTRY = "server.py"
+DEFAULT_VERIFIER = "exact"
 
 
 def complete(manifest: Manifest, paths: list[str]) -> Manifest:
-    manifest.entry = _entry(manifest.entry, paths)
+    manifest.entry = manifest.entry and str(PurePosixPath(manifest.entry))
+    manifest.format = manifest.format or _detect(manifest, paths)
+    _COMPLETIONS[manifest.format](manifest, paths)
+    return manifest
+
+
+def _detect(manifest: Manifest, paths: list[str]) -> str:
+    if manifest.entry:
+        return "table" if entries.is_table(manifest.entry) else "ors"
+    # Code with a table beside it is an environment and its data, unless the manifest says not.
+    has_code = any(path.endswith(".py") for path in paths)
+    is_meant = _table_keys(manifest) and DEFAULT_ENTRY not in paths
+    return "table" if entries.candidates(paths) and (is_meant or not has_code) else "ors"
+
+
+def _complete_ors(manifest: Manifest, paths: list[str]) -> None:
+    if keys := _table_keys(manifest):
+        raise BadManifest(f"{keys[0]} is only for a table, and this package is an ORS environment.")
+    manifest.entry = _server(manifest.entry, paths)
     manifest.data = manifest.data and str(PurePosixPath(manifest.data))
     if manifest.data not in ("", ".") and not any(
         path.startswith(f"{manifest.data}/") for path in paths
     ):
         raise BadManifest(f"The data folder {manifest.data!r} holds no files.")
-    return manifest
 
 
-def _entry(declared: str, paths: list[str]) -> str:
-    entry = str(PurePosixPath(declared or DEFAULT_ENTRY))
+def _complete_table(manifest: Manifest, paths: list[str]) -> None:
+    tasks, verifier = manifest.tasks, manifest.verifier
+    if manifest.dependencies or manifest.data:
+        raise BadManifest("A table runs no code of its own, so it takes no dependencies or data.")
+    manifest.entry = _table(manifest.entry, paths)
+    if manifest.task_type == "other":
+        manifest.task_type = "single-turn-question"
+    verifier.kind = verifier.kind or DEFAULT_VERIFIER
+    verifier.range = verifier.range or (0, 1)
+    if verifier.range != (0, 1):
+        raise BadManifest("A table's reward is 0 or 1, so verifier.range can only be [0, 1].")
+    if (verifier.tolerance or verifier.decimal) and verifier.kind != "numeric":
+        raise BadManifest("A tolerance or a decimal mark needs the verifier 'numeric'.")
+    if tasks.answer and tasks.answer not in tasks.private:
+        tasks.private = [tasks.answer, *tasks.private]
+
+
+_COMPLETIONS = {"ors": _complete_ors, "table": _complete_table}
+
+
+def _table_keys(manifest: Manifest) -> list[str]:
+    """The keys that are set, and that mean nothing for code."""
+    shared = ("private", "held_out", "range", "total")
+    sections = {"tasks": (manifest.tasks, Tasks()), "verifier": (manifest.verifier, Verifier())}
+    return [
+        f"{section}.{key}"
+        for section, (given, default) in sections.items()
+        for key in given.__struct_fields__
+        if key not in shared and getattr(given, key) != getattr(default, key)
+    ]
+
+
+def _server(declared: str, paths: list[str]) -> str:
+    entry = declared or DEFAULT_ENTRY
     if entry in paths:
         return entry
     deeper = [path for path in paths if path.endswith(f"/{DEFAULT_ENTRY}")]
@@ -29,5 +80,15 @@ def _entry(declared: str, paths: list[str]) -> str:
         400,
         "no_entry",
         f"The upload has no {entry}. It holds {', '.join((deeper or paths)[:8])}.",
-        "Name the file that runs Server([...]) with `entry` in rollyard.toml.",
+        "Name the file that runs Server([...]), or the table, with `entry` in rollyard.toml.",
     )
+
+
+def _table(declared: str, paths: list[str]) -> str:
+    tables = entries.candidates(paths)
+    entry = declared or entries.detect(tables)
+    if entry and entries.files(entry, paths):
+        return entry
+    trouble = "several tables" if tables and not declared else f"no {declared or 'table'}"
+    detail = f"The upload has {trouble}. It holds {', '.join((tables or paths)[:8])}."
+    raise HubError(400, "no_entry", detail, "Name the table with `entry` in rollyard.toml.")

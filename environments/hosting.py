@@ -1,5 +1,6 @@
 """Lay a release's files out on this machine, and describe the sandbox that holds them."""
 
+import dataclasses
 import os
 import shutil
 from pathlib import Path
@@ -29,14 +30,18 @@ def sandbox(release: Release, *, serve: bool = True, preload: bool = True) -> Sp
     assert release.build
     manifest = release.manifest
     orders = release_orders(manifest.format, manifest.entry, serve=serve, preload=preload)
+    python, venv = f"{VENV}/bin/python", Mount(str(release.build.folder), VENV)
+    if manifest.format == "table":  # An episode is sent its own row, and has no use for the rest.
+        orders.options = dataclasses.asdict(manifest.table_rules())
+        return Spec(orders, python, mounts=[venv])
     orders.salts = dict.fromkeys(manifest.tasks.held_out, release.salt)
     return Spec(
         orders,
-        python=f"{VENV}/bin/python",
+        python,
         mounts=[
             Mount(str(release.folder / "app"), APP),
             Mount(str(release.folder / "data"), DATA),
-            Mount(str(release.build.folder), VENV),
+            venv,
         ],
         variables={
             "LOG_LEVEL": "WARNING",

@@ -1,9 +1,10 @@
 """Read `rollyard.toml`, or `[tool.rollyard]` in `pyproject.toml`."""
 
 import difflib
+import io
 import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
@@ -11,12 +12,16 @@ from msgspec import Meta, Struct, field
 from packaging.requirements import InvalidRequirement, Requirement
 
 from environments.texts import decode
+from sandboxes.runner.formats.table.rules import Rules
+from sandboxes.runner.formats.table.verifiers import KINDS
 
 MANIFEST = "rollyard.toml"
 PYPROJECT = "pyproject.toml"
 
 # Accepting one of these and doing nothing would mislead.
-NOT_HOSTED_YET = {"state", "config", "verifier.kind"}
+NOT_HOSTED_YET = {"state", "config"}
+
+FORMATS = ("ors", "table")
 
 TaskType = Literal[
     "single-turn-question",
@@ -32,6 +37,7 @@ TaskType = Literal[
     "game",
     "other",
 ]
+AnswerForm = Literal["", "label", "text", "from-0", "from-1", "any"]
 Tag = Annotated[str, Meta(max_length=40, pattern=r"^[a-z0-9]+(-[a-z0-9]+)*\Z")]
 
 
@@ -42,6 +48,37 @@ class BadManifest(ValueError):
 class Tasks(Struct):
     private: list[str] = []
     held_out: list[str] = []
+
+    # A table's columns. Its build fills in what is absent; an empty value means that it has none.
+    prompt: str = ""
+    answer: str = ""
+    split: str | None = None
+    context: list[str] | None = None
+    choices: list[str] | None = None
+    public: list[str] = []
+    answer_form: AnswerForm = ""
+
+    # How a table's file is read.
+    encoding: str = ""
+    delimiter: str = ""
+    quoted: bool = True
+    sheet: str = ""
+    header_row: Annotated[int, Meta(ge=0, le=1_000_000)] | None = None
+    skip_incomplete: bool = False
+
+    def __post_init__(self) -> None:
+        self.delimiter = {"tab": "\t", "\\t": "\t"}.get(self.delimiter, self.delimiter)
+        if len(self.delimiter) > 1 or self.delimiter in ('"', "\n", "\r", "\0"):
+            raise ValueError("The delimiter must be one character, or 'tab'")
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"There is no encoding {self.encoding[:40]!r}") from None
+
+    @property
+    def shown(self) -> list[str]:
+        """The columns that a table's prompt is made of."""
+        return [*(self.context or ()), self.prompt, *(self.choices or ())]
 
 
 class Harness(Struct):
@@ -54,7 +91,14 @@ class Verifier(Struct):
     range: tuple[float, float] | None = None
     total: Literal["sum", "last"] = "sum"
 
+    # For a table.
+    kind: str = ""
+    case_sensitive: bool = False
+    tolerance: Annotated[float, Meta(ge=0, le=1e300)] = 0
+    decimal: Literal["", ".", ","] = ""
+
     def __post_init__(self) -> None:
+        _check_choice("verifier.kind", self.kind, ["", *KINDS])
         low, high = self.range or (0, 1)
         if not (math.isfinite(low) and math.isfinite(high) and low < high):
             raise ValueError("The range must be [low, high], both finite, with low below high")
@@ -66,7 +110,7 @@ class Manifest(Struct):
     description: Annotated[str, Meta(max_length=500)] = ""
     task_type: TaskType = "other"
     tags: Annotated[list[Tag], Meta(max_length=20)] = []
-    format: Literal["ors"] = "ors"
+    format: str = ""  # Until the upload has been looked at.
     entry: str = ""
     data: str = ""
     dependencies: list[str] = []
@@ -75,6 +119,7 @@ class Manifest(Struct):
     verifier: Verifier = field(default_factory=Verifier)
 
     def __post_init__(self) -> None:
+        _check_choice("format", self.format, ["", *FORMATS])
         for dependency in self.dependencies:
             try:
                 Requirement(dependency)
@@ -84,7 +129,21 @@ class Manifest(Struct):
     @property
     def has_answers(self) -> bool:
         """Whether the package holds something that players must not see."""
-        return bool(self.tasks.private or self.tasks.held_out)
+        return self.format == "table" or bool(self.tasks.private or self.tasks.held_out)
+
+    def table_rules(self) -> Rules:
+        tasks, verifier = self.tasks, self.verifier
+        return Rules(
+            prompt=[*(tasks.context or ()), tasks.prompt],
+            answer=tasks.answer,
+            choices=tasks.choices or [],
+            answer_form=tasks.answer_form,
+            kind=verifier.kind,
+            case_sensitive=verifier.case_sensitive,
+            tolerance=verifier.tolerance,
+            decimal=verifier.decimal,
+            seconds=min(Rules.seconds, self.harness.step_timeout / 2),
+        )
 
 
 _TABLES: dict[str, type[Struct]] = {"tasks": Tasks, "harness": Harness, "verifier": Verifier}
@@ -132,10 +191,16 @@ def _check_keys(table: object, shape: type[Struct], prefix: str = "") -> None:
             raise ValueError(f"This version of Rollyard does not support {prefix + key!r}")
         if key not in known:
             raise ValueError(f"Unknown key {prefix + key!r}; {_suggestion(key, list(known))}")
-        if get_origin(known[key]) is Literal and value not in (choices := get_args(known[key])):
-            raise ValueError(f"{prefix + key} is {value!r}, and must be {' or '.join(choices)}")
+        if get_origin(known[key]) is Literal:
+            _check_choice(prefix + key, value, get_args(known[key]))
         if known[key] in _TABLES.values():
             _check_keys(value, known[key], f"{key}.")
+
+
+def _check_choice(key: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        listed = " or ".join(repr(choice) for choice in choices if choice)
+        raise ValueError(f"{key} is {repr(value)[:60]}, and must be {listed}")
 
 
 def _suggestion(key: str, known: list[str]) -> str:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+SplitType = Literal["train", "validation", "test"]
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
 
 
@@ -32,7 +33,7 @@ class Tools(Struct):
 
 class Split(Struct):
     name: Name
-    type: Literal["train", "validation", "test"]
+    type: SplitType
     count: Annotated[int, Meta(ge=0, le=2**63 - 1)]
     # Whether the task file has its list, and whether one task has to be asked of its sandbox.
     listed: bool

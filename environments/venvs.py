@@ -8,8 +8,8 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
 
 import uv
 from django.conf import settings
@@ -18,6 +18,7 @@ from environments import indexes, requirements
 from environments.models import Build, Release
 from jobs.leases import Lease
 from sandboxes import backends, processes
+from sandboxes.runner.formats.table.verifiers import KINDS
 from sandboxes.runner.orders import APP
 from sandboxes.specs import BASE_PYTHON, VENV, Mount, Spec, command_orders
 
@@ -33,19 +34,33 @@ _LOCAL_SOURCE = re.compile(r"^(-e )?[./]|file://|^(-f|--find-links)[ =](?!https?
 def lock(release: Release, lease: Lease) -> str:
     """Resolve to exact versions and hashes."""
     app, manifest = release.folder / "app", release.manifest
+    if manifest.format == "table":
+        needed = KINDS[manifest.verifier.kind].requirements
+        return _compile(release, lease, None, needed, with_source=False) if needed else ""
     declared = requirements.declaration(app, manifest)
     added = manifest.dependencies
     if not declared:
         added = [*requirements.imported_sdks(app), *added]
         lease.log(f"There is no requirements.txt. Using {', '.join(added) or 'nothing'}.")
-    with _workspace(release, lease, "\n".join(added), with_source=True) as workspace:
+    return _compile(release, lease, declared, added, with_source=True)
+
+
+def _compile(
+    release: Release,
+    lease: Lease,
+    declared: PurePosixPath | None,
+    added: Sequence[str],
+    *,
+    with_source: bool,
+) -> str:
+    with _workspace(release, lease, "\n".join(added), with_source=with_source) as workspace:
         pinned = workspace.uv_pip(
             "compile",
             *([f"{APP}/{declared}"] if declared else []),
             *([f"{WORK}/requirements.txt"] if added or not declared else []),
             *("--python", BASE_PYTHON, "--generate-hashes", "--no-header", "--no-annotate"),
         )
-    options = requirements.index_options(app / declared) if declared else []
+    options = requirements.index_options(release.folder / "app" / declared) if declared else []
     return "\n".join([*options, *pinned]) + "\n"
 
 
@@ -61,11 +76,12 @@ def install(release: Release, lock: str, lease: Lease) -> Build:
         else:
             with _workspace(release, lease, lock, with_source=local) as workspace:
                 workspace.uv("venv", "--quiet", "--relocatable", "--python", BASE_PYTHON, VENV)
-                lease.log("Downloading and compiling. With many packages this takes a while.")
-                workspace.uv_pip(
-                    *("sync", f"{WORK}/requirements.txt", "--python", f"{VENV}/bin/python"),
-                    *("--compile-bytecode", "--allow-empty-requirements"),
-                )
+                if lock:
+                    lease.log("Downloading and compiling. With many packages this takes a while.")
+                    workspace.uv_pip(
+                        *("sync", f"{WORK}/requirements.txt", "--python", f"{VENV}/bin/python"),
+                        *("--compile-bytecode", "--allow-empty-requirements"),
+                    )
                 (workspace.folder / "venv").rename(build.folder)
     fields = {"python": build.python, "lock": build.lock}
     return Build.objects.get_or_create(digest=build.digest, defaults=fields)[0]

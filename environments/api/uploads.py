@@ -1,28 +1,29 @@
 from typing import cast
 
-from rest_framework import serializers
+import msgspec
 from rest_framework.decorators import api_view, parser_classes
-from rest_framework.parsers import MultiPartParser
+from rest_framework.parsers import FormParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import User
-from environments import publishing
+from environments import uploading
 from environments.api.serializers import ReleaseSerializer
-
-
-class Upload(serializers.Serializer[None]):
-    file = serializers.FileField()
-    name = serializers.CharField(default="", allow_blank=True)
-    version = serializers.CharField(default="", allow_blank=True)
-    private = serializers.BooleanField(default=False)
+from environments.forms import UploadForm
 
 
 @api_view(["POST"])
-@parser_classes([MultiPartParser])
+@parser_classes([MultiPartParser, FormParser])
 def publish(request: Request) -> Response:
-    upload = Upload(data=request.data)
-    upload.is_valid(raise_exception=True)
-    fields = upload.validated_data
-    published = publishing.publish(cast(User, request.user), fields.pop("file"), **fields)
-    return Response(ReleaseSerializer(published).data, status=201)
+    form = UploadForm(request.data, request.FILES)
+    release = uploading.publish(cast(User, request.user), form)
+    return Response(ReleaseSerializer(release).data, status=201)
+
+
+@api_view(["POST"])
+@parser_classes([MultiPartParser, FormParser])
+def preview(request: Request) -> Response:
+    form = UploadForm(request.data, request.FILES)
+    draft, report = uploading.preview(cast(User, request.user), form)
+    found = msgspec.to_builtins(msgspec.structs.asdict(report))
+    return Response({"upload": draft.id, **found})

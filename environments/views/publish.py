@@ -1,38 +1,121 @@
-"""The page that publishes a release."""
+"""The page that publishes a release, and its preview of a table."""
 
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django_htmx.http import HttpResponseClientRedirect
+from django.views.decorators.http import require_http_methods, require_POST
 
-from accounts.models import User
-from environments import publishing
-from environments.forms import PublishForm
-from environments.models import Release
-from rollyard import HubError
+from accounts import access
+from accounts.models import Owner, Role, User
+from environments import uploading
+from environments.forms import NONE, UploadForm
+from environments.tables import entries, wrapping
+from environments.tables.reports import Report
+from environments.tables.vocabulary import split_type
+from sandboxes.runner.formats.table.verifiers import KINDS
+
+PICKERS = {
+    "prompt": "Prompt",
+    "answer": "Answer",
+    "split": "Split",
+    "context": "Context",
+    "choices": "Options",
+}
+ANSWER_FORMS = {
+    "label": "An option's letter or label",
+    "text": "An option's text",
+    "from-0": "An option's number, from 0",
+    "from-1": "An option's number, from 1",
+    "any": "A list of right answers",
+}
+
+
+class Column(NamedTuple):
+    name: str
+    role: str
+    is_private: bool
+    is_giveaway: bool
+
+
+class Picker(NamedTuple):
+    """A choice of one column, which starts at the one that was detected."""
+
+    field: str
+    label: str
+    chosen: str
+    detected: str
+    is_optional: bool
 
 
 @login_required
+@require_http_methods(["GET", "HEAD", "POST"])
 def publish(request: HttpRequest) -> HttpResponse:
-    context: dict[str, Any] = {"largest": settings.LARGEST_UPLOAD_BYTES}
-    if request.method != "POST":
-        return render(request, "environments/publish.html", context)
-    in_place = "HX-Request" in request.headers
-    try:
-        address = _publish(request).get_absolute_url()
-    except HubError as error:
-        template = "parts/problem.html" if in_place else "environments/publish.html"
-        return render(request, template, context | {"problem": error})
-    return HttpResponseClientRedirect(address) if in_place else redirect(address)
+    user = cast(User, request.user)
+    if request.method == "POST":
+        return redirect(uploading.publish(user, UploadForm(request.POST, request.FILES)))
+    owners = Owner.objects.filter(id__in=access.owners(user, Role.WRITER)).order_by("name")
+    context = {
+        "largest": settings.LARGEST_UPLOAD_BYTES,
+        "owners": owners,
+        "chosen_owner": request.GET.get("owner", user.username),
+        "table_suffixes": ",".join(entries.LONE_SUFFIXES),
+    }
+    return render(request, "environments/publish.html", context)
 
 
-def _publish(request: HttpRequest) -> Release:
-    form = PublishForm(request.POST, request.FILES)
-    if not form.is_valid():
-        complaints = (str(message) for field in form.errors.values() for message in field)
-        raise HubError(422, "invalid", " ".join(complaints))
+@login_required
+@require_POST
+def preview(request: HttpRequest) -> HttpResponse:
+    form = UploadForm(request.POST, request.FILES)
+    draft, report = uploading.preview(cast(User, request.user), form)
     fields = form.cleaned_data
-    return publishing.publish(cast(User, request.user), fields.pop("file"), **fields)
+    if fields["file"]:  # Offered once. After that the ticks are the author's.
+        fields["held_out"] = [name for name in report.splits if split_type(name) == "test"]
+        if len(fields["held_out"]) == len(report.splits):
+            fields["held_out"] = []
+    context = {
+        "draft": draft,
+        "report": report,
+        "chosen": fields,
+        "default_name": wrapping.default_name(draft.name).lower().replace("_", "-"),
+        "task_count": sum(report.splits.values()),
+        "splits": dict.fromkeys(fields["held_out"], 0) | report.splits,
+        "columns": _columns(report),
+        "pickers": _pickers(report, fields),
+        "kinds": {name: verifier.summary for name, verifier in KINDS.items()},
+        "answer_forms": ANSWER_FORMS,
+        "options_in_view": [*PICKERS, "verifier", "held_out"],
+        "none": NONE,
+    }
+    return render(request, "environments/table_preview.html", context)
+
+
+def _columns(report: Report) -> list[Column]:
+    tasks = report.manifest.tasks
+    roles = dict.fromkeys(tasks.choices or (), "option") | {tasks.split or "": "split"}
+    roles |= dict.fromkeys(tasks.context or (), "context")
+    roles |= {tasks.prompt: "prompt", tasks.answer: "answer"}
+    return [
+        Column(name, roles.get(name, ""), name in tasks.private, name in report.giveaways)
+        for name in report.columns
+    ]
+
+
+def _pickers(report: Report, fields: dict[str, Any]) -> list[Picker]:
+    return [
+        Picker(
+            field,
+            label,
+            chosen=_joined(fields[field]),
+            detected="" if fields[field] else _joined(getattr(report.manifest.tasks, field)),
+            is_optional=field not in ("prompt", "answer"),
+        )
+        for field, label in PICKERS.items()
+    ]
+
+
+def _joined(names: str | list[str] | None) -> str:
+    return names if isinstance(names, str) else ", ".join(names or ())

@@ -5,8 +5,10 @@ from environments.views import publish
 
 api: list[URLPattern | URLResolver] = [
     path("releases", uploads.publish),
+    path("tables/preview", uploads.preview),
 ]
 
 pages: list[URLPattern | URLResolver] = [
     path("publish/", publish.publish, name="publish"),
+    path("publish/preview/", publish.preview, name="publish-preview"),
 ]

@@ -18,6 +18,10 @@ class Mistake(Exception):
         self.kind = kind
 
 
+class VerifierFault(Mistake):
+    """The verifier broke or ran out of time, so nobody knows what the answer was worth."""
+
+
 class Refusal(Exception):
     """The caller asked for something that this environment does not have."""
 
@@ -36,7 +40,8 @@ def author_traceback(error: BaseException) -> str:
 
 def fault(error: BaseException, kind: str) -> Json:
     if isinstance(error, Mistake):
-        return {"kind": error.kind, "detail": _printable(str(error))[:_LONGEST_DETAIL]}
+        source = {"source": "verifier"} if isinstance(error, VerifierFault) else {}
+        return {"kind": error.kind, "detail": _printable(str(error))[:_LONGEST_DETAIL], **source}
     detail = traceback.format_exception_only(error)[-1].strip()
     if isinstance(error, MemoryError):
         detail = "MemoryError: the episode ran out of memory."

@@ -11,7 +11,7 @@ import uv
 from environments.indexes import operator_settings
 from tests.hubs import ROOT, Hub, eventually
 
-EXAMPLES = ["admin/minefield", "admin/seating-plan", "admin/support-desk"]
+EXAMPLES = ["admin/day-counts", "admin/minefield", "admin/seating-plan", "admin/support-desk"]
 
 
 def run(*command, **options):
@@ -44,14 +44,15 @@ def installed(tmp_path_factory):
 def test_the_examples_are_published_without_holding_up_the_start(installed):
     assert "building now" in installed.log.read_text()
     eventually(lambda: installed.admin.http.get("/list_environments").json() == EXAMPLES, 240)
-    assert installed.query("SELECT count(*) FROM environments_build") == [(1,)]
+    # The three ORS examples share one, and the table has an empty one.
+    assert installed.query("SELECT count(*) FROM environments_build") == [(2,)]
     for example in EXAMPLES:
         assert installed.admin.start(example, "test").opening["status"] == "running"
 
 
 def test_the_readme_leads_to_a_reward_and_its_page(installed):
     admin = installed.admin
-    eventually(lambda: EXAMPLES[1] in admin.http.get("/list_environments").json(), 240)
+    eventually(lambda: "admin/seating-plan" in admin.http.get("/list_environments").json(), 240)
     snippet = re.search(r"<<'EOF'\n(.*?)\nEOF", (ROOT / "README.md").read_text(), re.S)[1]
     variables = {"ORS_API_KEY": admin.token}
     source = snippet.replace("http://127.0.0.1:8000", installed.url)

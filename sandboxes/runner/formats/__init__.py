@@ -4,7 +4,7 @@ import importlib
 
 from .. import seeding
 from ..wire import Json
-from .ors import Package, Session
+from .base import Package, Session
 
 __all__ = ["Package", "Session", "load"]
 

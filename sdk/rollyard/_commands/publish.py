@@ -5,7 +5,7 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,6 +17,12 @@ from rollyard._http import UNREACHABLE, Api
 from rollyard.errors import HubError
 
 PATIENCE_SECONDS = 30
+VERIFIERS = ["exact", "numeric", "choice", "regex", "math"]
+ANSWER_FORMS = ["label", "text", "from-0", "from-1", "any"]
+
+
+def _column(flag: str, help: str, *field: str, multiple: bool = False) -> Callable[[Any], Any]:
+    return click.option(flag, *field, metavar="COLUMN", multiple=multiple, help=help)
 
 
 @click.command()
@@ -25,14 +31,38 @@ PATIENCE_SECONDS = 30
 @click.option("--version", default="", help="Defaults to the package's own, else 0.1.0.")
 @click.option("--private", is_flag=True, help="Hide the environment from other users.")
 @_terminal.json_option
-def publish(path: Path, name: str, version: str, private: bool, as_json: bool) -> None:
-    """Upload a folder or an archive, and wait for its build."""
+@_column("--prompt", "A table's prompt column. This and the next four are detected if not given.")
+@_column("--answer", "Its answer column.")
+@_column("--split", "Its split column, or - for none.")
+@_column("--context", "A column to show before the prompt, or -. Repeatable.", multiple=True)
+@_column("--choices", "A column of options, or -. Repeatable.", multiple=True)
+@click.option("--verifier", type=click.Choice(VERIFIERS), help="Defaults to exact.")
+@click.option("--held-out", metavar="SPLIT", multiple=True, help="A split to hold out. Repeatable.")
+@_column("--private-column", "A column to hide. Repeatable.", "private_columns", multiple=True)
+@_column("--public-column", "One to show, whatever its name.", "public_columns", multiple=True)
+@click.option("--answer-form", type=click.Choice(ANSWER_FORMS), help="How the answers are written.")
+@click.option("--case-sensitive", is_flag=True, default=None, help="For exact and regex.")
+@click.option("--tolerance", type=click.FloatRange(0), help="How far off numeric lets one be.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The answers' decimal mark.")
+@click.option("--encoding", help="Such as cp1250 or shift_jis.")
+@click.option("--delimiter", help="One character, or tab.")
+@click.option("--quoted/--no-quoted", default=None, help='Whether " encloses cells.')
+@click.option("--sheet", help="The sheet of a workbook, or the key of a JSON object.")
+@click.option("--header-row", type=click.IntRange(0), help="From 1, or 0 for no header.")
+@click.option("--skip-incomplete", is_flag=True, default=None, help="Leave out half-empty rows.")
+@click.option("--system-prompt", help="A table's system prompt.")
+@click.option("--description", help="A table's line in the catalogue.")
+def publish(
+    path: Path, name: str, version: str, private: bool, as_json: bool, **table: Any
+) -> None:
+    """Upload a folder, an archive, a wheel or a table of tasks, and wait for its build."""
     console = _terminal.console()
     result: dict[str, Any] = {"environment": name or None, "version": version or None}
     try:
         api = Api(_credentials.find())
         with console.status("Uploading"), _archive(path) as file:
             fields = {"name": name, "version": version, "private": private}
+            fields |= {key: value for key, value in table.items() if value is not None}
             release = api.request("POST", "releases", data=fields, files={"file": file})
         result = {key: release[key] for key in ("environment", "version")}
         result["url"] = api.url + release["page"]

@@ -1,0 +1,1 @@
+"""Task tables: environments with no code."""

@@ -1,0 +1,52 @@
+"""A table's verifier, ready to judge. The rows stay with the hub, which sends each one to play."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ... import wire
+from ...faults import Refusal
+from ...wire import Json
+from .rules import Rules
+from .session import TOOL, Session
+from .verifiers import KINDS
+
+VARIANT = "table"
+
+
+class Package:
+    def __init__(self, entry: str, options: Json) -> None:
+        self.rules = Rules(**options)
+        self.verifier = KINDS[self.rules.kind]
+        self.verifier.warm_up()
+
+    def describe(self) -> Iterator[Json]:
+        """The splits are for the hub to add, which has read the file."""
+        description = f"Give your final answer, which ends the episode. {self.verifier.advice}"
+        schema = {
+            "type": "object",
+            "properties": {"answer": {"type": "string", "description": "The answer alone."}},
+            "required": ["answer"],
+        }
+        tools = {
+            "tools": [{"name": TOOL, "description": description, "input_schema": schema}],
+            "terminal_tool": {"name": TOOL, "arg": "answer", "description": description},
+        }
+        variant = {"name": VARIANT, "sdk": "table", "sdk_version": "1", "tools": tools}
+        yield {"type": "variant", "variant": variant | {"splits": []}}
+
+    def task(self, variant: str, split: str, index: int) -> Json:
+        raise Refusal("A table lists its tasks, and makes none.")
+
+    def task_to_play(
+        self, variant: str, split: str, index: int, listed: Json | None
+    ) -> tuple[Any, Json]:
+        task = self.task(variant, split, index) if listed is None else listed
+        return task, task
+
+    def start(self, variant: str, task: Json, secrets: Json, toolset: str | None) -> Session:
+        if toolset:
+            raise Refusal(f"The toolset {toolset!r} needs an environment written for openreward.")
+        return Session(task, self.rules)
+
+    def encode(self, reply: object, /) -> bytes:
+        return wire.encode(reply)

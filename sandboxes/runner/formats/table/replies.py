@@ -1,0 +1,66 @@
+"""Find the answer that a reply commits to, among whatever reasoning comes with it."""
+
+import re
+import unicodedata
+
+LONGEST_ANSWER = 20_000
+MOST_MARKS = 100
+
+_BOX = re.compile(r"\\(?:boxed|fbox)\s{0,9}\{")
+_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+_TAGGED = re.compile(r"<answer>((?:(?!</?answer>).)*)</answer>", re.DOTALL | re.IGNORECASE)
+_ANNOUNCED = re.compile(
+    r"(?:^####|\banswer[*_]{0,2}(?: is\b:?| ?:))(?:\*\*(?=\s))?\s*+(.+)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_WRAPPERS = (
+    *(("**", "**"), ("`", "`"), ('"', '"'), ("'", "'"), ("“", "”")),
+    *(("$$", "$$"), ("$", "$"), ("\\(", "\\)"), ("\\[", "\\]"), ("\\text{", "}")),
+)
+
+
+def readings(reply: str) -> list[str]:
+    """The texts that may be judged: the reply itself, and the one answer that it marks."""
+    reply = reply.rpartition("</think>")[2].strip()
+    texts = [reply, bare(reply)]
+    marked = _boxed(reply) or _TAGGED.findall(reply) or _ANNOUNCED.findall(reply)
+    if marked and len(marked) <= MOST_MARKS and len({bare(text) for text in marked}) == 1:
+        texts += [marked[-1].strip(), bare(marked[-1])]
+    return [text for text in dict.fromkeys(texts) if 0 < len(text) <= LONGEST_ANSWER]
+
+
+def is_marked(text: str) -> bool:
+    return bool(_BOX.search(text) or _TAGGED.search(text) or _ANNOUNCED.search(text))
+
+
+def bare(text: str) -> str:
+    """Without a closing full stop, and the emphasis, quotes or maths delimiters around it."""
+    for _ in range(4):
+        text = text.strip()
+        if text.endswith(".") and not text.endswith(".."):
+            text = text[:-1]
+        for left, right in _WRAPPERS:
+            inner = text[len(left) : -len(right)]
+            if inner and text.startswith(left) and text.endswith(right) and left not in inner:
+                text = inner
+    return text.strip()
+
+
+def folded(text: str, case_sensitive: bool = False) -> str:
+    """Without the differences that a reader would not see, or would not count."""
+    text = " ".join(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
+    return unicodedata.normalize("NFC", text if case_sensitive else text.casefold())
+
+
+def _boxed(reply: str) -> list[str]:
+    boxes: list[str] = []
+    end = 0
+    while box := _BOX.search(reply, end):
+        depth, end = 1, len(reply)
+        for brace in _BRACE.finditer(reply, box.end()):
+            depth += {"{": 1, "}": -1}.get(brace[0], 0)
+            if not depth:
+                end = brace.start()
+                break
+        boxes.append("" if depth else reply[box.end() : end])
+    return boxes
