@@ -35,6 +35,10 @@ class Chart(NamedTuple):
     lowest: float | None
     highest: float | None
 
+    @property
+    def end(self) -> float:
+        return self.last_x + self.width
+
 
 def draw(rewards: Iterable[tuple[int, float]], steps: int) -> Chart:
     """`rewards` are the steps that gave one, in order. Neighbours may share a column."""

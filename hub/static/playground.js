@@ -69,17 +69,19 @@ async function start(form, button) {
   if (button?.name === "random") {
     index.value = BigInt(Math.floor(Math.random() * split.selectedOptions[0].dataset.count));
   }
+  if (seed && !seed.reportValidity()) return;
   const wanted = [
     ["environment", quoted(playground.dataset.release)],
     ["variant", quoted(variant.value)],
     ["split", quoted(split.value)],
     ["index", BigInt(index.value)],
-    ["seed", seed?.value && seed.reportValidity() ? BigInt(seed.value) : null],
+    ["seed", seed?.value ? BigInt(seed.value) : null],
     ["model", quoted("human")],
   ];
   // Once only, since a second try could start a second episode.
   const { id, version } = await post("/api/v1/episodes", object(wanted), 1);
   location.search = new URLSearchParams({ version, episode: id });
+  await pause(5000); // Busy until the page has gone, or a second click would start another.
 }
 
 async function act(form) {
@@ -147,7 +149,7 @@ playground.addEventListener("submit", async (event) => {
 });
 
 playground.addEventListener("click", ({ target }) => {
-  if (target.matches("#give-up") && confirm("End this episode?")) attempt(giveUp);
+  if (target.matches("#give-up") && confirm("End this episode with what it has earned?")) attempt(giveUp);
 });
 
 playground.addEventListener("change", ({ target }) => {

@@ -104,7 +104,8 @@ function onKey(event) {
 }
 
 function onClick(event) {
-  const step = stepNumbered(event.target.closest("[data-step]")?.dataset.step);
+  const link = event.target.closest("[data-step], [href$='#prompt']");
+  const step = link && (stepNumbered(link.dataset.step) ?? document.getElementById(link.hash?.slice(1)));
   if (!step || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   choose(step);

@@ -87,7 +87,9 @@ class _Reader:
         made.offers_null = nullable and (required or schema.get("default", ...) is not None)
         made.description = str(schema.get("description") or "").strip()
         made.limits = ", ".join(
-            text.format(dumps(schema[key])[:100]) for key, text in _LIMITS.items() if key in schema
+            text.format(dumps(schema[key])[:100])
+            for key, text in _LIMITS.items()
+            if schema.get(key) not in (None, [], {})
         )
         self._shape(made, schema, within)
         return made
