@@ -53,7 +53,6 @@ def _logged_in(hub: Server) -> httpx.Client:
     login = httpx.get(f"{address}/accounts/login/")
     form = {
         "login": "admin",
-        "username": "admin",
         "password": (hub.data / "admin-password").read_text(),
         "csrfmiddlewaretoken": login.cookies["csrftoken"],
     }

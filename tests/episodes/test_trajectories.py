@@ -136,3 +136,12 @@ def test_only_the_player_names_the_model(team, release):
     bad = [[], {}, {"model": "x" * 201}, {"model": "\0"}, {"model": "\ud800"}]
     assert {patch(player, body) for body in [*bad, {"model": "m", "reward": 9}]} == {422}
     assert "&lt;b&gt;small-7b" in rows.browser(team.owner).get(episode.get_absolute_url()).text
+
+
+def test_an_ors_client_names_its_model_by_its_session_id(ors, admin, workbench):
+    with ors.environment(workbench).session(split="train", index=0) as session:
+        path = f"episodes/{session.sid}"
+        admin.http.patch(f"/api/v1/{path}", json={"model": "small-7b"}).raise_for_status()
+        session.call_tool("pay", {"reward": "1", "finished": True})
+    stored = admin.get(path)
+    assert (stored["status"], stored["model"]) == ("finished", "small-7b")
