@@ -1,16 +1,15 @@
 """A stored trajectory as JSON: in parts for the REST API, and whole as a download."""
 
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
 
 import msgspec
-from asgiref.sync import sync_to_async
 
 from accounts.models import Actor
 from episodes import representations, trajectories
 from episodes.models import Episode, Step
 from episodes.shapes import Json
 
-STEPS_A_CHUNK = 200
+STEPS_AT_ONCE = 200
 
 
 def episode(record: Episode, actor: Actor) -> Json:
@@ -30,16 +29,12 @@ def step(stored: Step, record: Episode) -> Json:
     return reply | {"action": stored.action, "seconds": stored.seconds}
 
 
-async def whole(record: Episode, head: Json) -> AsyncIterator[bytes]:
-    """One document, with a step on each line. Under ASGI, only an async iterator is streamed."""
+def whole(record: Episode, head: Json) -> Iterator[bytes]:
+    """One document, with a step on each line. No query stays open between its pieces."""
     yield b'{"episode":%b,"steps":[' % msgspec.json.encode(head)
     start = 0
-    while lines := await sync_to_async(_lines)(record, start):
-        yield (b",\n" if start else b"\n") + b",\n".join(lines)
-        start += len(lines)
+    while steps := trajectories.read(record, start, STEPS_AT_ONCE):
+        for stored in steps:
+            yield (b",\n" if stored.seq else b"\n") + msgspec.json.encode(step(stored, record))
+        start += len(steps)
     yield b"\n]}\n"
-
-
-def _lines(record: Episode, start: int) -> list[bytes]:
-    steps = trajectories.read(record, start, STEPS_A_CHUNK)
-    return [msgspec.json.encode(step(stored, record)) for stored in steps]

@@ -12,6 +12,7 @@ from rest_framework.utils.urls import replace_query_param
 from accounts import access
 from accounts.models import Scope
 from episodes import documents, trajectories
+from episodes.exports.streaming import paced
 from episodes.models import Episode
 from rollyard import HubError
 
@@ -58,7 +59,7 @@ def steps(request: Request, id: UUID) -> Response:
 @permission_classes([AllowAny])
 def download(request: Request, id: UUID) -> StreamingHttpResponse:
     record = trajectories.find(request.user, id)
-    content = documents.whole(record, documents.episode(record, request.user))
+    content = paced(documents.whole(record, documents.episode(record, request.user)))
     headers = {"Content-Disposition": content_disposition_header(True, f"episode-{id}.json")}
     return StreamingHttpResponse(content, content_type="application/json", headers=headers)
 

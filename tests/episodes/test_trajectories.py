@@ -8,6 +8,7 @@ from django.test import Client
 from django.utils import timezone
 
 from episodes import trajectories
+from episodes.exports import streaming
 from episodes.models import Opening
 from tests import rows
 
@@ -112,14 +113,15 @@ def test_a_change_of_tools_is_told_against_the_last_set_in_reach(team, release):
 
 @pytest.mark.parametrize("count", [0, 450])
 def test_the_download_is_the_whole_trajectory_in_chunks(team, release, count):
-    episode = rows.episode(team.writer, release, [f"Said \0{n}" for n in range(count)])
+    episode = rows.episode(team.writer, release, [f"Said \0{n} " * 500 for n in range(count)])
     client, path = rows.program(team.reader), f"/api/v1/episodes/{episode.id}"
     response = client.get(f"{path}/download")
     assert response.is_async and response["Content-Disposition"].startswith("attachment")
     parts = chunks(response)
     steps = client.get(f"{path}/steps").json()["results"]
     assert json.loads(b"".join(parts)) == {"episode": client.get(path).json(), "steps": steps}
-    assert (len(steps), len(parts)) == (count, 5 if count else 2)
+    assert len(steps) == count
+    assert max(map(len, parts)) < streaming.TURN_BYTES + 10_000
 
 
 def test_only_the_player_names_the_model(team, release):
@@ -140,6 +142,7 @@ def test_only_the_player_names_the_model(team, release):
 
 def test_an_ors_client_names_its_model_by_its_session_id(ors, admin, workbench):
     with ors.environment(workbench).session(split="train", index=0) as session:
+        session.get_prompt()
         path = f"episodes/{session.sid}"
         admin.http.patch(f"/api/v1/{path}", json={"model": "small-7b"}).raise_for_status()
         session.call_tool("pay", {"reward": "1", "finished": True})
