@@ -52,7 +52,7 @@ def _logged_in(hub: Server) -> httpx.Client:
     address = f"http://127.0.0.1:{hub.port}"
     login = httpx.get(f"{address}/accounts/login/")
     form = {
-        "login": "admin",
+        "username": "admin",
         "password": (hub.data / "admin-password").read_text(),
         "csrfmiddlewaretoken": login.cookies["csrftoken"],
     }
