@@ -3,9 +3,10 @@
 import html
 import re
 
-from environments import locks
+from environments import locks, yanking
 from environments.models import Release
-from tests import rows
+from tests import distributions, rows
+from tests.packages import server
 
 PAGE = "/envs/acme/quiz/"
 ANSWERS = {"rollyard.toml": '[tasks]\nprivate = ["answer"]\nheld_out = ["test"]'}
@@ -119,6 +120,28 @@ def test_a_writer_yanks_with_a_reason_and_unyanks(team):
     assert f"{page}unyank/" in writer.get(page).text
     writer.post(f"{page}unyank/")
     assert "yanked" not in text(None, "releases/")
+
+
+def test_the_pip_command_is_shown_to_those_who_may_download_the_wheel(team):
+    variants = rows.release(team.owner, "other").variants_data
+    for version, rules in (("1.0", ""), ("2.0", ANSWERS["rollyard.toml"])):
+        files = {"quiz/server.py": server(), "quiz/rollyard.toml": rules}
+        release = distributions.publish(team.writer, distributions.wheel("quiz", version, files))
+        release.status, release.variants_data = "ready", variants
+        release.save()
+        yanking.choose_latest(release.environment)
+    [address] = re.findall(r"pip install 'http://testserver(\S+)#sha256=", text(None, "?version=1"))
+    assert rows.browser().get(address).status_code == 200
+    for path in ("", "releases/2.0/"):
+        assert [".whl" in text(user, path) for user in (team.writer, team.reader)] == [True, False]
+
+
+def test_a_library_is_shown_as_one_to_install(team):
+    rows.release(team.writer)
+    distributions.publish(team.writer, distributions.wheel("quiz", "2.0"))
+    page = rows.browser().get(f"{PAGE}?version=2.0", follow=True).text
+    assert ("no environment to play" in page, "quiz-2.0-py3-none-any.whl" in page) == (True, True)
+    assert "is a library" in text(None, "files/?version=2.0")
 
 
 def test_a_lock_is_shown_without_its_addresses():

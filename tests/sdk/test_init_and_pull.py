@@ -1,6 +1,11 @@
+import html
 import io
 import json
+import os
+import re
 import stat
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -8,6 +13,7 @@ from click.testing import CliRunner
 
 from rollyard import _unpacking
 from rollyard._commands.init import init
+from tests import programs
 from tests.packages import zipped
 
 
@@ -22,6 +28,11 @@ def starter(admin, tmp_path_factory):
     folder = started(tmp_path_factory.mktemp("init") / "My Starter!")
     assert admin.publish(folder) == "admin/my-starter"
     return folder
+
+
+@pytest.fixture(scope="module")
+def table(admin, tmp_path_factory):
+    return admin.publish(started(tmp_path_factory.mktemp("init") / "my-sums", "--format", "table"))
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +52,26 @@ def test_the_starter_is_won_by_halving_and_keeps_its_number_private(admin, outsi
         low, high = (middle + 1, high) if hint == "Higher." else (low, middle - 1)
     assert (episode.read()["reward"], episode.read()["success"]) == (1, True)
     assert "number" not in outsider.get("environments/admin/my-starter/tasks")["results"][0]["task"]
+
+
+def test_the_table_starter_plays_and_keeps_its_answers_private(outsider, table):
+    assert outsider.start(table).step(text="43")["episode_reward"] == 1
+    assert outsider.start(table, "test").call("submit", answer="1000")["episode_reward"] == 0
+    assert "10080" not in outsider.http.get(f"/envs/{table}/tasks/").raise_for_status().text
+
+
+@pytest.mark.parametrize("client", ["openreward", "ors-sdk", "curl"])
+def test_each_snippet_of_a_table_plays_it(outsider, table, client):
+    page = outsider.http.get(f"/envs/{table}/").text
+    code = html.unescape(re.search(rf'"snippet-{client}".*?<code>(.*?)</code>', page, re.S)[1])
+    if client == "curl":
+        programs.require("curl")
+    program = ["sh", "-ec"] if client == "curl" else [sys.executable, "-c"]
+    variables = os.environ | {"ROLLYARD_TOKEN": outsider.token}
+    ran = subprocess.run([*program, code], env=variables, capture_output=True, text=True)
+    assert (ran.returncode, "17 + 26" in ran.stdout) == (0, True), ran.stderr
+    [played] = outsider.get("episodes", environment=table, limit=1)["results"]
+    assert (played["split"], played["steps"], played["status"]) == ("train", 1, "finished")
 
 
 def test_init_overwrites_nothing(tmp_path):

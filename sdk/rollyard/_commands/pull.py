@@ -1,6 +1,7 @@
 """`rollyard pull`."""
 
 import json
+import shlex
 import tempfile
 from pathlib import Path
 from typing import IO
@@ -30,12 +31,14 @@ def pull(environment: _environments.Reference, folder: Path | None, as_json: boo
             _download(response, packed)
         count = _unpacking.unpack(packed, folder)
     release = response.headers.get("X-Rollyard-Release", "")
+    name, _, version = release.partition("@")
     if as_json:
-        name, _, version = release.partition("@")
         found = {"environment": name, "version": version, "folder": str(folder), "files": count}
         click.echo(json.dumps(found | {"digest": response.headers.get("X-Rollyard-Digest")}))
     else:
-        click.echo(_terminal.printable(f"Pulled {release} into {folder}."))
+        # The files need not hold the name, and never say whether the environment is private.
+        again = shlex.join(["rollyard", "publish", str(folder), "--name", name, "--version", "NEW"])
+        click.echo(_terminal.printable(f"Pulled {release}. To publish a change:\n\n  {again}"))
 
 
 def _download(response: httpx.Response, target: IO[bytes]) -> None:
