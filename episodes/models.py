@@ -103,9 +103,9 @@ class Episode(models.Model):
     objects = EpisodeQuerySet.as_manager()
 
     class Meta:
+        # Few, since the step path pays for each. Lists have an index of their own, in `finding`.
         indexes = [
-            models.Index(fields=["player", "-created_at"], name="episodes_by_player"),
-            models.Index(fields=["release", "-created_at"], name="episodes_by_release"),
+            models.Index(fields=["release", "-created_at", "-id"], name="episodes_by_release"),
             models.Index(fields=["gateway"], condition=Q(status="running"), name="live_episodes"),
         ]
         constraints = [

@@ -8,12 +8,12 @@ SECONDS = 0.04
 
 
 def newest(selection: Selection, limit: int, after: Position = NEWEST) -> Found:
-    episodes = selection.episodes()
     with index.snapshot() as snapshot:
         if snapshot is None:
-            return tables.newest(episodes, selection.text, after, limit, 2 * SECONDS)
+            return tables.newest(selection.episodes(), selection.text, after, limit, 2 * SECONDS)
         indexed = snapshot.newest(selection, after, limit, SECONDS)
-        recent = tables.newest(snapshot.lacking(episodes), selection.text, after, limit, SECONDS)
+        lacking = selection.among(snapshot.lacking())
+    recent = tables.newest(lacking, selection.text, after, limit, SECONDS)
     return _joined(indexed, recent, limit)
 
 

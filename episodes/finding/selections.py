@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from accounts import access
 from accounts.models import Actor, Role
@@ -114,3 +114,7 @@ class Selection:
             written = access.owners(self.actor, Role.WRITER)
             conditions.append(Q(held_out=False) | Q(release__environment__owner__in=written))
         return Episode.objects.visible_to(self.actor).filter(*conditions)
+
+    def among(self, few: EpisodeQuerySet) -> EpisodeQuerySet:
+        """Each is looked up by its id. Given the choice, SQLite would read a whole release."""
+        return few.filter(Exists(self.episodes().filter(id=OuterRef("id"))))

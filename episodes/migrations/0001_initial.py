@@ -173,11 +173,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="episode",
-            index=models.Index(fields=["player", "-created_at"], name="episodes_by_player"),
-        ),
-        migrations.AddIndex(
-            model_name="episode",
-            index=models.Index(fields=["release", "-created_at"], name="episodes_by_release"),
+            index=models.Index(
+                fields=["release", "-created_at", "-id"], name="episodes_by_release"
+            ),
         ),
         migrations.AddIndex(
             model_name="episode",

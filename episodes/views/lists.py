@@ -4,6 +4,7 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
+from django.views.decorators.vary import vary_on_headers
 
 from environments.models import Environment
 from environments.views import frame
@@ -22,6 +23,7 @@ SUGGESTIONS = 200
 
 
 @require_safe
+@vary_on_headers("HX-Request")
 def episode_list(request: HttpRequest) -> HttpResponse:
     if tidier := _without_blanks(request):
         return tidier
@@ -32,6 +34,7 @@ def episode_list(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
+@vary_on_headers("HX-Request")
 def environment_episodes(request: HttpRequest, owner: str, name: str) -> HttpResponse:
     """Of every release, unless `?version=` names one."""
     if tidier := _without_blanks(request):
@@ -62,7 +65,7 @@ def _listed(request: HttpRequest, query: QueryDict) -> dict[str, Any]:
     shown |= {"export": commands.for_filters(filters)}
     if "after" in query:
         return shown | {"page": listing.page(selection, _position(query["after"]))}
-    found = search.newest(selection, (COUNTED_WITH_TEXT if selection.text else COUNTED))
+    found = search.newest(selection, COUNTED_WITH_TEXT if selection.text else COUNTED)
     page = listing.first_page(selection, found)
     return shown | {"page": page, "chart": charts.chart(found, request.GET)}
 

@@ -106,6 +106,7 @@ def may_see(actor, episode):
 def test_every_viewer_and_filter_gets_exactly_its_episodes(team, quiz, indexed, monkeypatch):
     for module, name in product((reading, tables), ("FIRST_BATCH", "LARGEST_BATCH")):
         monkeypatch.setattr(module, name, 6)
+    monkeypatch.setattr(reading, "DOCUMENTS_AN_EPISODE", 1)
     monkeypatch.setattr(search, "SECONDS", 0)
     private = rows.release(team.writer, "acme/secret", private=True)
     opened = rows.release(team.writer, "acme/open")
@@ -160,7 +161,7 @@ def test_text_is_found_as_typed_before_and_after_indexing(team, quiz, said, soug
         tasks.sweep()
 
 
-@given(st.text("ab 가%\n\0é"), st.integers(0, 8), st.integers(1, 8))
+@given(st.text("ab 가%\n\0é", min_size=12), st.integers(0, 8), st.integers(1, 12))
 def test_a_part_of_a_text_has_no_term_that_the_text_lacks(text, start, length):
     whole = texts.fold(text)
     assert grams.of_part(whole[start : start + length].strip()) <= {*grams.of_text(whole).split()}
@@ -189,7 +190,7 @@ def test_an_episode_that_ends_after_a_sweep_is_found_once_with_all_its_text(team
     for lacking in ([episode], []):
         assert matched(team.writer, text="late", reward_min="0.5") == [episode.id.bytes]
         with index.snapshot() as snapshot:
-            assert list(snapshot.lacking(Episode.objects.all())) == lacking
+            assert list(snapshot.lacking()) == lacking
         tasks.sweep()
 
 

@@ -19,7 +19,10 @@ logger = logging.getLogger(__name__)
 
 # Further behind than this, picking out the episodes that it lacks costs more than it saves.
 LONGEST_LAG = 20_000
-FIRST_BATCH, LARGEST_BATCH = 64, 2048
+FIRST_BATCH, LARGEST_BATCH = 64, 1024
+# A document has a bounded size and an episode has not, so more of them are read at once.
+DOCUMENTS_AN_EPISODE = 6
+MOST_TERMS = 4
 
 _COLUMNS = "at, id, status, reward, custom"
 _NEWEST_FIRST = "ORDER BY at DESC, id DESC"
@@ -32,12 +35,12 @@ class Snapshot:
         self._index = index
         self._progress = progress
 
-    def lacking(self, episodes: EpisodeQuerySet) -> EpisodeQuerySet:
+    def lacking(self) -> EpisodeQuerySet:
         table = Episode._meta.db_table
         sql = f"""SELECT id FROM {table} WHERE rowid > %s UNION ALL
             SELECT id FROM {table} WHERE rowid IN (SELECT value FROM json_each(%s))"""
         row, waiting = self._progress
-        return episodes.filter(id__in=RawSQL(sql, [row, json.dumps(waiting)]))
+        return Episode.objects.filter(id__in=RawSQL(sql, [row, json.dumps(waiting)]))
 
     def newest(self, selection: Selection, after: Position, limit: int, seconds: float) -> Found:
         """A search for text stops once it has taken `seconds`."""
@@ -118,7 +121,19 @@ class _Query:
     def _wanted_terms(self) -> str:
         readers = self._index.execute("SELECT DISTINCT environment, held_out, player FROM chosen")
         audiences = " OR ".join({file.audience(*each) for each in readers})
-        return audiences and " AND ".join([*grams.of_part(self._selection.text), f"({audiences})"])
+        return audiences and " AND ".join([*self._rarest_terms(), f"({audiences})"])
+
+    def _rarest_terms(self) -> list[str]:
+        """Each common term costs a pass over most documents, and rules out few.
+
+        The further back a term's hundredth document is, the rarer it is. Terms for which that is
+        the same document mostly come together, so one of them will do.
+        """
+        sql = """SELECT count(*), coalesce(min(rowid), 0) FROM (
+            SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rowid DESC LIMIT 100)"""
+        terms = sorted(grams.of_part(self._selection.text))
+        by_rarity = {self._index.execute(sql, [term]).fetchone(): term for term in terms}
+        return [by_rarity[rarity] for rarity in sorted(by_rarity)[:MOST_TERMS]]
 
     def _run(self, sql: str, after: Position, **more: object) -> list[Any]:
         low, high = self._selection.rewards or (None, None)
@@ -135,8 +150,9 @@ def _search(query: _Query, after: Position, limit: int, deadline: float) -> Foun
     matches: list[Match] = []
     size = FIRST_BATCH
     while True:
-        for read in (query.read_candidates, query.read_following):
-            more, reached = read(after, size)
+        turns = (query.read_candidates, DOCUMENTS_AN_EPISODE * size), (query.read_following, size)
+        for read, count in turns:
+            more, reached = read(after, count)
             matches += more
             if reached is None or len(matches) >= limit:
                 return Found.at_most(limit, matches)
