@@ -1,5 +1,6 @@
 """Read `rollyard.toml`, or `[tool.rollyard]` in `pyproject.toml`."""
 
+import codecs
 import difflib
 import io
 import math
@@ -22,6 +23,7 @@ PYPROJECT = "pyproject.toml"
 NOT_HOSTED_YET = {"state", "config"}
 
 FORMATS = ("ors", "table")
+_NOT_FOR_FILES = ("unicode-escape", "raw-unicode-escape", "utf-7", "idna", "punycode")
 
 TaskType = Literal[
     "single-turn-question",
@@ -72,6 +74,8 @@ class Tasks(Struct):
             raise ValueError("The delimiter must be one character, or 'tab'")
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+            if codecs.lookup(self.encoding or "utf-8").name in _NOT_FOR_FILES:
+                raise LookupError
         except (LookupError, ValueError):
             raise ValueError(f"There is no encoding {self.encoding[:40]!r}") from None
 

@@ -9,7 +9,10 @@ from environments.manifest import Tasks
 from environments.tables import vocabulary as names
 from environments.tables.sources import BadTable, Notes, Row
 from environments.tables.vocabulary import among
+from sandboxes.runner.formats.table import choices
 from sandboxes.runner.formats.table.replies import folded
+from sandboxes.runner.formats.table.rules import BadTask
+from sandboxes.runner.formats.table.verifiers import choice
 
 _OPTION = re.compile(
     r"((?:option|choice|answer|alternative|ending|op|보기|선택지)?[ _.-]?)([a-z]|\d+)"
@@ -62,7 +65,7 @@ class Columns:
     def giveaways(self, tasks: Tasks) -> list[str]:
         """The other columns that tell the answer, by their name or by what they hold."""
         others = [n for n in self.names if n not in (*tasks.shown, tasks.answer, tasks.split)]
-        return [n for n in others if names.suggests_the_answer(n) or self._repeats(n, tasks.answer)]
+        return [n for n in others if names.suggests_the_answer(n) or self._repeats(n, tasks)]
 
     def _likeliest(self, role: str, usual: tuple[str, ...], taken: str) -> str:
         found = [name for name in among(self.names, usual) if name != taken]
@@ -92,20 +95,32 @@ class Columns:
     def _holds_text(self, name: str) -> bool:
         return all(isinstance(row.cells.get(name, ""), str) for row in self.sample)
 
-    def _repeats(self, name: str, answer: str) -> bool:
+    def _repeats(self, name: str, tasks: Tasks) -> bool:
         rows = [row.cells for row in self.sample if row.cells.get(name)]
-        return sum(_holds(cells[name], cells.get(answer)) for cells in rows) > len(rows) / 2
+        return sum(_holds(cells[name], _answers(cells, tasks)) for cells in rows) > len(rows) / 2
 
     def _listed(self) -> str:
         shown = ", ".join(repr(name[:40]) for name in self.names[:20])
         return f"The columns are {shown}{', …' * (len(self.names) > 20)}."
 
 
-def _holds(cell: Any, answer: Any) -> bool:
-    answers = answer if isinstance(answer, list) else [answer]
+def _answers(cells: dict[str, Any], tasks: Tasks) -> list[Any]:
+    """The row's answers, and the text of the option that its answer names."""
+    answer = cells.get(tasks.answer)
+    if not (tasks.choices and isinstance(answer, str)):
+        return answer if isinstance(answer, list) else [answer]
+    try:
+        options = choices.in_columns(cells, tasks.choices)
+    except BadTask:
+        return [answer]
+    index = choice.position(answer.strip(), options, tasks.answer_form or "label")
+    return [answer] if index is None else [answer, options[index].text]
+
+
+def _holds(cell: Any, answers: list[Any]) -> bool:
     wanted = [" ".join(_words(text)) for text in answers if isinstance(text, str)]
     words = f" {' '.join(_words(str(cell)))} "
-    return cell == answer or any(text and f" {text} " in words for text in wanted)
+    return cell in answers or any(text and f" {text} " in words for text in wanted)
 
 
 def _words(text: str) -> list[str]:

@@ -23,7 +23,7 @@ from sandboxes.runner.formats.table import questions
 from sandboxes.runner.formats.table.rules import BadTask
 
 PREVIEW_ROWS = 50_000
-SHOWN_ROWS = 8
+SHOWN_ROWS = 6
 SHOWN_COLUMNS = 100
 SHOWN_CHARACTERS = 300
 PROGRESS_ROWS = 100_000

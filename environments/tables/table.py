@@ -10,7 +10,7 @@ from environments import answers
 from environments.manifest import Manifest
 from environments.tables import choosing, entries, readers, vocabulary
 from environments.tables.columns import Columns
-from environments.tables.sources import BadTable, Notes, Row, Source
+from environments.tables.sources import LARGEST_ROW, BadTable, Notes, Row, Source
 from environments.taskfiles import Task
 from sandboxes.runner.formats.table import questions, verifiers
 from sandboxes.runner.formats.table.package import VARIANT
@@ -120,6 +120,8 @@ class Table:
             question = questions.read(row.cells, rules)
             if not question.turns or not question.answers:
                 return self._leave_out("answer" if question.turns else "prompt")
+            if len(question.turns[-1].text) > LARGEST_ROW:
+                raise BadTask(f"its prompt is longer than {LARGEST_ROW:,} characters.")
             if rules.kind == "numeric" and self.source.has_semicolons and not rules.decimal:
                 _refuse_unclear_commas(question.answers)
             verifiers.checks(question, rules)

@@ -28,7 +28,7 @@ _GIVEAWAY = re.compile(
     r"|deriv|working|worked|comment|remark|alias|conversation|messages|lösung|erklär|explica"
     r"|soluci|정답|해설|풀이|答|解|^column_\d+$"
     r"|(^|_)(ans|gt|cot|cop|exp|key|gold|target|label|output|response|completion|result|expected"
-    r"|reference|truth|note|step|thought|thinking|trace|equation|formula|program|chosen)s?\d*(_|$)"
+    r"|reference|truth|note|step|thought|thinking|trace|equation|formula|program|chosen|why)s?\d*(_|$)"
 )
 _SPLIT_TYPES: dict[str, SplitType] = {
     **dict.fromkeys(["train", "training"], "train"),

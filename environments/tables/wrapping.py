@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import tempfile
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -28,7 +29,8 @@ def entry(file_name: str) -> str:
 
 def default_name(file_name: str) -> str:
     stem = re.sub(r" \(\d+\)$", "", PurePosixPath(file_name).stem)
-    return re.sub(r"[^\w]+", "-", stem).strip("-_")
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", stem))
+    return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", unaccented)).strip("-").lower()
 
 
 def manifest_for(file_name: str, options: Options) -> Manifest:

@@ -54,6 +54,11 @@ def test_columns_that_give_the_answer_away_are_private():
     assert set(chosen) ^ set(hidden) == {"topic", "rationale"}
 
 
+def test_a_column_that_spells_out_the_right_option_is_private():
+    table = "question,options,answer,city\nIn Peru?,Oslo|Lima,B,Lima"
+    assert read(table, verifier=CHOICE).manifest.tasks.private == ["answer", "city"]
+
+
 def test_a_nested_or_late_giveaway_is_private_too():
     row = {"prompt": [{"role": "user", "content": "?"}], "reward_model": {"ground_truth": "7"}}
     late = row | {"extra": {"explanation": "because", "level": "2"}}

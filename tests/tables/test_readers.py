@@ -137,6 +137,7 @@ ONE = '{"question": "q", "answer": "a"}'
         ("a.json", "[" * 5000, "nested too deeply", ""),
         ("a.json", f'{{"easy": [{ONE}], "hard": [{ONE}]}}', "'easy', 'hard'", "sheet"),
         ("a.json", f'{{"x": {ONE}, "y": {ONE}}}', "'x.question' or 'y.question'", "prompt"),
+        ("a.json", '{"q": {"0": "x"}, "a": {"0": "y"}}', 'orient="records"', ""),
         ("a.parquet", "PAR1 and no more", "is not Parquet", ""),
         ("a.xlsx", SAVED_AS["book.xlsx"][:900], "is not an xlsx workbook", ""),
         ("a.xlsx", workbook(Easy=GRID, Hard=GRID), "'Easy', 'Hard'", "sheet"),

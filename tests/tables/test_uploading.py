@@ -3,6 +3,7 @@
 import io
 import zipfile
 
+import pyarrow.parquet
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
@@ -18,7 +19,7 @@ from tests.packages import zipped
 TABLE = b"Question;Answer;Split;Why\n2+2?;4;train;It is 4\n3+3?;6;test;It is 6\n"
 
 
-def post(client, route, content=TABLE, file_name="Small Sums (1).csv", **fields):
+def post(client, route, content=TABLE, file_name="Small Süms (1).csv", **fields):
     file = {"file": SimpleUploadedFile(file_name, content)} if content else {}
     return client.post(f"/api/v1/{route}", file | fields)
 
@@ -78,6 +79,13 @@ def test_a_bad_option_is_refused_at_once(team, fields, message):
     response = post(rows.program(team.writer), "releases", **fields)
     assert response.status_code == 422 and message in response.json()["detail"]
     assert not Release.objects.exists()
+
+
+def test_parquet_is_read_within_the_readers_limits(team):
+    table = pyarrow.table({"question": ["2+2?"], "answer": [4]})
+    pyarrow.parquet.write_table(table, saved := io.BytesIO())
+    found = post(rows.program(team.writer), "tables/preview", saved.getvalue(), "a.parquet").json()
+    assert (found["problem"], found["rows"]) == (None, [["2+2?", "4"]])
 
 
 def test_a_user_keeps_only_a_few_uploads(team):

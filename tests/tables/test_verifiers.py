@@ -51,6 +51,7 @@ CASES = [
          "1250/0", "1.250", "12,50", "9" * 5000, "sqrt(1250)", "1250 or so", "- 1250"],
     ),
     ({"kind": "numeric"}, "0.30000000000000004", ["0.3", ".3", "\\frac{3}{10}"], ["0.301"]),
+    ({"kind": "numeric"}, "Twice 9 is 18.\n#### 18", ["18"], ["9"]),
     ({"kind": "numeric"}, "-5", ["\N{MINUS SIGN}5", "-$5", "$-5$"], ["5"]),
     ({"kind": "numeric"}, "9007199254740993", ["9007199254740993"], ["9007199254740992"]),
     ({"kind": "numeric", "tolerance": 0.01}, "3.14", ["3.15", "3.1416"], ["3.151"]),
@@ -65,6 +66,7 @@ CASES = [
     ),
     ({"kind": "choice", "choices": ["options"], "answer_form": "from-0"}, "1", ["B"], ["A", "1"]),
     ({"kind": "choice"}, "B", ["B", "(b)", "B. Paris"], ["A", "B or C", "B. C.", "B) x C) y"]),
+    ({"kind": "choice"}, "C", ["C"], ["C. \\boxed{B}", "C. <answer>B</answer>"]),
     ({"kind": "regex"}, "gr[ae]y|slate", ["Grey", "Answer: slate"], ["greyish", "red\ngrey", ""]),
     (
         {"kind": "math"},

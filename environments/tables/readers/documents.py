@@ -1,6 +1,7 @@
 """JSON and JSON Lines."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from environments.tables.readers import charsets, parts, values
 from environments.tables.readers.scanning import Scanner
@@ -8,6 +9,7 @@ from environments.tables.sources import BadTable, Row, Source
 from environments.tables.vocabulary import PROMPTS, among, column_name
 
 USUAL_KEYS = ("data", "rows", "tasks", "examples", "questions", "items", "records", "results")
+AS_RECORDS = 'Save an object for each row, as pandas does with orient="records".'
 DEEPEST = 3
 MOST_KEYS = 10_000
 
@@ -49,7 +51,7 @@ def _lists(scanner: Scanner, prefix: str = "") -> Iterator[str]:
     """Stop before each list in an object, and give its dotted key."""
     for count, key in enumerate(scanner.keys()):
         if count > MOST_KEYS:
-            raise BadTable("The file is one large object. Save it as a list of objects.")
+            raise BadTable(f"The file is one large object. {AS_RECORDS}")
         if scanner.peek() == "[":
             yield prefix + key
         elif scanner.peek() == "{" and prefix.count(".") < DEEPEST:
@@ -80,4 +82,10 @@ def _row(scanner: Scanner, place: str, split: str = "") -> Row:
     record = scanner.value()
     if not isinstance(record, dict):
         raise BadTable(f'{place} is not an object, such as {{"question": …, "answer": …}}.')
+    if _holds_columns(record):
+        raise BadTable(f"{place} holds whole columns. {AS_RECORDS}")
     return Row(place, values.cells(record, place), split)
+
+
+def _holds_columns(record: dict[str, Any]) -> bool:
+    return len(record) > 1 and all(isinstance(v, dict) and "0" in v for v in record.values())

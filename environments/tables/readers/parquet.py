@@ -42,4 +42,6 @@ def _records(batch: Any) -> Iterator[dict[str, Any]]:
 def _listed(column: Any) -> list[Any]:
     if str(column.type) in ("float", "double"):  # In Python, a 32-bit 0.1 gains ten more digits.
         return [None if text == "nan" else text for text in column.cast("string").to_pylist()]
+    if "[ns" in str(column.type) and not column.type.num_fields:  # Finer than Python's times.
+        column = column.cast("string")
     return list(column.to_pylist())

@@ -29,6 +29,11 @@ def readings(reply: str) -> list[str]:
     return [text for text in dict.fromkeys(texts) if 0 < len(text) <= LONGEST_ANSWER]
 
 
+def final(answer: str) -> str:
+    """A table's worked solution stands for the answer that it marks."""
+    return (readings(answer) or [answer])[-1]
+
+
 def is_marked(text: str) -> bool:
     return bool(_BOX.search(text) or _TAGGED.search(text) or _ANNOUNCED.search(text))
 

@@ -4,7 +4,7 @@ import re
 from string import ascii_uppercase as LETTERS
 
 from ..choices import Choice
-from ..replies import bare, folded
+from ..replies import bare, folded, is_marked
 from ..rules import BadTask, Rules, quoted
 from .base import Check, Verifier
 
@@ -79,7 +79,7 @@ def _expect_label(answer: str) -> Check:
 
     def check(text: str) -> bool:
         pick = _PICK.fullmatch(folded(text.replace("**", "")))
-        if not pick or _ANOTHER.search(pick["text"] or ""):
+        if not pick or is_marked(text) or _ANOTHER.search(pick["text"] or ""):
             return False
         return pick["label"] == wanted["label"]
 

@@ -23,17 +23,12 @@ _HEDGE = re.compile(r"\d|\b(or|not)\b|n't\b", re.IGNORECASE)
 
 
 def expect(answer: str, choices: list[Choice], rules: Rules) -> Check:
-    wanted = _final(answer)
+    wanted = replies.final(answer)
     unescaped = re.sub(r"\\.", "", wanted)
     if len(wanted) > LONGEST or unescaped.count("{") != unescaped.count("}") or _is_prose(wanted):
         cause = f"its answer, {quoted(answer)}, is not one mathematical expression."
         raise BadTask(cause, "verifier")
     return lambda text: _equal(wanted, text)
-
-
-def _final(answer: str) -> str:
-    """A worked solution stands for the answer that it marks."""
-    return (replies.readings(answer) or [answer])[-1]
 
 
 def _equal(wanted: str, text: str) -> bool:

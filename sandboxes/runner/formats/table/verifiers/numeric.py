@@ -4,6 +4,7 @@ import re
 import unicodedata
 from fractions import Fraction
 
+from .. import replies
 from ..choices import Choice
 from ..rules import BadTask, Rules, quoted
 from .base import Check, Verifier
@@ -55,9 +56,10 @@ def expect(answer: str, choices: list[Choice], rules: Rules) -> Check:
 
 
 def written_alone(text: str, decimal: str = ".") -> Fraction | None:
-    """The number that the text is, with at most a currency or percent sign."""
+    """The number that the text is or marks, with at most a currency or percent sign."""
     if text.isascii() and text.isdigit() and len(text) <= LONGEST:
         return Fraction(int(text))
+    text = replies.final(text)
     if decimal == ",":
         if re.search(r"\.(?!\d{3}(?!\d))", text):
             return None
