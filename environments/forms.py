@@ -24,6 +24,20 @@ class Names(forms.Field):
             raise ValidationError("Null characters are not allowed.")
 
 
+class Flag(forms.Field):
+    """Django's own takes any word that it does not know for yes, even "no"."""
+
+    WORDS = {
+        **dict.fromkeys(["true", "on", "yes", "1"], True),
+        **dict.fromkeys(["false", "off", "no", "0"], False),
+    }
+
+    def to_python(self, value: Any) -> bool | None:
+        if value and str(value).lower() not in self.WORDS:
+            raise ValidationError("Must be true or false.")
+        return self.WORDS.get(str(value).lower())
+
+
 class UploadForm(forms.Form):
     """Only the shape of the request. The manifest judges the options, and `publishing` the rest."""
 
@@ -32,7 +46,7 @@ class UploadForm(forms.Form):
     owner = forms.CharField(required=False)
     name = forms.CharField(required=False)
     version = forms.CharField(required=False)
-    private = forms.BooleanField(required=False)
+    private = Flag(required=False)
 
     description = forms.CharField(required=False)
     system_prompt = forms.CharField(required=False)
@@ -47,12 +61,12 @@ class UploadForm(forms.Form):
     answer_form = forms.CharField(required=False)
     encoding = forms.CharField(required=False)
     delimiter = forms.CharField(required=False, strip=False)
-    quoted = forms.NullBooleanField(widget=forms.TextInput)
+    quoted = Flag(required=False)
     sheet = forms.CharField(required=False)
     header_row = forms.IntegerField(required=False, min_value=0, max_value=1_000_000)
-    skip_incomplete = forms.BooleanField(required=False)
+    skip_incomplete = Flag(required=False)
     verifier = forms.CharField(required=False)
-    case_sensitive = forms.BooleanField(required=False)
+    case_sensitive = Flag(required=False)
     tolerance = forms.FloatField(required=False)
     decimal = forms.CharField(required=False)
 

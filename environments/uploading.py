@@ -45,4 +45,4 @@ def publish(user: User, form: UploadForm) -> Release:
             raise HubError(422, "invalid", detail, hint)
         if fields["owner"] and "/" not in name:
             name = f"{fields['owner']}/{name}"
-        return publishing.publish(user, file, name, fields["version"], fields["private"])
+        return publishing.publish(user, file, name, fields["version"], bool(fields["private"]))

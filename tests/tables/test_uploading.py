@@ -52,7 +52,8 @@ def test_the_same_table_and_options_are_the_same_release(team):
     client = rows.program(team.writer)
     options = {"name": "sums", "held_out": ["test"], "system_prompt": 'Say "é"\n\x7f'}
     first = post(client, "releases", **options).json()
-    same = post(client, "releases", file_name="copy.CSV", verifier="exact", **options).json()
+    same = post(client, "releases", file_name="copy.CSV", case_sensitive="0", **options).json()
+    assert post(client, "releases", verifier="exact", **options).json()["job"] == first["job"]
     assert (same["digest"], same["job"]) == (first["digest"], first["job"])
     assert post(client, "releases", verifier="numeric", **options).status_code == 409
 
@@ -71,6 +72,7 @@ def test_the_same_table_and_options_are_the_same_release(team):
         ({"encoding": "klingon"}, "no encoding"),
         ({"header_row": "9" * 30}, "`header_row`"),
         ({"held_out": ["a\0"]}, "Null characters"),
+        ({"skip_incomplete": "perhaps"}, "`skip_incomplete`: Must be true or false"),
         ({"tolerance": "nan"}, "`tolerance`"),
         ({"content": zipped({"a.csv": TABLE}), "file_name": "a.zip", "prompt": "q"}, "lone table"),
     ],
