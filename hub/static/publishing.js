@@ -109,6 +109,7 @@
     const forget = (selector) => preview.querySelectorAll(selector).forEach(({ name }) => chosen.delete(name));
     if (target.matches("[data-reading]")) forget("[data-column], [name=held_out]");
     if (target.name === "split") forget("[name=held_out]");
+    if (target.name === "answer") forget("[name=public_columns]");
     if (target.name === "verifier") forget("[data-of-verifier]");
     send(form.dataset.preview, chosen, showPreview);
   });
