@@ -164,10 +164,12 @@ class Publication:
     def _job(self, release: Release) -> Job:
         if release.status == Release.Status.LIBRARY:
             ended = {"status": Job.Status.SUCCEEDED, "progress": 1, "ended_at": timezone.now()}
-            job = Job.objects.create(kind="build", created_by=self.user, **ended)
+            job = Job.objects.create(
+                kind="build", created_by=self.user, owner=self.slot.owner, **ended
+            )
             job.chunks.create(text="It holds no environment, so it can be installed, not played.\n")
             return job
-        job = lifecycle.submit("build", self.user)
+        job = lifecycle.submit("build", self.user, self.slot.owner)
         if self.package.metadata and not self.indexed:
             job.chunks.create(text="It is not in the index, having another name or version.\n")
         return job

@@ -1,4 +1,5 @@
 from django.urls import include, path
+from django.views.decorators.http import require_safe
 from django.views.generic import RedirectView
 
 from hub.routes import accounts, catalogue, episodes, index, publishing, settings, trajectories
@@ -8,7 +9,7 @@ PARTS = (accounts, catalogue, episodes, index, publishing, settings, trajectorie
 urlpatterns = [
     path("api/v1/", include([route for part in PARTS for route in part.api])),
     *(route for part in PARTS for route in part.pages),
-    path("favicon.ico", RedirectView.as_view(url="/static/favicon.svg")),
+    path("favicon.ico", require_safe(RedirectView.as_view(url="/static/favicon.svg"))),
 ]
 
 handler400 = "hub.errors.bad_request"

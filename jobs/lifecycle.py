@@ -12,7 +12,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from accounts.models import User
+from accounts.models import Owner, User
 from jobs.leases import Lease, LeaseLost
 from jobs.models import Job, JobQuerySet
 
@@ -29,8 +29,8 @@ class JobFailed(Exception):
     """The work failed for a reason that its user can mend. The message is shown to them."""
 
 
-def submit(kind: str, user: User) -> Job:
-    job = Job.objects.create(kind=kind, created_by=user)
+def submit(kind: str, user: User, owner: Owner) -> Job:
+    job = Job.objects.create(kind=kind, created_by=user, owner=owner)
     transaction.on_commit(partial(_wake, job.id), robust=True)
     return job
 

@@ -4,12 +4,14 @@ import uuid
 
 from django.db import models
 
-from accounts.models import Actor, User
+from accounts import access
+from accounts.models import Actor, Owner, Role, User
 
 
 class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, actor: Actor) -> JobQuerySet:
-        return self.filter(created_by=actor) if isinstance(actor, User) else self.none()
+        """Its owner's writers, since a log may quote source code and answers."""
+        return self.filter(owner__in=access.owners(actor, Role.WRITER))
 
 
 class Job(models.Model):
@@ -24,6 +26,7 @@ class Job(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     kind = models.CharField(max_length=32)
+    owner = models.ForeignKey(Owner, models.PROTECT, related_name="jobs")
     created_by = models.ForeignKey(User, models.PROTECT, related_name="jobs")
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED, db_index=True)
     # Each claim raises it, so a worker that lost its lease can no longer write.

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import settings
 
 from tests import programs, rows
+from tests.accounts.provider import Provider
 from tests.hubs import FIXTURES, Hub
+from tests.settings import PROVIDER_SOCKET
 
 # openreward calls its vendor unless told otherwise. Tests that use it name their own hub.
 os.environ["OPENREWARD_DISABLE_UPDATE_CHECK"] = "1"
@@ -27,6 +29,18 @@ SMALL_LIMITS = {
 @pytest.fixture
 def team(db):
     return rows.team()
+
+
+@pytest.fixture(scope="session")
+def running_provider():
+    return Provider(PROVIDER_SOCKET)
+
+
+@pytest.fixture
+def provider(running_provider, db):
+    """The stand-in for both login providers."""
+    running_provider.reset()
+    return running_provider
 
 
 @pytest.fixture(scope="session")

@@ -59,7 +59,10 @@ def release(user, name="acme/quiz", version="1.0", *, private=False, files=None,
     """Really published, and then made ready as its build would."""
     content = zipped({"server.py": server(), **(files or {})})
     upload = File(io.BytesIO(content), "upload.zip")
-    made = publishing.publish(user, upload, name, version, private)
+    return make_ready(publishing.publish(user, upload, name, version, private), tasks)
+
+
+def make_ready(made, tasks=TASKS):
     splits = [Split(split, "train", len(specs), True, False) for split, specs in tasks.items()]
     variant = Variant("tiny", "ors-sdk", "0.1.0", Tools([Tool("go", "Go on.", None)]), splits)
     rows = [taskfiles.Task("tiny", s, *task) for s in tasks for task in enumerate(tasks[s])]

@@ -17,6 +17,7 @@ from accounts.providers import connections
 from accounts.providers.configuration import Provider
 from accounts.providers.forms import NameForm
 from accounts.views.frame import refusals_as_messages
+from accounts.views.logins import form_methods
 from rollyard import HubError
 
 logger = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ def returning(provider: Provider, callback: View) -> View:
     return come_back
 
 
+@form_methods
 class ChooseName(SignupView):  # type: ignore[misc]
     form_class = NameForm
 

@@ -6,10 +6,16 @@ from allauth.account import views as allauth
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.forms import Form
 from django.http import HttpResponse
+from django.utils.decorators import method_decorator
+from django.views.decorators.http import require_http_methods
 
 from accounts import forms, signups
 
+# allauth would take a PUT for a POST.
+form_methods = method_decorator(require_http_methods(["GET", "HEAD", "POST"]), "dispatch")
 
+
+@form_methods
 class Login(allauth.LoginView):  # type: ignore[misc]
     form_class = forms.LoginForm
 
@@ -24,6 +30,7 @@ class Login(allauth.LoginView):  # type: ignore[misc]
         return response
 
 
+@form_methods
 class Signup(allauth.SignupView):  # type: ignore[misc]
     form_class = forms.SignupForm
 
@@ -34,11 +41,13 @@ class Signup(allauth.SignupView):  # type: ignore[misc]
         raise signups.closed()
 
 
+@form_methods
 class ChangePassword(allauth.PasswordChangeView):  # type: ignore[misc]
     form_class = forms.ChangePasswordForm
     template_name = "account/password.html"
 
 
+@form_methods
 class SetPassword(allauth.PasswordSetView):  # type: ignore[misc]
     """For a user who came through a provider, and has none."""
 

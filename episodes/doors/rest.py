@@ -20,7 +20,8 @@ from episodes.models import Episode, Status
 from episodes.shapes import Action, Call, Json, ModelName
 from rollyard import HubError
 
-PATH = re.compile(r"/api/v1/episodes(?:/([^/]+)/(steps|close))?/?")
+BELOW_AN_EPISODE = ("steps", "close")
+PATH = re.compile(f"/api/v1/episodes(?:/([^/]+)/({'|'.join(BELOW_AN_EPISODE)}))?/?")
 
 
 class NewEpisode(Struct, forbid_unknown_fields=True):

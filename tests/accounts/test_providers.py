@@ -5,28 +5,15 @@ import re
 
 import httpx
 import pytest
-from django.conf import settings as configured
 
 from accounts import invitations, users
 from accounts.models import Invitation, Role, User
 from accounts.providers import configuration
 from tests import rows
-from tests.accounts.provider import Provider
 from tests.accounts.visitors import PASSWORD, log_of, name_of
 
 HTTP = httpx.Client(trust_env=False)
 both = pytest.mark.parametrize("kind", ["oidc", "github"])
-
-
-@pytest.fixture(scope="session")
-def running():
-    return Provider(configured.PROVIDER_SOCKET)
-
-
-@pytest.fixture
-def provider(running, db):
-    running.reset()
-    return running
 
 
 def way_back(client, kind="oidc", **form):

@@ -113,7 +113,8 @@ def test_the_database_holds_versions_and_files_unique(team):
     release = publish(team.writer, sdist())
     file = Distribution.objects.get()
     file.id, file.filename = None, "kit-1.0.0.tar.gz"
-    release.id, release.job = uuid.uuid4(), Job.objects.create(created_by=team.writer)
+    release.id = uuid.uuid4()
+    release.job = Job.objects.create(created_by=team.writer, owner=team.organisation)
     for twin in (file, release):
         with pytest.raises(IntegrityError, match="UNIQUE"), transaction.atomic():
             twin.save(force_insert=True)

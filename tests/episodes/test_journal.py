@@ -22,7 +22,7 @@ def record():
     user = User.objects.create_user("player")
     release = Release.objects.create(
         environment=Environment.objects.create(owner=user.owner, name="game"),
-        job=Job.objects.create(kind="build", created_by=user),
+        job=Job.objects.create(kind="build", created_by=user, owner=user.owner),
         published_by=user,
         version="1",
         size=0,

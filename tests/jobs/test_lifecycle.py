@@ -22,7 +22,8 @@ def submit(settings, monkeypatch):
 
     def submit(function):
         monkeypatch.setitem(globals(), "work", function)
-        return lifecycle.submit("test", User.objects.create_user("someone"))
+        user = User.objects.create_user("someone")
+        return lifecycle.submit("test", user, user.owner)
 
     return submit
 

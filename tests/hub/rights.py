@@ -1,0 +1,167 @@
+"""Who may use each route. A route that is missing here fails the walk in `test_routes.py`."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from tests import distributions
+from tests.packages import server, zipped
+
+
+class Who(IntEnum):
+    """Each may do all that those before it may. The last three are members of `acme`."""
+
+    ANONYMOUS = 0
+    OUTSIDER = 1
+    READER = 2
+    WRITER = 3
+    OWNER = 4
+    NONE_OF_THEM = 5
+
+
+ANYONE, USER, READER, WRITER, OWNER, NOBODY = Who
+
+
+class Right(NamedTuple):
+    """The least of those who may. A private environment asks for a reader besides."""
+
+    least: Who
+    body: dict | None = None
+    # Where the release has answers, only writers may.
+    gives_answers: bool = False
+    # For a route about one user's own thing. Others may not, whatever their role.
+    only: Who | None = None
+
+
+FILES = Right(ANYONE, gives_answers=True)
+THEIR_OWN = Right(READER, only=READER)
+
+ARCHIVE = {"file": ("new.zip", zipped({"server.py": server()})), "name": "acme/new"}
+TABLE = {"file": ("tasks.csv", b"question,answer\nTwo and two?,4\n")}
+WHEEL = {":action": "file_upload", "content": tuple(distributions.wheel("new"))}
+PASSWORD = {"password1": "unguessable", "password2": "unguessable"}
+
+ENV = "envs/<owner>/<name>"
+API = "api/v1/environments/<owner>/<name>"
+ORG = "orgs/<owner>"
+
+# For a name that is given alone, as if it were Right(name).
+RIGHTS = {
+    "GET ": ANYONE,
+    "GET favicon.ico": ANYONE,
+    # Logging in and joining.
+    "GET accounts/login/": ANYONE,
+    "POST accounts/login/": Right(ANYONE, {"username": "reader", "password": "wrong"}),
+    "POST accounts/logout/": ANYONE,
+    "GET accounts/signup/": USER,  # It is closed, and sends users home.
+    "POST accounts/signup/": Right(USER, {"username": "intruder", **PASSWORD}),
+    "GET accounts/password/": USER,
+    "POST accounts/password/": USER,
+    "GET accounts/password/set/": USER,
+    "POST accounts/password/set/": Right(USER, PASSWORD),
+    "GET accounts/join/": USER,
+    "GET accounts/join/<key>/": ANYONE,
+    "POST accounts/join/<id>/accept/": NOBODY,  # None of them has opened its link.
+    "GET accounts/invitations/": NOBODY,  # None of them is the operator.
+    "POST accounts/invitations/": Right(NOBODY, {"days": 1}),
+    "POST accounts/invitations/<id>/revoke/": NOBODY,
+    "POST accounts/oidc/login/": ANYONE,
+    "POST accounts/github/login/": ANYONE,
+    "GET accounts/oidc/callback/": NOBODY,  # None of them comes from a provider.
+    "GET accounts/github/callback/": NOBODY,
+    "GET accounts/signup/name/": NOBODY,
+    "POST accounts/signup/name/": Right(NOBODY, {"username": "intruder"}),
+    "GET accounts/logins/": USER,
+    "POST accounts/logins/<id>/disconnect/": THEIR_OWN,
+    # Tokens.
+    "GET api/v1/me": USER,
+    "GET accounts/tokens/": USER,
+    "POST accounts/tokens/": Right(USER, {"name": "New", "lifetime": 7, "scopes": ["read"]}),
+    "POST accounts/tokens/<id>/revoke/": THEIR_OWN,
+    "GET api/v1/tokens": USER,
+    "POST api/v1/tokens": Right(USER, {"name": "New", "scopes": ["read"]}),
+    "DELETE api/v1/tokens/<id>": THEIR_OWN,
+    # Organisations.
+    "GET orgs/": USER,
+    "POST orgs/": Right(USER, {"name": "another"}),
+    f"GET {ORG}/": READER,
+    f"GET {ORG}/usage/": READER,
+    f"GET {ORG}/activity/": WRITER,
+    f"POST {ORG}/members/": Right(OWNER, {"name": "outsider", "role": "owner"}),
+    f"POST {ORG}/members/<name>/remove/": OWNER,
+    f"GET {ORG}/invitations/": OWNER,
+    f"POST {ORG}/invitations/": Right(OWNER, {"role": "owner", "days": 1}),
+    f"POST {ORG}/invitations/<id>/revoke/": OWNER,
+    "GET api/v1/orgs": USER,
+    "POST api/v1/orgs": Right(USER, {"name": "another"}),
+    f"GET api/v1/{ORG}/members": READER,
+    f"PUT api/v1/{ORG}/members/<name>": Right(OWNER, {"role": "owner"}),
+    f"DELETE api/v1/{ORG}/members/<name>": OWNER,
+    f"GET api/v1/{ORG}/invitations": OWNER,
+    f"POST api/v1/{ORG}/invitations": Right(OWNER, {"role": "owner"}),
+    f"DELETE api/v1/{ORG}/invitations/<id>": OWNER,
+    "GET api/v1/owners/<owner>/usage": READER,
+    "GET api/v1/owners/<owner>/activity": WRITER,
+    # Publishing.
+    "GET publish/": USER,
+    "POST publish/": Right(WRITER, ARCHIVE),
+    "POST publish/preview/": Right(USER, TABLE),
+    "POST api/v1/releases": Right(WRITER, ARCHIVE),
+    "POST api/v1/tables/preview": Right(USER, TABLE),
+    "GET api/v1/jobs/<id>": WRITER,
+    "POST api/v1/jobs/<id>/cancel": WRITER,
+    # The pip index.
+    **{f"POST pypi/<owner>{end}": Right(WRITER, WHEEL) for end in ("", "/", "/legacy", "/legacy/")},
+    "GET pypi/<owner>/simple/": ANYONE,
+    "GET pypi/<owner>/simple/<name>/": FILES,
+    "GET pypi/<owner>/files/<filename>": FILES,
+    "GET pypi/<owner>/files/<filename>.metadata": FILES,
+    # An environment's pages.
+    **{f"GET {ENV}/{tab}": ANYONE for tab in ("", "tasks/", "tools/", "releases/", "diff/")},
+    f"GET {ENV}/episodes/": ANYONE,
+    f"GET {ENV}/playground/": ANYONE,
+    f"GET {ENV}/files/": FILES,
+    **{f"GET {ENV}/{kind}/<path>/": FILES for kind in ("files", "raw", "images")},
+    f"GET {ENV}/releases/<version>/": ANYONE,
+    f"GET {ENV}/releases/<version>/log/": WRITER,
+    f"POST {ENV}/releases/<version>/cancel/": WRITER,
+    f"POST {ENV}/releases/<version>/yank/": Right(WRITER, {"reason": "Broken."}),
+    f"POST {ENV}/releases/<version>/unyank/": WRITER,
+    f"GET {ENV}/settings/": WRITER,
+    f"POST {ENV}/settings/access/": Right(OWNER, {"public_episodes": "true"}),
+    f"POST {ENV}/settings/secrets/": Right(OWNER, {"name": "NEW", "value": "long enough"}),
+    f"POST {ENV}/settings/secrets/<secret_name>/remove/": OWNER,
+    # An environment's REST routes.
+    "GET api/v1/environments": ANYONE,
+    **{f"GET {API}{below}": ANYONE for below in ("", "/tasks", "/diff", "/releases/<version>")},
+    f"GET {API}/archive": FILES,
+    f"POST {API}/releases/<version>/yank": Right(WRITER, {"reason": "Broken."}),
+    f"DELETE {API}/releases/<version>/yank": WRITER,
+    f"GET {API}/access": WRITER,
+    f"PATCH {API}/access": Right(OWNER, {"public_episodes": True}),
+    f"GET {API}/secrets": WRITER,
+    f"PUT {API}/secrets/<secret_name>": Right(OWNER, {"value": "long enough"}),
+    f"DELETE {API}/secrets/<secret_name>": OWNER,
+    # Episodes. The writer played each.
+    "GET episodes/": ANYONE,
+    "POST episodes/token/": USER,
+    **{f"GET episodes/<id>/{below}": READER for below in ("", "steps/", "chart/")},
+    "GET api/v1/episodes": ANYONE,
+    "GET api/v1/episodes/export.<extension>": USER,
+    **{f"GET api/v1/episodes/<id>{below}": READER for below in ("", "/steps", "/download")},
+    "PATCH api/v1/episodes/<id>": Right(WRITER, {"model": "mine"}, only=WRITER),
+}
+
+# The step path. Each of these is about a private environment, or a session that a reader began.
+NO_ENVIRONMENT = {"create_session"}
+OF_AN_ENVIRONMENT = {
+    **dict.fromkeys(["version", "list_environments", "tools", "splits"]),
+    **{route: {"split": "train"} for route in ("tasks", "num_tasks", "task_range")},
+    **{route: {"split": "train", "index": 0} for route in ("task", "create")},
+}
+OF_A_SESSION = {
+    **dict.fromkeys(["prompt", "messages", "task_tools", "ping"]),
+    "call": {"name": "go", "input": {}},
+    "score_group": {"candidates": []},
+    **dict.fromkeys(["delete", "delete_session"]),
+}
+OF_AN_EPISODE = {"steps": {"seq": 0, "tool": "go"}, "close": None}

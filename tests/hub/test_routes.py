@@ -1,0 +1,205 @@
+"""Every route, as an owner, a writer, a reader, an outsider and nobody."""
+
+import re
+from collections.abc import Iterator
+from http.cookies import SimpleCookie
+
+import httpx
+from allauth.socialaccount.models import SocialAccount
+from asgiref.sync import async_to_sync
+from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection, transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from accounts import invitations
+from accounts.models import Membership, Role, User
+from environments import secrets
+from episodes.doors import rest
+from episodes.doors.ors.door import ROUTES
+from tests import distributions, pictures, rows
+from tests.hub import rights
+from tests.hub.rights import READER, WRITER, Right, Who
+from tests.packages import server, write
+from tests.wire import Session
+
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+ENVIRONMENTS = ("plain", "guarded", "unlisted")
+RULES = "[tasks]\nprivate = ['answer']\nheld_out = ['test']"
+ANSWER, HELD_OUT, SECRET = "guarded-answer", "held-out-text", "secret-value"
+
+
+class World:
+    """The organisation, with an open environment, one with answers, and a private one."""
+
+    def __init__(self, team):
+        self.users = dict(zip(list(Who)[1:], reversed(team[1:]), strict=False))
+        self.programs = {who: rows.program(user) for who, user in self.users.items()}
+        self.programs[Who.ANONYMOUS] = Client()
+        self.browsers = {who: rows.browser(self.users.get(who)) for who in list(Who)[:-1]}
+        self.cookies = {
+            who: {name: cookie.value for name, cookie in client.cookies.items()}
+            for who, client in self.browsers.items()
+        }
+        self.releases = {name: self._environment(team, name) for name in ENVIRONMENTS}
+        self.episodes = {
+            name: rows.episode(team.writer, self.releases[name]) for name in ENVIRONMENTS
+        }
+        rows.episode(team.writer, self.releases["guarded"], [HELD_OUT], split="test")
+        colleague = User.objects.create_user("colleague")
+        Membership.objects.create(owner=team.organisation, user=colleague, role=Role.READER)
+        self.invitation, link = invitations.make(team.owner, team.organisation)
+        self.key = link.split("/")[-2]
+        self.token = team.reader.tokens.get()
+        url = settings.LOGIN_PROVIDERS[0].url
+        self.login = SocialAccount.objects.create(user=team.reader, provider=url, uid="1")
+
+    def _environment(self, team, name):
+        tasks = {
+            "train": [{"question": "Which?", "answer": f"{name}-answer"}],
+            "test": [{"question": HELD_OUT if name == "guarded" else "Why?"}],
+        }
+        for version in ("1.0", "1.1"):
+            files = {"kit/server.py": server(tasks=tasks, top=f"# {version} {name}-answer")}
+            files |= {
+                "kit/figure.png": pictures.PNG,
+                "kit/rollyard.toml": RULES * (name == "guarded"),
+            }
+            wheel = distributions.wheel(name, version, files)
+            made = distributions.publish(team.writer, wheel, private=name == "unlisted")
+            rows.make_ready(made, tasks)
+        secrets.put(team.owner, made.environment, "KEY", SECRET)
+        return made
+
+    def address(self, pattern, name):
+        values = {
+            **{"owner": "acme", "name": "colleague" if "members" in pattern else name},
+            **{"version": "1.1", "path": "kit/figure.png", "secret_name": "KEY", "key": self.key},
+            **{"filename": f"{name}-1.1-py3-none-any.whl", "extension": "jsonl"},
+        }
+        things = {"episodes": self.episodes.get(name), "jobs": self.releases["plain"].job}
+        things |= {"tokens": self.token, "logins": self.login}
+        before_id = pattern.partition("/<id>")[0].rpartition("/")[2]
+        values["id"] = (things.get(before_id) or self.invitation).id
+        return "/" + re.sub(r"<(\w+)>", lambda match: str(values[match[1]]), pattern)
+
+    def ask(self, who, method, address, body=None):
+        """The reply, and whether the request changed anything. It is then undone."""
+        is_page = not address.startswith(("/api/", "/pypi/"))
+        client = (self.browsers if is_page else self.programs)[who]
+        client.cookies = SimpleCookie(self.cookies[who] if is_page else {})
+        sent = {key: _field(value) for key, value in (body or {}).items()}
+        is_form = is_page or any(isinstance(value, tuple) for value in (body or {}).values())
+        options = {} if method == "GET" or is_form else {"content_type": "application/json"}
+        writes = []
+        with transaction.atomic(), connection.execute_wrapper(_noting(writes)):
+            response = getattr(client, method.lower())(address, sent, **options)
+            content = _read(response) if response.streaming else response.content
+            transaction.set_rollback(True)
+        is_sent_to_log_in = response.get("Location", "").startswith("/accounts/login/")
+        status = 401 if is_sent_to_log_in else response.status_code
+        return status, content.decode(errors="replace"), bool(writes)
+
+
+def _field(value):
+    return SimpleUploadedFile(*value) if isinstance(value, tuple) else value
+
+
+def _noting(writes):
+    def note(execute, sql, *others):
+        if re.match(r'(INSERT INTO|UPDATE|DELETE FROM) "(?!hub_cache|django_session)', sql):
+            writes.append(sql)
+        return execute(sql, *others)
+
+    return note
+
+
+@async_to_sync
+async def _read(response):
+    return b"".join([chunk async for chunk in response])
+
+
+def patterns(resolver=None, prefix="") -> Iterator[str]:
+    for entry in (resolver or get_resolver()).url_patterns:
+        pattern = prefix + re.sub(r"<\w+:", "<", str(entry.pattern))
+        yield from patterns(entry, pattern) if isinstance(entry, URLResolver) else [pattern]
+
+
+def is_about_an_environment(pattern):
+    return bool(re.search("<owner>/<name>|simple/<name>|<filename>|episodes/<id>", pattern))
+
+
+def may(who, right, name):
+    least = max(right.least, READER if name == "unlisted" else Who.ANONYMOUS)
+    if right.gives_answers and name == "guarded":
+        least = WRITER
+    return who >= least and right.only in (None, who)
+
+
+def mistakes(world, method, pattern, right) -> Iterator[str]:
+    for name in ENVIRONMENTS if is_about_an_environment(pattern) else ENVIRONMENTS[:1]:
+        address = world.address(pattern, name)
+        for who in world.browsers:
+            status, content, wrote = world.ask(who, method, address, right.body)
+            visit = f"{method} {address} as {who.name} gave {status}"
+            if not (status < 400 if may(who, right, name) else status in (401, 403, 404)):
+                yield visit
+            if wrote and (method == "GET" or not may(who, right, name)):
+                yield f"{visit}, and wrote to the database"
+            hidden = [SECRET, *([ANSWER, HELD_OUT] if who < WRITER else [])]
+            hidden += ["unlisted"] * (who < READER and "unlisted" not in address)
+            yield from (f"{visit}, and showed {text!r}" for text in hidden if text in content)
+            if name == "unlisted" and who < READER and "<id>" not in pattern:
+                absent = world.address(pattern, "absent")
+                if status != world.ask(who, method, absent, right.body)[0]:
+                    yield f"{visit}, which tells it from a name that does not exist"
+
+
+def test_every_route_that_django_serves_admits_exactly_those_who_may(team, provider):
+    known = {tuple(route.split(" ")): right for route, right in rights.RIGHTS.items()}
+    assert set(patterns()) == {pattern for _, pattern in known}
+    world, found = World(team), []
+    for (method, pattern), right in known.items():
+        found += mistakes(world, method, pattern, right if type(right) is Right else Right(right))
+    for pattern in set(patterns()):
+        for method in (method for method in METHODS if (method, pattern) not in known):
+            status, _, _ = world.ask(Who.OWNER, method, world.address(pattern, "plain"))
+            if status != 405:
+                found.append(f"{method} /{pattern} gave {status}, and is not in the table")
+    assert not found, "\n".join(found)
+
+
+def test_every_route_of_the_step_path_admits_exactly_those_who_may(hub, admin, outsider, tmp_path):
+    of_sessions, of_environments = rights.OF_A_SESSION, rights.OF_AN_ENVIRONMENT
+    assert ROUTES.keys() == {*rights.NO_ENVIRONMENT, *of_environments, *of_sessions}
+    assert tuple(rights.OF_AN_EPISODE) == rest.BELOW_AN_EPISODE
+
+    reader = hub.add_user("walker")
+    admin.http.post("/api/v1/orgs", json={"name": "walkers"}).raise_for_status()
+    admin.http.put("/api/v1/orgs/walkers/members/walker", json={"role": "reader"})
+    name = admin.publish(write(tmp_path), "--name", "walkers/path", "--private")
+    session, episode = Session(reader, name).create(), reader.start(name)
+
+    def statuses(method, path, body, sid):
+        """For nobody, the outsider, the owner and the reader."""
+        headers = {"X-Deployment": name, "X-Session-ID": sid}
+        with httpx.Client(base_url=hub.url) as nobody:
+            clients = nobody, outsider.http, admin.http, reader.http
+            return [
+                c.request(method, path, json=body, headers=headers).status_code for c in clients
+            ]
+
+    wanted = {"environment": name, "split": "train", "index": 0}
+    assert statuses("POST", "/api/v1/episodes", wanted, "-") == [401, 404, 201, 201]
+    assert statuses("POST", "/create_session", None, "-") == [401, 200, 200, 200]
+    for route, body in of_environments.items():
+        assert statuses(ROUTES[route][0], f"/{route}", body, "-") == [401, 404, 200, 200], route
+    for route, body in rights.OF_AN_EPISODE.items():
+        assert statuses("POST", f"{episode.path}/{route}", body, "-") == [401, 404, 404, 200], route
+    for route, body in of_sessions.items():
+        # Deleting what you do not have succeeds, and this environment scores no groups.
+        others, player = (200 if "delete" in route else 404), (404 if "group" in route else 200)
+        found = statuses(ROUTES[route][0], f"/{route}", body, session.sid)
+        assert found == [401, others, others, player], route
+    assert (session.read()["steps"], episode.read()["steps"]) == (1, 1)
