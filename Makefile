@@ -7,7 +7,7 @@ up: .venv/has-clients bubblewrap
 	@exec $(BIN)/rollyard up $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 install: .venv/has-dev bubblewrap
 

@@ -1,10 +1,16 @@
-"""Send a file without holding it in memory."""
+"""Send a file without holding it in memory, or keeping the gateway from its live episodes."""
 
-from collections.abc import AsyncIterator, Iterator
+import asyncio
+import functools
+import time
+from collections.abc import AsyncIterator, Iterable, Iterator
 
 from asgiref.sync import sync_to_async
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
+
+TURN_SECONDS = 0.02
+TURN_BYTES = 1024 * 1024
 
 
 def attachment(chunks: Iterator[bytes], size: int, name: str) -> StreamingHttpResponse:
@@ -15,12 +21,29 @@ def attachment(chunks: Iterator[bytes], size: int, name: str) -> StreamingHttpRe
 
 def inline(chunks: Iterator[bytes], size: int, content_type: str) -> StreamingHttpResponse:
     headers = {"Content-Length": str(size), "Cache-Control": "private, no-cache"}
-    return StreamingHttpResponse(_off_the_loop(chunks), content_type=content_type, headers=headers)
+    return StreamingHttpResponse(paced(chunks), content_type=content_type, headers=headers)
 
 
-async def _off_the_loop(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    """Under ASGI, Django would read an ordinary iterator to its end before sending any of it."""
-    # In the request's own thread, since the loop's few are the live episodes' to use.
-    read = sync_to_async(lambda: next(chunks, None))
-    while (chunk := await read()) is not None:
+async def paced(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
+    """Work in short turns, and rest as long as each took: steps need the same interpreter.
+
+    Django would read any other kind of iterator to its end before it sent a byte.
+    """
+    take_turn = sync_to_async(functools.partial(next, _turns(pieces), None))
+    while True:
+        began = time.monotonic()
+        if (chunk := await take_turn()) is None:
+            return
+        worked = time.monotonic() - began
         yield chunk
+        await asyncio.sleep(worked)
+
+
+def _turns(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    chunk, deadline = bytearray(), time.monotonic() + TURN_SECONDS
+    for piece in pieces:
+        chunk += piece
+        if len(chunk) >= TURN_BYTES or time.monotonic() > deadline:
+            yield bytes(chunk)
+            chunk, deadline = bytearray(), time.monotonic() + TURN_SECONDS
+    yield bytes(chunk)

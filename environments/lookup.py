@@ -74,6 +74,8 @@ def find_ready_release(actor: Actor, reference: Reference) -> Release:
     if release.yanked_at and not reference.version:
         detail = f"{release} was yanked, and no other is ready: {release.yank_reason}"
         raise HubError(409, "yanked", detail, "To play it anyway, name its version.")
+    if release.status == Release.Status.LIBRARY:
+        raise HubError(409, "not_ready", f"{release} holds no environment.", "pip can install it.")
     if release.status != Release.Status.READY:
         state = "is still being built" if release.job.is_open else "failed to build"
         hint = f"Its log is at {release.get_absolute_url()}."

@@ -147,6 +147,7 @@ class Release(models.Model):
     build = models.ForeignKey(Build, models.PROTECT, null=True, related_name="releases")
     variants_data = JSONTextField(default=list)
     task_file = models.FileField(max_length=200, blank=True)
+    task_file_size = models.PositiveBigIntegerField(default=0)
     # Why each episode has to import the code afresh. Empty when a warm template can be forked.
     unforkable = models.TextField(blank=True)
 

@@ -17,7 +17,7 @@ class Tool(Struct):
 
 
 class TerminalTool(Struct):
-    """The hidden tool that gets a turn with text and no calls."""
+    """The tool that gets a turn with text and no calls."""
 
     name: str
     arg: str | None = None
@@ -29,6 +29,12 @@ class Tools(Struct):
     terminal_tool: TerminalTool | None = None
     supports_score_group: bool | None = None
     message_block_types: list[str] | None = None
+
+    @property
+    def hidden_tool(self) -> TerminalTool | None:
+        """The terminal tool, unless it is listed too."""
+        terminal = self.terminal_tool
+        return terminal if terminal and all(t.name != terminal.name for t in self.tools) else None
 
 
 class Split(Struct):

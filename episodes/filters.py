@@ -8,12 +8,12 @@ from django import forms
 from packaging.utils import canonicalize_version
 
 from accounts.models import Actor, User
+from accounts.parsing import cleaned
 from environments.lookup import Reference
 from environments.models import Environment
 from episodes.finding import texts
 from episodes.finding.selections import Selection
 from episodes.models import GRADED, Status
-from rollyard import HubError
 
 
 def _name(**options: Any) -> forms.CharField:
@@ -41,13 +41,10 @@ class EpisodeFilter(forms.Form):
     custom = _choice(("false", "Not custom"), ("true", "Custom"))
 
     def selection(self, actor: Actor) -> Selection:
-        if not self.is_valid():
-            problems = (f"`{name}`: {errors[0]}" for name, errors in self.errors.items())
-            raise HubError(422, "invalid", " ".join(problems))
+        wanted = cleaned(self)
         facets: dict[str, Sequence[object]] = {}
         for name, values in self._facets(actor):
             facets[name] = [value for value in values if value in facets.get(name, values)]
-        wanted = self.cleaned_data
         return Selection(
             actor,
             facets,

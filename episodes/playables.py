@@ -10,7 +10,8 @@ from pathlib import Path
 import msgspec
 from django.conf import settings
 
-from environments import answers, hosting, lookup, taskfiles
+from environments import answers, lookup, taskfiles
+from environments.builds import hosting
 from environments.models import Release
 from environments.taskfiles import TaskFile
 from environments.variants import Split, Variant

@@ -10,8 +10,8 @@ from django.db import transaction
 
 from accounts import owners, tokens, users
 from accounts.models import User
-from environments import publishing
 from environments.models import Environment, Release
+from environments.uploads import publishing
 from rollyard import _credentials, _packing
 
 ADMIN = "admin"

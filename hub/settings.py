@@ -52,7 +52,7 @@ LARGEST_RELEASE_BYTES = env.int("ROLLYARD_RELEASE_MB", 2048) * MB
 STORAGE_QUOTA_MB = env.int("ROLLYARD_QUOTA_STORAGE_MB", 10_240)
 UPSTREAM_INDEX = env.str("ROLLYARD_UPSTREAM_INDEX", "").rstrip("/")
 
-JOB_KINDS = {"build": "environments.building.build"}
+JOB_KINDS = {"build": "environments.builds.building.build"}
 JOBS_AT_ONCE = env.int("ROLLYARD_JOBS_AT_ONCE", 4)
 SWEEP_SECONDS = 10
 
@@ -110,6 +110,7 @@ SOCIALACCOUNT_PROVIDERS = {provider.kind: provider.for_allauth() for provider in
 # Django.
 
 SECRET_KEY = env.str("ROLLYARD_SECRET_KEY", "") or stored_secret_key()
+SECRET_KEY_FALLBACKS = os.environ.get("ROLLYARD_OLD_SECRET_KEYS", "").split()
 DEBUG = env.bool("ROLLYARD_DEBUG", False)
 ALLOWED_HOSTS = env.list("ROLLYARD_ALLOWED_HOSTS", default=places.host_names(HOST, HUB_URL))
 CSRF_TRUSTED_ORIGINS = [HUB_URL]
@@ -216,6 +217,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PAGINATION_CLASS": "hub.paging.NewestFirst",
     "EXCEPTION_HANDLER": "hub.errors.api_error",
     "PAGE_SIZE": 100,
+    "URL_FORMAT_OVERRIDE": None,  # `format` is one of the catalogue's filters.
 }
 
 LOGGING = {

@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from accounts import owners, quotas
 from accounts.models import Owner, User
 from accounts.views import frame
-from environments import storage
+from environments.uploads import storage
 from episodes.models import Episode
 
 

@@ -6,6 +6,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.parsing import parse
 from jobs import lifecycle
 from jobs.models import Job
 
@@ -22,10 +23,9 @@ class LogQuery(serializers.Serializer[None]):
 
 @api_view(["GET"])
 def detail(request: Request, id: UUID) -> Response:
-    query = LogQuery(data=request.query_params)
-    query.is_valid(raise_exception=True)
+    query = parse(LogQuery, request.query_params)
     job = get_object_or_404(Job.objects.visible_to(request.user), id=id)
-    log, cursor = job.log_after(query.validated_data["after"])
+    log, cursor = job.log_after(query["after"])
     return Response({**JobSerializer(job).data, "log": log, "cursor": cursor})
 
 

@@ -12,7 +12,7 @@ from django.test import Client
 
 from accounts import tokens
 from accounts.models import Scope
-from environments import publishing
+from environments.uploads import publishing
 from tests.packages import zipped
 
 

@@ -12,7 +12,8 @@ from django.utils import timezone
 
 from accounts import tokens
 from accounts.models import Membership, Owner, Role, Scope, User
-from environments import publishing, taskfiles, yanking
+from environments import taskfiles, yanking
+from environments.uploads import publishing
 from environments.variants import Split, Tool, Tools, Variant
 from episodes.gateway import new_id
 from episodes.models import Episode, Opening, Step

@@ -9,8 +9,8 @@ from rest_framework.views import APIView
 
 from accounts import access, activity, addresses, invitations, memberships, owners
 from accounts.api import serializers
-from accounts.api.serializers import parse
 from accounts.models import Event, Invitation, Membership, Role, User
+from accounts.parsing import parse
 
 
 class OrganisationList(generics.ListAPIView[Membership]):

@@ -38,11 +38,6 @@ class NewInvitation(NewRole):
     note = serializers.CharField(max_length=100, allow_blank=True, default="")
 
 
-def parse(shape: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
-    (given := shape(data=data)).is_valid(raise_exception=True)
-    return dict(given.validated_data)
-
-
 class TokenSerializer(serializers.ModelSerializer[Token]):
     class Meta:
         model = Token

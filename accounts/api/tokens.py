@@ -9,8 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import access, keys, memberships, tokens
-from accounts.api.serializers import NewToken, OwnerSerializer, TokenSerializer, parse
+from accounts.api.serializers import NewToken, OwnerSerializer, TokenSerializer
 from accounts.models import Scope, Token, User
+from accounts.parsing import parse
 
 
 @api_view(["GET"])

@@ -7,7 +7,8 @@ from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from environments import comparing, downloads, files, lookup, packs
+from environments import downloads, lookup
+from environments.contents import comparing, files, packs
 from environments.lookup import Reference
 
 

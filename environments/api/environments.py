@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db.models import QuerySet
 from rest_framework import generics, serializers
 from rest_framework.decorators import api_view, permission_classes
@@ -7,8 +5,9 @@ from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from environments import catalogue, lookup, queries
+from environments import lookup
 from environments.api.serializers import EnvironmentSerializer, ReleaseSerializer
+from environments.browsing import catalogue, queries
 from environments.lookup import Reference
 from environments.models import Environment
 
@@ -31,10 +30,6 @@ class ListingSerializer(EnvironmentSerializer):
 class EnvironmentList(generics.ListAPIView[Environment]):
     serializer_class = ListingSerializer
     permission_classes = [AllowAny]
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        """`format` is a filter here, and not the name of a renderer."""
-        return super().perform_content_negotiation(request, force=True)
 
     def get_queryset(self) -> QuerySet[Environment]:
         visible = Environment.objects.visible_to(self.request.user)

@@ -7,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import User
+from accounts.parsing import parse
 from environments import lookup, yanking
 from environments.api.serializers import ReleaseSerializer
 from environments.lookup import Reference
@@ -29,9 +30,8 @@ def yank(request: Request, owner: str, name: str, version: str) -> Response:
     if request.method == "DELETE":
         yanking.unyank(user, found)
     else:
-        body = Yank(data=request.data)
-        body.is_valid(raise_exception=True)
-        yanking.yank(user, found, body.validated_data["reason"])
+        body = parse(Yank, request.data)
+        yanking.yank(user, found, body["reason"])
     return Response(ReleaseSerializer(found).data)
 
 

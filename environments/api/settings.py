@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import User
+from accounts.parsing import parse
 from environments import lookup, secrets, sharing
 from environments.lookup import Reference
 from environments.models import Environment, Secret
@@ -39,9 +40,8 @@ class SecretValue(serializers.Serializer[None]):
 def access(request: Request, owner: str, name: str) -> Response:
     user, environment = _find(request, owner, name)
     if request.method == "PATCH":
-        wanted = Access(data=request.data, partial=True)
-        wanted.is_valid(raise_exception=True)
-        sharing.change(user, environment, **wanted.validated_data)
+        wanted = parse(Access, request.data, partial=True)
+        sharing.change(user, environment, **wanted)
     public_episodes = bool(environment.episodes_public_since)
     return Response({"private": environment.private, "public_episodes": public_episodes})
 
@@ -58,9 +58,8 @@ def secret(request: Request, owner: str, name: str, secret_name: str) -> Respons
     if request.method == "DELETE":
         secrets.remove(user, environment, secret_name)
         return Response(status=204)
-    given = SecretValue(data=request.data)
-    given.is_valid(raise_exception=True)
-    stored = secrets.put(user, environment, secret_name, given.validated_data["value"])
+    given = parse(SecretValue, request.data)
+    stored = secrets.put(user, environment, secret_name, given["value"])
     return Response(SecretSerializer(stored).data)
 
 

@@ -5,7 +5,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from environments import browsing, lookup
+from accounts.parsing import parse
+from environments import lookup
+from environments.browsing import listings
 from environments.lookup import Reference
 
 
@@ -19,13 +21,11 @@ class TaskQuery(serializers.Serializer[None]):
 @api_view(["GET"])
 @permission_classes([AllowAny])
 def tasks(request: Request, owner: str, name: str) -> Response:
-    serializer = TaskQuery(data=request.query_params)
-    serializer.is_valid(raise_exception=True)
-    query = serializer.validated_data
+    query = parse(TaskQuery, request.query_params)
     found = lookup.find_ready_release(request.user, Reference.parse(f"{owner}/{name}"))
     variant = lookup.find_variant(found, query["variant"])
-    split = browsing.find_split(found, variant, query["split"])
-    shown = browsing.page(request.user, found, variant, split, query["start"], query["limit"])
+    split = listings.find_split(found, variant, query["split"])
+    shown = listings.page(request.user, found, variant, split, query["start"], query["limit"])
     stop = query["start"] + query["limit"]
     following = replace_query_param(request.build_absolute_uri(), "start", stop)
     return Response(

@@ -7,16 +7,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import User
-from environments import uploading
 from environments.api.serializers import ReleaseSerializer
-from environments.forms import UploadForm
+from environments.uploads import receiving
+from environments.uploads.forms import UploadForm
 
 
 @api_view(["POST"])
 @parser_classes([MultiPartParser, FormParser])
 def publish(request: Request) -> Response:
     form = UploadForm(request.data, request.FILES)
-    release = uploading.publish(cast(User, request.user), form)
+    release = receiving.publish(cast(User, request.user), form)
     return Response(ReleaseSerializer(release).data, status=201)
 
 
@@ -24,6 +24,6 @@ def publish(request: Request) -> Response:
 @parser_classes([MultiPartParser, FormParser])
 def preview(request: Request) -> Response:
     form = UploadForm(request.data, request.FILES)
-    draft, report = uploading.preview(cast(User, request.user), form)
+    draft, report = receiving.preview(cast(User, request.user), form)
     found = msgspec.to_builtins(msgspec.structs.asdict(report))
     return Response({"upload": draft.id, **found})

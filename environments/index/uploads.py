@@ -10,11 +10,11 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.views.decorators.http import require_POST
 
 from accounts.models import Actor, User
-from environments import metadata, packages, slots
 from environments.index.clients import TEXT, index_view, unauthenticated
-from environments.metadata import Label
-from environments.publishing import Publication
-from environments.slots import Slot
+from environments.uploads import metadata, packages, slots
+from environments.uploads.metadata import Label
+from environments.uploads.publishing import Publication
+from environments.uploads.slots import Slot
 from rollyard import HubError
 
 _DIGESTS: dict[str, Callable[[], Any]] = {

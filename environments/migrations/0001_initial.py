@@ -96,6 +96,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("variants_data", environments.fields.JSONTextField(default=list)),
+                ("task_file_size", models.PositiveBigIntegerField(default=0)),
                 ("task_file", models.FileField(blank=True, max_length=200, upload_to="")),
                 ("unforkable", models.TextField(blank=True)),
                 (

@@ -14,8 +14,9 @@ from typing import Any
 from django.conf import settings
 from django.core.files import File
 
-from environments import formats, manifest
+from environments import manifest
 from environments.manifest import MANIFEST, BadManifest, Manifest
+from environments.uploads import formats
 from rollyard import HubError
 
 # Keys of the manifest, as `tasks.prompt`, with their values.

@@ -7,7 +7,8 @@ from django import template
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
-from environments import comparing, diffs, parameters, readmes, snippets
+from environments.browsing import parameters, snippets
+from environments.contents import comparing, diffs, readmes
 from environments.index.installing import install_command
 from environments.models import Release
 from environments.views.frame import version_query

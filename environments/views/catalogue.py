@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from environments import catalogue, queries
-from environments.catalogue import Choice, Search
+from environments.browsing import catalogue, queries
+from environments.browsing.catalogue import Choice, Search
 from environments.models import Release
 
 ENVIRONMENTS_A_PAGE = 30

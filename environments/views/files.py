@@ -9,8 +9,9 @@ from django.shortcuts import render
 from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_safe
 
-from environments import downloads, files, packs
-from environments.files import Pack
+from environments import downloads
+from environments.contents import files, packs
+from environments.contents.files import Pack
 from environments.views import frame
 
 CHILDREN_A_PAGE = 200

@@ -4,7 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from environments import lookup, snippets
+from accounts import addresses
+from environments import lookup
+from environments.browsing import snippets
 from environments.models import Release
 from environments.views import frame
 
@@ -15,10 +17,9 @@ def overview(request: HttpRequest, owner: str, name: str) -> HttpResponse:
     if release.status != Release.Status.READY:
         return redirect(release)
     variant = lookup.find_variant(release, request.GET.get("variant"))
-    hub_url = request.build_absolute_uri("/").rstrip("/")
     shown = frame.context(request, release, "overview") | {
         "variant": variant,
         "is_open": release.is_open_to(request.user),
-        "snippets": snippets.for_variant(hub_url, release, variant),
+        "snippets": snippets.for_variant(addresses.hub_url(request), release, variant),
     }
     return render(request, "environments/overview.html", shown)

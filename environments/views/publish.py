@@ -10,11 +10,11 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from accounts import access
 from accounts.models import Owner, Role, User
-from environments import uploading
-from environments.forms import NONE, UploadForm
 from environments.tables import entries, wrapping
 from environments.tables.reports import Report
 from environments.tables.vocabulary import split_type
+from environments.uploads import receiving
+from environments.uploads.forms import NONE, UploadForm
 from sandboxes.runner.formats.table.verifiers import KINDS
 
 PICKERS = {
@@ -55,7 +55,7 @@ class Picker(NamedTuple):
 def publish(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
     if request.method == "POST":
-        return redirect(uploading.publish(user, UploadForm(request.POST, request.FILES)))
+        return redirect(receiving.publish(user, UploadForm(request.POST, request.FILES)))
     owners = Owner.objects.filter(id__in=access.owners(user, Role.WRITER)).order_by("name")
     context = {
         "largest": settings.LARGEST_UPLOAD_BYTES,
@@ -70,7 +70,7 @@ def publish(request: HttpRequest) -> HttpResponse:
 @require_POST
 def preview(request: HttpRequest) -> HttpResponse:
     form = UploadForm(request.POST, request.FILES)
-    draft, report = uploading.preview(cast(User, request.user), form)
+    draft, report = receiving.preview(cast(User, request.user), form)
     fields = form.cleaned_data
     if fields["file"]:  # Offered once. After that the ticks are the author's.
         fields["held_out"] = [name for name in report.splits if split_type(name) == "test"]

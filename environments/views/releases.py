@@ -10,7 +10,8 @@ from django.views.decorators.http import require_POST, require_safe
 from packaging.version import Version
 
 from accounts.models import User
-from environments import comparing, yanking
+from environments import yanking
+from environments.contents import comparing
 from environments.lookup import Reference
 from environments.models import Release
 from environments.views import frame

@@ -7,9 +7,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from environments import browsing, grids, lookup
+from accounts.parsing import cleaned
+from environments import lookup
+from environments.browsing import grids, listings
+from environments.browsing.queries import TasksQuery
 from environments.models import Release
-from environments.queries import TasksQuery
 from environments.variants import Split, Variant
 from environments.views import frame
 from rollyard import HubError
@@ -22,11 +24,11 @@ def tasks(request: HttpRequest, owner: str, name: str) -> HttpResponse:
     release = frame.release_or_404(request, owner, name)
     if release.status != Release.Status.READY:
         return redirect(release)
-    query = TasksQuery.read(request.GET)
+    query = cleaned(TasksQuery(request.GET))
     variant = lookup.find_variant(release, query["variant"])
     shown = frame.context(request, release, "tasks") | {"variant": variant}
     if variant.splits:
-        split = browsing.find_split(release, variant, query["split"])
+        split = listings.find_split(release, variant, query["split"])
         shown |= _split(request, release, variant, split, query["index"] or 0)
     return render(request, "environments/tasks.html", shown)
 
@@ -46,7 +48,7 @@ def _split(
 ) -> dict[str, Any]:
     place = {"version": release.version, "variant": variant.name, "split": split.name}
     shown = {"split": split, "place": place, "place_query": urlencode(place)}
-    if browsing.is_withheld(request.user, release, split):
+    if listings.is_withheld(request.user, release, split):
         return shown | {"is_withheld": True}
     if not (split.listed and split.count):
         return shown
@@ -54,7 +56,7 @@ def _split(
         start, problem = lookup.find_index(split, index), None
     except HubError as error:
         start, problem = 0, error
-    page = browsing.page(request.user, release, variant, split, start, TASKS_A_PAGE)
+    page = listings.page(request.user, release, variant, split, start, TASKS_A_PAGE)
     return shown | {"grid": grids.lay_out(page), "problem": problem, **_pager(split, start)}
 
 

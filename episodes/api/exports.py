@@ -6,7 +6,8 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from accounts.models import Actor
-from environments import lookup
+from accounts.parsing import parse
+from environments import downloads, lookup
 from environments.lookup import Reference
 from episodes.exports import reading, streaming
 from episodes.filters import EpisodeFilter
@@ -25,17 +26,16 @@ class Export(APIView):
     def get(self, request: Request, extension: str) -> StreamingHttpResponse:
         if (format := streaming.FORMATS.get(extension)) is None:
             raise Http404
-        query = ExportQuery(data=request.query_params)
-        query.is_valid(raise_exception=True)
+        query = parse(ExportQuery, request.query_params)
         filters = EpisodeFilter(request.query_params)
         selection = filters.selection(request.user)
         _require_known(request.user, filters.cleaned_data)
         if format.records is reading.trajectories:
-            held_out = query.validated_data["include_held_out"]
+            held_out = query["include_held_out"]
             selection = reading.downloadable(selection, held_out=held_out)
-        pieces = streaming.pieces(format, selection, receipt=query.validated_data["receipt"])
+        pieces = streaming.pieces(format, selection, receipt=query["receipt"])
         headers = {"Content-Disposition": f'attachment; filename="episodes.{extension}"'}
-        return StreamingHttpResponse(streaming.paced(pieces), format.content_type, headers=headers)
+        return StreamingHttpResponse(downloads.paced(pieces), format.content_type, headers=headers)
 
 
 def _require_known(actor: Actor, filters: dict[str, str]) -> None:

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from accounts.parsing import parse
 from episodes import listing
 from episodes.exports import records
 from episodes.filters import EpisodeFilter
@@ -29,10 +30,9 @@ class PageQuery(serializers.Serializer[None]):
 @permission_classes([AllowAny])
 def episodes(request: Request) -> Response:
     selection = EpisodeFilter(request.query_params).selection(request.user)
-    query = PageQuery(data=request.query_params)
-    query.is_valid(raise_exception=True)
-    size = min(query.validated_data["limit"], LARGEST_PAGE)
-    page = listing.page(selection, query.validated_data["cursor"], size)
+    query = parse(PageQuery, request.query_params)
+    size = min(query["limit"], LARGEST_PAGE)
+    page = listing.page(selection, query["cursor"], size)
     following = replace_query_param(request.build_absolute_uri(), "cursor", page.cursor)
     return Response(
         {

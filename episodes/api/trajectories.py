@@ -11,9 +11,10 @@ from rest_framework.utils.urls import replace_query_param
 
 from accounts import access
 from accounts.models import Scope
+from accounts.parsing import parse
+from environments.downloads import paced
 from episodes import documents, trajectories
-from episodes.exports.streaming import paced
-from episodes.models import Episode
+from episodes.models import Episode, Status
 from rollyard import HubError
 
 BYTES_A_REPLY = 32_000_000
@@ -40,9 +41,8 @@ def episode(request: Request, id: UUID) -> Response:
 @api_view(["GET"])
 @permission_classes([AllowAny])
 def steps(request: Request, id: UUID) -> Response:
-    query = StepQuery(data=request.query_params)
-    query.is_valid(raise_exception=True)
-    start, limit = query.validated_data["start"], query.validated_data["limit"]
+    query = parse(StepQuery, request.query_params)
+    start, limit = query["start"], query["limit"]
     record = trajectories.find(request.user, id)
     found = trajectories.read(record, start, limit, BYTES_A_REPLY)
     stop = start + len(found)
@@ -68,9 +68,10 @@ def _label(request: Request, record: Episode) -> None:
     access.require_scope(request.user, Scope.PLAY)
     if record.player_id != request.user.pk:
         raise HubError(403, "forbidden", "Only an episode's player may name its model.")
-    labels = Labels(data=request.data)
-    labels.is_valid(raise_exception=True)
+    labels = parse(Labels, request.data)
     if others := [name for name in request.data if name != "model"]:
         raise HubError(422, "invalid", f"Only `model` can change, and not `{others[0][:100]}`.")
-    record.model = labels.validated_data["model"] or ""
-    record.save(update_fields=["model"])
+    record.model = labels["model"] or ""
+    if not Episode.objects.filter(id=record.id, status=Status.RUNNING).update(model=record.model):
+        detail = "The episode has ended, and an ended episode never changes."
+        raise HubError(409, "episode_ended", detail, "Name the model before the last step.")

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from accounts.models import Actor
-from environments.variants import Tools
-from episodes import representations
+from episodes import representations, trajectories
 from episodes.exports import chat
 from episodes.models import Episode, Step
 from episodes.shapes import Json, Message
@@ -14,18 +12,12 @@ from episodes.shapes import Json, Message
 FORMAT_VERSION = 1
 
 
-def record(episode: Episode, actor: Actor) -> Json:
-    """The record of an episode that the actor may see, loaded with `for_display`."""
-    steps = episode.steps.order_by("seq").iterator(chunk_size=20)
-    return assemble(episode, steps, is_open=episode.release.is_open_to(actor))
-
-
 def assemble(episode: Episode, steps: Iterable[Step], *, is_open: bool) -> Json:
     return {
         "format_version": FORMAT_VERSION,
         **summary(episode, is_open=is_open),
         "task": episode.opening.shown_task,
-        "tools": chat.tools(_opening_tools(episode).tools),
+        "tools": chat.tools(trajectories.opening_tools(episode).tools),
         **_trajectory(episode, steps),
     }
 
@@ -57,9 +49,3 @@ def _trajectory(episode: Episode, steps: Iterable[Step]) -> Json:
         "step_messages": starts,
         "tool_changes": changes,
     }
-
-
-def _opening_tools(episode: Episode) -> Tools:
-    if episode.opening.tools:
-        return msgspec.convert(episode.opening.tools, Tools)
-    return next(each.tools for each in episode.release.variants if each.name == episode.variant)

@@ -1,19 +1,12 @@
-"""Send an export while it is made, without keeping the gateway from its live episodes."""
+"""An export as pieces of a file, made as they are asked for."""
 
-import asyncio
-import functools
-import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
-
-from asgiref.sync import sync_to_async
 
 from episodes.exports import formats, reading
 from episodes.finding.selections import Selection
 from episodes.shapes import Json
 
-TURN_SECONDS = 0.02
-TURN_BYTES = 1024 * 1024
 # A proxy can make a cut reply look whole, so a client may ask for this after the file.
 RECEIPT = b"\nrollyard-export-complete %020d\n"
 
@@ -45,28 +38,3 @@ def pieces(format: Format, selection: Selection, *, receipt: bool = False) -> It
     yield writer.finish()
     if receipt:
         yield RECEIPT % count
-
-
-async def paced(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
-    """Work in short turns, and rest as long as each took: steps need the same interpreter.
-
-    Django would read any other kind of iterator to its end before it sent a byte.
-    """
-    take_turn = sync_to_async(functools.partial(next, _turns(pieces), None))
-    while True:
-        began = time.monotonic()
-        if (chunk := await take_turn()) is None:
-            return
-        worked = time.monotonic() - began
-        yield chunk
-        await asyncio.sleep(worked)
-
-
-def _turns(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    chunk, deadline = bytearray(), time.monotonic() + TURN_SECONDS
-    for piece in pieces:
-        chunk += piece
-        if len(chunk) >= TURN_BYTES or time.monotonic() > deadline:
-            yield bytes(chunk)
-            chunk, deadline = bytearray(), time.monotonic() + TURN_SECONDS
-    yield bytes(chunk)

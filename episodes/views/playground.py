@@ -8,12 +8,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.models import User
+from accounts.parsing import cleaned
 from environments import lookup
 from environments.models import Release
 from environments.views import frame
 from episodes import playground, trajectories
 from episodes.views import trajectories as trajectory_views
-from episodes.views.queries import parse
 from rollyard import HubError
 
 # When a page resumes an episode. Earlier steps are in its trajectory.
@@ -31,7 +31,7 @@ class Choice(forms.Form):
 @never_cache
 def page(request: HttpRequest, owner: str, name: str) -> HttpResponse:
     release = frame.release_or_404(request, owner, name)
-    choice = parse(Choice(request.GET))
+    choice = cleaned(Choice(request.GET))
     if choice["episode"] and request.user.is_authenticated:
         return _play(request, release, choice["episode"])
     task = _task(release, choice) if release.status == Release.Status.READY else {}

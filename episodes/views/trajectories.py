@@ -7,10 +7,10 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from accounts.parsing import cleaned
 from episodes import charts, trajectories
 from episodes.models import Episode, Status
 from episodes.trajectories import Stretch
-from episodes.views.queries import parse
 
 MOST_STEPS_AT_ONCE = 50
 
@@ -27,7 +27,7 @@ class StretchQuery(forms.Form):
 @require_safe
 def episode(request: HttpRequest, id: UUID) -> HttpResponse:
     record = trajectories.find(request.user, id)
-    page = trajectories.around(record, parse(PageQuery(request.GET))["step"] or 0)
+    page = trajectories.around(record, cleaned(PageQuery(request.GET))["step"] or 0)
     return render(request, "episodes/episode.html", context(request, record, page))
 
 
@@ -36,7 +36,7 @@ def episode(request: HttpRequest, id: UUID) -> HttpResponse:
 def steps(request: HttpRequest, id: UUID) -> HttpResponse:
     """Further steps for a page that is open, and how the episode stands."""
     record = trajectories.find(request.user, id)
-    query = parse(StretchQuery({"start": 0, "limit": MOST_STEPS_AT_ONCE} | request.GET.dict()))
+    query = cleaned(StretchQuery({"start": 0, "limit": MOST_STEPS_AT_ONCE} | request.GET.dict()))
     stretch = trajectories.stretch(record, query["start"], query["limit"])
     return render(request, "episodes/stretch.html", context(request, record, stretch))
 

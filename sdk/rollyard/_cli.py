@@ -1,15 +1,23 @@
 """The `rollyard` command. Where the hub is installed, it adds its own through an entry point."""
 
-import importlib
 import json
-import pkgutil
 import sys
 from importlib.metadata import entry_points
 from typing import Any
 
 import click
 
-from rollyard import __version__, _commands, _terminal
+from rollyard import __version__, _terminal
+from rollyard._commands.diff import diff
+from rollyard._commands.export import export
+from rollyard._commands.init import init
+from rollyard._commands.login import login
+from rollyard._commands.logout import logout
+from rollyard._commands.play import play
+from rollyard._commands.publish import publish
+from rollyard._commands.pull import pull
+from rollyard._commands.secret import secret
+from rollyard._commands.yank import yank
 from rollyard._credentials import NoCredentials
 from rollyard.errors import HubError
 
@@ -30,16 +38,15 @@ class Commands(click.Group):
             sys.exit(1)
 
 
-@click.group(cls=Commands)
+@click.group(
+    cls=Commands, commands=[diff, export, init, login, logout, play, publish, pull, secret, yank]
+)
 @click.version_option(__version__, prog_name="rollyard")
 def cli() -> None:
     """Publish and host RL environments for LLM agents."""
 
 
 def main() -> None:
-    for module in pkgutil.iter_modules(_commands.__path__):
-        found = importlib.import_module(f"{_commands.__name__}.{module.name}")
-        cli.add_command(getattr(found, module.name))
     for entry_point in entry_points(group="rollyard.commands"):
         cli.add_command(entry_point.load(), entry_point.name)
     cli()

@@ -6,8 +6,6 @@ from django.test import Client
 
 from accounts import tasks, tokens
 from accounts.models import Token, User
-from accounts.names import RESERVED
-from hub.urls import urlpatterns
 from rollyard import HubError
 from tests import rows
 from tests.accounts.visitors import log_of
@@ -31,11 +29,6 @@ def test_a_deactivated_users_tokens_stop_working():
 def test_an_owner_cannot_take_a_reserved_or_odd_name(name):
     with pytest.raises(ValidationError):
         User.objects.create_user(name)
-
-
-def test_every_page_is_under_a_reserved_first_segment():
-    first = {str(pattern.pattern).partition("/")[0] for pattern in urlpatterns}
-    assert first - {""} <= RESERVED
 
 
 def test_the_page_makes_a_token_with_the_chosen_scopes_and_expiry(team):

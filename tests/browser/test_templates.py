@@ -3,7 +3,7 @@
 import pytest
 from django.template.loader import render_to_string
 
-from environments import parameters
+from environments.browsing import parameters
 
 
 @pytest.mark.parametrize("isolated", [True, False])

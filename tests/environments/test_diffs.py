@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from environments import diffs, packs
+from environments.contents import diffs, packs
 from environments.models import Build
 from tests import rows
 from tests.packages import zipped

@@ -11,7 +11,7 @@ from django.core.files import File
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from environments import metadata, packages, project_names
+from environments.uploads import metadata, packages, project_names
 from rollyard import HubError
 from tests.distributions import Built, core_metadata, record_row, sdist, tarred, wheel, wheel_files
 from tests.packages import zipped

@@ -10,8 +10,8 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.conf import settings
 
-from environments import files, packs
 from environments.archives import Archive
+from environments.contents import files, packs
 from tests import rows
 from tests.pictures import PNG
 

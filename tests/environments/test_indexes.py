@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from environments.indexes import CERTIFICATES, operator_settings
+from environments.builds.indexes import CERTIFICATES, operator_settings
 from tests.hubs import Hub
 from tests.packages import write, zipped
 

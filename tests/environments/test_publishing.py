@@ -190,3 +190,11 @@ def test_tasks_are_paged(admin, workbench):
     assert [task["index"] for task in page["results"] + last["results"]] == [0, 1, 2, 3, 4]
     assert (last["results"][0]["task"], last["next"]) == ({"split": "exam", "number": 3}, None)
     assert admin.get(f"environments/{workbench}/tasks", start=99)["results"] == []
+
+
+def test_tasks_that_a_small_upload_makes_count_toward_the_quota(hub, tmp_path):
+    user = hub.add_user("hoarder")
+    hub.query("UPDATE accounts_owner SET storage_quota_mb = 1 WHERE name = 'hoarder'")
+    package = write(tmp_path, tasks="[{'text': 'x' * 1000}] * 600")
+    user.publish(package, "--name=hoard", "--version=1")
+    assert "has used" in user.try_publish(package, "--name=hoard", "--version=2")["error"]

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from environments import highlighting, offloading, readmes
+from environments import offloading
+from environments.contents import highlighting, readmes
 from tests import rows
 
 ADDRESSES = readmes.Addresses("/files/", "/images/", "?version=1")

@@ -13,9 +13,10 @@ from django.utils import timezone
 
 from accounts import quotas
 from accounts.models import Scope
-from environments import lookup, slots, storage
+from environments import lookup
 from environments.lookup import Reference
 from environments.models import Distribution, Environment, Release
+from environments.uploads import slots, storage
 from jobs import lifecycle
 from jobs.models import Job
 from rollyard import HubError

@@ -3,7 +3,8 @@
 import html
 import re
 
-from environments import locks, yanking
+from environments import yanking
+from environments.builds import locks
 from environments.models import Release
 from tests import distributions, rows
 from tests.packages import server

@@ -134,3 +134,10 @@ def test_only_writers_read_what_an_exception_said(admin, outsider, vault):
 def test_a_rule_that_would_hide_nothing_fails_the_build(admin, tmp_path, rule, cause):
     package = write(tmp_path, {"rollyard.toml": f"[tasks]\n{rule}"}, tasks="[{'answer': 1}]")
     assert cause in admin.try_publish(package, "--name", "misspelt")["error"]
+
+
+def test_a_release_that_forgets_the_rules_is_warned_about(outsider, tmp_path):
+    (tmp_path / "sums.csv").write_text("question,answer\nTwo and two?,4\n")
+    outsider.publish(tmp_path / "sums.csv")
+    outcome = outsider.try_publish(write(tmp_path / "code"), "--name=sums", "--version=2")
+    assert "0.1.0 hides answers, and this release hides nothing" in outcome["log"]

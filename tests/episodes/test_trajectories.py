@@ -7,8 +7,8 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
+from environments import downloads
 from episodes import trajectories
-from episodes.exports import streaming
 from episodes.models import Opening
 from tests import rows
 
@@ -121,11 +121,11 @@ def test_the_download_is_the_whole_trajectory_in_chunks(team, release, count):
     steps = client.get(f"{path}/steps").json()["results"]
     assert json.loads(b"".join(parts)) == {"episode": client.get(path).json(), "steps": steps}
     assert len(steps) == count
-    assert max(map(len, parts)) < streaming.TURN_BYTES + 10_000
+    assert max(map(len, parts)) < downloads.TURN_BYTES + 10_000
 
 
 def test_only_the_player_names_the_model(team, release):
-    episode = rows.episode(team.reader, release)
+    episode = rows.episode(team.reader, release, status="running", reward=None)
     path, player = f"/api/v1/episodes/{episode.id}", rows.program(team.reader, ["play"])
 
     def patch(client, body):
@@ -138,6 +138,8 @@ def test_only_the_player_names_the_model(team, release):
     bad = [[], {}, {"model": "x" * 201}, {"model": "\0"}, {"model": "\ud800"}]
     assert {patch(player, body) for body in [*bad, {"model": "m", "reward": 9}]} == {422}
     assert "&lt;b&gt;small-7b" in rows.browser(team.owner).get(episode.get_absolute_url()).text
+    path = f"/api/v1/episodes/{rows.episode(team.reader, release).id}"
+    assert patch(player, {"model": "too late"}) == 409
 
 
 def test_an_ors_client_names_its_model_by_its_session_id(ors, admin, workbench):

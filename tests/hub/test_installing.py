@@ -8,7 +8,7 @@ import sys
 import pytest
 import uv
 
-from environments.indexes import operator_settings
+from environments.builds.indexes import operator_settings
 from tests.hubs import ROOT, Hub, eventually
 
 EXAMPLES = ["admin/day-counts", "admin/minefield", "admin/seating-plan", "admin/support-desk"]

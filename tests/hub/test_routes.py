@@ -15,6 +15,7 @@ from django.urls import URLResolver, get_resolver
 
 from accounts import invitations
 from accounts.models import Membership, Role, User
+from accounts.names import RESERVED
 from environments import secrets
 from episodes.doors import rest
 from episodes.doors.ors.door import ROUTES
@@ -44,7 +45,8 @@ class World:
         }
         self.releases = {name: self._environment(team, name) for name in ENVIRONMENTS}
         self.episodes = {
-            name: rows.episode(team.writer, self.releases[name]) for name in ENVIRONMENTS
+            name: rows.episode(team.writer, self.releases[name], status="running", reward=None)
+            for name in ENVIRONMENTS
         }
         rows.episode(team.writer, self.releases["guarded"], [HELD_OUT], split="test")
         colleague = User.objects.create_user("colleague")
@@ -154,6 +156,10 @@ def mistakes(world, method, pattern, right) -> Iterator[str]:
                 absent = world.address(pattern, "absent")
                 if status != world.ask(who, method, absent, right.body)[0]:
                     yield f"{visit}, which tells it from a name that does not exist"
+
+
+def test_every_page_is_under_a_first_segment_that_no_owner_can_take():
+    assert {pattern.partition("/")[0] for pattern in patterns()} - {""} <= RESERVED
 
 
 def test_every_route_that_django_serves_admits_exactly_those_who_may(team, provider):

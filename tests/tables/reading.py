@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from environments import formats
 from environments.manifest import Manifest
 from environments.tables.table import Table
+from environments.uploads import formats
 
 
 class Read(NamedTuple):

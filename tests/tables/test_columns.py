@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from environments import formats
 from environments.manifest import BadManifest
 from environments.manifest import read as read_manifest
 from environments.tables.sources import BadTable
+from environments.uploads import formats
 from rollyard import HubError
 from tests.tables.reading import read
 

@@ -8,9 +8,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from environments import formats, manifest
+from environments import manifest
 from environments.models import Release
 from environments.tables import drafts, reading
+from environments.uploads import formats
 from rollyard._commands import publish as command
 from sandboxes.runner.formats.table.verifiers import KINDS
 from tests import rows

@@ -1,0 +1,1 @@
+"""What the catalogue and an environment's tabs show."""

@@ -1,0 +1,1 @@
+"""From a release's files to a sandbox that plays them."""

@@ -1,0 +1,76 @@
+"""The build job: from an uploaded archive to a release that can be played."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import receiver
+
+from environments import yanking
+from environments.builds import describing, hosting, venvs
+from environments.manifest import BadManifest
+from environments.models import Release
+from environments.tables.sources import BadTable
+from jobs.leases import Lease, LeaseLost
+from jobs.lifecycle import JobFailed, job_ended
+from jobs.models import Job
+from rollyard import HubError
+from sandboxes.processes import SandboxFailed
+
+_DESCRIBERS = {
+    "ors": (describing.describe, "The environment did not load"),
+    "table": (describing.describe_table, "The table could not be published"),
+}
+_BUILT = ["build", "manifest_data", "variants_data", "task_file", "task_file_size", "unforkable"]
+
+
+def build(lease: Lease) -> None:
+    release = Release.objects.get(job=lease.job)
+    with _stage(lease, "Unpacking", 0, "The files could not be unpacked"):
+        hosting.unpack(release)
+    with _stage(lease, "Locking dependencies", 0.1, "The dependencies could not be resolved"):
+        lock = venvs.lock(release, lease)
+    with _stage(lease, "Installing", 0.3, "The dependencies could not be installed"):
+        release.build = venvs.install(release, lock, lease)
+    describe, failure = _DESCRIBERS[release.manifest.format]
+    with _stage(lease, f"Loading {release.manifest.entry}", 0.8, failure):
+        describe(release, lease)
+    _warn_of_uncovered_answers(release, lease)
+    with transaction.atomic():
+        if not lease.held.select_for_update().exists():
+            raise LeaseLost
+        release.save(update_fields=_BUILT)
+
+
+@receiver(job_ended)
+def settle_release(job: Job, **kwargs: Any) -> None:
+    """A release ends as its job does, in the same transaction, whoever ended that."""
+    if release := Release.objects.filter(job=job).first():
+        succeeded = job.status == Job.Status.SUCCEEDED
+        release.status = Release.Status.READY if succeeded else Release.Status.FAILED
+        release.save(update_fields=["status"])
+        if succeeded:
+            yanking.choose_latest(release.environment)
+        else:
+            transaction.on_commit(lambda: shutil.rmtree(release.folder, ignore_errors=True))
+
+
+def _warn_of_uncovered_answers(release: Release, lease: Lease) -> None:
+    """Each release hides only what its own manifest says, which authors may not expect."""
+    others = release.environment.releases.filter(status=Release.Status.READY)
+    for other in others.only("environment", "version", "manifest_data")[:1]:
+        if other.manifest.has_answers and not release.manifest.has_answers:
+            lease.log(f"Warning: {other.version} hides answers, and this release hides nothing.")
+        elif release.manifest.has_answers and not other.manifest.has_answers:
+            lease.log(f"Warning: {other.version} hides nothing, and its files and tasks stay open.")
+
+
+@contextlib.contextmanager
+def _stage(lease: Lease, name: str, progress: float, failure: str) -> Iterator[None]:
+    lease.begin(name[:100], progress)
+    try:
+        yield
+    except (SandboxFailed, BadManifest, BadTable, HubError) as error:
+        raise JobFailed(f"{failure}.\n\n{error}".replace("\0", "")) from None

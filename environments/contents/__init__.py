@@ -1,0 +1,1 @@
+"""A release's files as readers get them: previews, READMEs and diffs."""

@@ -1,0 +1,38 @@
+"""What an owner's releases take up, against its quota."""
+
+from django.db.models import Q, Sum
+
+from accounts import quotas
+from accounts.models import Owner
+from environments.models import Distribution, Release
+from rollyard import HubError
+
+
+def used_bytes(owner: Owner) -> int:
+    """Every upload, and the unpacked files and tasks of each release that is ready or building."""
+    releases = Release.objects.filter(environment__owner=owner)
+    files = Distribution.objects.filter(release__environment__owner=owner)
+    unpacked = Q(status__in=[Release.Status.BUILDING, Release.Status.READY])
+    totals = (
+        releases.filter(unpacked).aggregate(total=Sum("size") + Sum("task_file_size")),
+        releases.filter(distributions=None).aggregate(total=Sum("archive_size")),
+        files.aggregate(total=Sum("size")),
+    )
+    return sum(row["total"] or 0 for row in totals)
+
+
+def freed_bytes(release: Release) -> int:
+    """What a release that was never ready gives back when another takes its place."""
+    unpacked = release.size if release.status == Release.Status.BUILDING else 0
+    return unpacked + (0 if release.distributions.exists() else release.archive_size)
+
+
+def require_room(owner: Owner, needed: int) -> None:
+    used, quota = used_bytes(owner), quotas.storage_bytes(owner)
+    if used + needed > quota:
+        raise HubError(
+            413,
+            "storage_quota",
+            f"This needs {needed:,} bytes, and {owner} has used {used:,} of its {quota:,}.",
+            "Ask the hub's operator for a larger quota.",
+        )

@@ -1,1 +1,0 @@
-"""Every route that Django serves. Those that play an episode are in episodes/doors/."""

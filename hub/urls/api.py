@@ -1,0 +1,47 @@
+from django.urls import include, path
+
+from accounts.api import organisations, tokens
+from environments.api import contents, environments, releases, settings, tasks, uploads
+from episodes.api import exports, lists, trajectories
+from hub import usage
+from jobs import api as jobs
+
+of_an_organisation = [
+    path("members", organisations.MemberList.as_view()),
+    path("members/<slug:name>", organisations.Member.as_view()),
+    path("invitations", organisations.InvitationList.as_view()),
+    path("invitations/<int:id>", organisations.revoke_invitation),
+]
+
+of_an_environment = [
+    path("tasks", tasks.tasks, name="api-tasks"),
+    path("archive", contents.archive, name="api-archive"),
+    path("diff", contents.diff),
+    path("releases/<version>", releases.release),
+    path("releases/<version>/yank", releases.yank),
+    path("access", settings.access),
+    path("secrets", settings.secret_list),
+    path("secrets/<secret_name>", settings.secret),
+]
+
+urlpatterns = [
+    path("me", tokens.me),
+    path("tokens", tokens.TokenList.as_view()),
+    path("tokens/<int:id>", tokens.revoke),
+    path("orgs", organisations.OrganisationList.as_view()),
+    path("orgs/<slug:owner>/", include(of_an_organisation)),
+    path("owners/<slug:owner>/activity", organisations.ActivityLog.as_view()),
+    path("owners/<slug:owner>/usage", usage.api),
+    path("environments", environments.EnvironmentList.as_view()),
+    path("environments/<owner>/<name>", environments.environment),
+    path("environments/<owner>/<name>/", include(of_an_environment)),
+    path("releases", uploads.publish),
+    path("tables/preview", uploads.preview),
+    path("jobs/<uuid:id>", jobs.detail),
+    path("jobs/<uuid:id>/cancel", jobs.cancel),
+    path("episodes", lists.episodes),
+    path("episodes/export.<extension>", exports.Export.as_view(), name="export"),
+    path("episodes/<uuid:id>", trajectories.episode),
+    path("episodes/<uuid:id>/steps", trajectories.steps),
+    path("episodes/<uuid:id>/download", trajectories.download),
+]
