@@ -1,13 +1,18 @@
 BIN := .venv/bin
+# Tests start hundreds of processes, which should not each compile the source.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=3 --dist=loadfile
 
-.PHONY: up test install lint bubblewrap
+.PHONY: up test test-slow install lint bubblewrap
 
 # Pass options like this: make up ARGS="--port 9000"
 up: .venv/has-clients bubblewrap
 	@exec $(BIN)/rollyard up $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: install
+	$(PYTEST) -m slow $(ARGS)
 
 install: .venv/has-dev bubblewrap
 

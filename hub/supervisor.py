@@ -56,6 +56,7 @@ class Supervisor:
             pass_fds=fds,
             # Celery puts the working directory on sys.path, where a user's file could shadow ours.
             cwd=settings.RUN_DIR,
-            env=os.environ | {"C_FORCE_ROOT": "1"},
+            # Django's checks would load every view into every worker.
+            env=os.environ | {"C_FORCE_ROOT": "1", "CELERY_SKIP_CHECKS": "1"},
             start_new_session=True,  # Ctrl-C is for the supervisor alone.
         )

@@ -44,9 +44,18 @@ def provider(running_provider, db):
 
 
 @pytest.fixture(scope="session")
-def hub(tmp_path_factory):
+def builds(tmp_path_factory):
+    """One folder of virtual environments for the whole run, so that each is installed once."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "builds"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def hub(tmp_path_factory, builds):
     """The hub that most tests share."""
-    with Hub(tmp_path_factory.mktemp("hub"), **SMALL_LIMITS) as running:
+    with Hub(tmp_path_factory.mktemp("hub"), builds=builds, **SMALL_LIMITS) as running:
         yield running
     assert "Traceback" not in running.log.read_text()
 

@@ -41,7 +41,7 @@ def alive(processes):
 
 
 class Hub:
-    def __init__(self, folder, *, examples=False, program=(ROLLYARD,), **variables):
+    def __init__(self, folder, *, examples=False, builds=None, program=(ROLLYARD,), **variables):
         self.folder = folder
         self.data = folder / "data"
         self.log = folder / "hub.log"
@@ -52,6 +52,9 @@ class Hub:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("ROLLYARD_")}
         self.environ = inherited | {"XDG_CONFIG_HOME": str(folder / "config")} | variables
         self.process = None
+        if builds:
+            self.data.mkdir(mode=0o700)
+            (self.data / "builds").symlink_to(builds)
 
     def __enter__(self):
         try:

@@ -150,6 +150,6 @@ def _workspace(
 @contextlib.contextmanager
 def _only_builder_of(build: Build) -> Iterator[None]:
     build.folder.parent.mkdir(exist_ok=True)
-    with (settings.SCRATCH_DIR / f"{build.digest}.lock").open("w") as file:
+    with build.folder.with_suffix(".lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield

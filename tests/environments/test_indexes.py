@@ -63,6 +63,7 @@ def private_index(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_build_installs_from_the_operators_index(private_index, tmp_path):
     files = {"requirements.txt": "ors-sdk==0.1.0\nhouse-blend"}
     package = write(

@@ -10,7 +10,7 @@ from django.test import Client
 
 from accounts import tokens
 from accounts.models import Scope
-from environments import yanking
+from environments import downloads, yanking
 from environments.index import views
 from environments.index.documents import HTML, JSON
 from environments.index.installing import install_command
@@ -73,6 +73,7 @@ def test_a_file_is_streamed_as_an_attachment_that_no_shared_cache_keeps(team, cl
         return [chunk async for chunk in response]
 
     monkeypatch.setattr(views, "CHUNK", 100)
+    monkeypatch.setattr(downloads, "TURN_BYTES", 100)
     publish(team.writer, WHEEL)
     response = client.get(FILE)
     sent = asyncio.run(chunks(response))

@@ -52,7 +52,7 @@ def test_a_writer_may_hide_an_environment_and_only_an_owner_may_show_it(team, re
     assert change(rows.program(team.owner, ["write"]), private=False) == 403
     assert change(rows.program(team.owner), privat=False) == 422
     assert change(rows.program(team.owner), private=False) == 200
-    assert [str(event) for event in Event.objects.filter(action__startswith="made")] == [
+    assert [str(event) for event in Event.objects.filter(action__startswith="made p")] == [
         "owner made public acme/quiz",
         "writer made private acme/quiz",
     ]

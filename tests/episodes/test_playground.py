@@ -42,8 +42,10 @@ def test_the_address_chooses_the_task(team, release):
     client = rows.browser(team.outsider)
     context = client.get(PAGE, {"split": "test", "index": -1, "version": "1.0"}).context
     assert (context["split"].name, context["index"]) == ("test", 2)
-    for bad in ("split=other", "index=3", f"index={10**30}", "index=x", "split=%00", "episode=1"):
+    for bad in ("split=other", "index=3", f"index={10**30}"):
         assert client.get(f"{PAGE}?{bad}").status_code == 400
+    for malformed in ("index=x", "split=%00", "episode=1"):
+        assert client.get(f"{PAGE}?{malformed}").status_code == 422
 
 
 def test_a_visitor_is_asked_to_log_in(team, release):

@@ -251,6 +251,7 @@ def test_parallel_calls_run_one_at_a_time(admin, workbench):
     assert sorted(int(text(result)) for result in asyncio.run(play())) == list(range(1, 21))
 
 
+@pytest.mark.slow
 def test_slow_starts_and_slow_calls_are_waited_out(admin, openreward, tmp_path):
     """Longer than the hub holds a request, and than a client bears a silent stream."""
     from openreward import AsyncOpenReward

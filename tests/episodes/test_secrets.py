@@ -8,7 +8,7 @@ import pytest
 from tests.hubs import FIXTURES, ROLLYARD
 from tests.wire import Session
 
-VALUE = 'sk-"live"/ü+0123456789'
+VALUE = 'sk-"live"/ü+7f3kq9zt2w'
 MARK = "[secret JUDGE_KEY]"
 
 
@@ -42,7 +42,7 @@ def test_it_is_masked_in_all_that_an_episode_says(hub, outsider, judged):
     fault = episode.call("python", source=f"raise KeyError({key})")["fault"]
     assert (fault["detail"], MARK in fault["traceback"]) == (f"KeyError: '{MARK}'", True)
     assert Session(outsider, judged).create().say("python", source=f"output = say({key})") == MARK
-    assert not stored_anywhere(hub, "0123456789")
+    assert not stored_anywhere(hub, "7f3kq9zt2w")
 
 
 def test_a_players_own_secret_is_kept_out_of_the_trajectory_and_a_retry_still_works(

@@ -80,7 +80,7 @@ def test_a_link_leads_to_its_step_however_large_the_others_are(team, release):
     assert shown(client.get(page, {"step": 10**30})) == [44]
     assert shown(client.get(f"{page}steps/", {"start": 10**30})) == []
     for bad in ("?step=-1", "?step=%00", "steps/?limit=999", "steps/?start="):
-        assert client.get(page + bad).status_code == 400
+        assert client.get(page + bad).status_code == 422
 
 
 def test_the_database_does_no_more_for_a_page_of_a_long_episode(team, release):

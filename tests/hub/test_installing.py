@@ -11,6 +11,8 @@ import uv
 from environments.builds.indexes import operator_settings
 from tests.hubs import ROOT, Hub, eventually
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = ["admin/day-counts", "admin/minefield", "admin/seating-plan", "admin/support-desk"]
 
 
@@ -39,6 +41,10 @@ def installed(tmp_path_factory):
     (folder / "jobs.py").write_text("raise SystemExit('A file of the user has shadowed ours.')")
     with Hub(folder, examples=True, program=[install(ROOT, folder) / "rollyard"]) as hub:
         yield hub
+
+
+def test_the_data_folder_is_private(installed):
+    assert installed.data.stat().st_mode & 0o777 == 0o700
 
 
 def test_the_examples_are_published_without_holding_up_the_start(installed):

@@ -10,16 +10,18 @@ from tests.hubs import FIXTURES, Hub, alive, eventually, free_port
 from tests.packages import server, write, zipped
 from tests.wire import Session, events
 
+pytestmark = pytest.mark.slow
+
 BENCH = "admin/workbench"
 STRAGGLER = "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)"
 
 
 @pytest.fixture(scope="module")
-def stopped(tmp_path_factory):
+def stopped(tmp_path_factory, builds):
     """A hub with one environment, for each test to start with its own settings."""
     folder = tmp_path_factory.mktemp("restarts") / ("deeper-than-a-socket-path-" * 4)
     folder.mkdir()
-    with Hub(folder) as hub:
+    with Hub(folder, builds=builds) as hub:
         hub.admin.publish(FIXTURES / "workbench")
     return hub
 
@@ -49,7 +51,6 @@ def test_the_first_start_prints_an_address_and_a_login(hub):
     assert hub.url in greeting
     assert f"admin / {hub.admin.password}" in greeting
     assert (hub.data / "admin-token").stat().st_mode & 0o777 == 0o600
-    assert hub.data.stat().st_mode & 0o777 == 0o700
 
 
 def test_a_second_hub_is_refused_the_folder_and_the_port(hub, tmp_path):

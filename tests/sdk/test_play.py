@@ -16,7 +16,12 @@ TOOLS = [{"name": "plan", "input_schema": Trip.model_json_schema()}]
 def start(user, *arguments):
     variables = user.hub.environ | {"ROLLYARD_URL": user.hub.url, "ROLLYARD_TOKEN": user.token}
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([ROLLYARD, "play", *arguments], env=variables, text=True, **pipes)
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen([ROLLYARD, "play", *arguments], env=variables, text=True, **pipes)
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def play(user, *arguments, typed):
