@@ -1,5 +1,6 @@
 """An environment's secrets: set by its owners, given to its episodes, and never read back."""
 
+import contextlib
 import re
 from collections.abc import Mapping
 
@@ -7,7 +8,7 @@ from django.db import transaction
 
 from accounts import access, activity, encryption
 from accounts.models import Role, User
-from environments.masking import SHORTEST
+from environments.masking import SHORTEST, Mask
 from environments.models import Environment, Secret
 from rollyard import HubError
 
@@ -43,6 +44,15 @@ def decrypted(ciphertexts: Mapping[str, str]) -> dict[str, str]:
         detail = "The environment's secrets were stored under another ROLLYARD_SECRET_KEY."
         hint = "The operator has to restore that key, or an owner has to set them again."
         raise HubError(409, "secrets_unreadable", detail, hint) from None
+
+
+def mask(environment: Environment) -> Mask:
+    """For a build. It is given no secrets, but a package may hold one that its author pasted in."""
+    readable = []
+    for secret in environment.secrets.all():
+        with contextlib.suppress(encryption.Undecryptable):
+            readable.append((secret.name, encryption.decrypt(secret.ciphertext)))
+    return Mask(readable)
 
 
 def _check(environment: Environment, name: str, value: str) -> None:

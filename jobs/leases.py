@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Self
 from uuid import UUID
@@ -31,6 +32,8 @@ class Lease:
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        # Takes secrets out of the log, and out of the job's error.
+        self.mask: Callable[[str], str] = str
         self._lines: deque[str] = deque()
         self._logged = 0
         self._lost = False
@@ -71,7 +74,7 @@ class Lease:
     def log(self, line: str) -> None:
         if self._logged < LONGEST_LOG:
             self._logged += len(line) + 1
-            self._lines.append(line.replace("\0", "") + "\n")
+            self._lines.append(self.mask(line).replace("\0", "") + "\n")
             if self._logged >= LONGEST_LOG:
                 self._lines.append("[The log is full. Further output is dropped.]\n")
 

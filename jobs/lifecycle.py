@@ -46,7 +46,7 @@ def run(job_id: UUID) -> None:
     except LeaseLost:
         logger.info("%s was cancelled or taken over", lease.job)
     except JobFailed as failure:
-        _end(lease.held, Job.Status.FAILED, str(failure))
+        _end(lease.held, Job.Status.FAILED, lease.mask(str(failure)))
     except Exception:
         if lease.held.exists():  # Ending a job may pull its files from under the worker.
             logger.exception("%s broke", lease.job)

@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.dispatch import receiver
 
-from environments import yanking
+from environments import secrets, yanking
 from environments.builds import describing, hosting, venvs
 from environments.manifest import BadManifest
 from environments.models import Release
@@ -28,6 +28,7 @@ _BUILT = ["build", "manifest_data", "variants_data", "task_file", "task_file_siz
 
 def build(lease: Lease) -> None:
     release = Release.objects.get(job=lease.job)
+    lease.mask = secrets.mask(release.environment).text
     with _stage(lease, "Unpacking", 0, "The files could not be unpacked"):
         hosting.unpack(release)
     with _stage(lease, "Locking dependencies", 0.1, "The dependencies could not be resolved"):

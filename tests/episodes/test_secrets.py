@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.hubs import FIXTURES, ROLLYARD
+from tests.packages import write
 from tests.wire import Session
 
 VALUE = 'sk-"live"/ü+7f3kq9zt2w'
@@ -65,3 +66,10 @@ def test_an_episode_does_not_start_without_a_secret_that_cannot_be_read(hub, adm
     assert admin.cli("secret", "remove", judged, "OLD").returncode == 0
     assert admin.cli("secret", "list", judged).stdout.startswith("JUDGE_KEY\tadmin\t")
     assert admin.start(judged).say("count") == "1"
+
+
+def test_a_builds_log_and_error_mask_one_that_was_pasted_into_the_code(admin, judged, tmp_path):
+    package = write(tmp_path, top=f"print({VALUE!r}); raise KeyError({VALUE!r})")
+    outcome = admin.try_publish(package, "--name", judged, "--version=2")
+    assert [MARK in outcome[part] for part in ("log", "error")] == [True, True]
+    assert "7f3kq9zt2w" not in str(outcome)
