@@ -23,21 +23,22 @@ _STRUCTURAL = frozenset({"role", "type", "source", "kind", "status"})
 class Mask:
     def __init__(self, secrets: Iterable[tuple[str, str]]) -> None:
         marks = {
-            spelling: "[secret {}]".format(re.sub(r"\W", "_", name[:100]))
+            spelling: "[secret {}]".format(re.sub(r"\W", "_", name[:40]))
             for name, value in secrets
             if len(value.strip()) >= SHORTEST
             for spelling in _spellings(value.strip())
         }
         # Longest first, since one secret may hold another.
-        self._marks = sorted(marks.items(), key=lambda pair: -len(pair[0]))
+        self._marks = dict(sorted(marks.items(), key=lambda pair: -len(pair[0])))
 
     def __bool__(self) -> bool:
         return bool(self._marks)
 
     def text(self, text: str) -> str:
-        for spelling, mark in self._marks:
-            text = text.replace(spelling, mark)
-        return text
+        """In one pass, or each mark would be searched for the next secret, and grow."""
+        if not (found := [spelling for spelling in self._marks if spelling in text]):
+            return text
+        return re.sub("|".join(map(re.escape, found)), lambda match: self._marks[match[0]], text)
 
     def json(self, value: Any, *, free: bool = False) -> Any:
         """Plain data with every string masked. With `free`, no key means anything to the hub."""

@@ -16,6 +16,8 @@ from episodes.playables import Playable
 from episodes.shapes import Task
 from rollyard import HubError
 
+LONGEST_SENT = 65_536
+
 
 @dataclass
 class Ticket:
@@ -47,8 +49,12 @@ class Seat(NamedTuple):
 
 async def check(ticket: Ticket) -> None:
     # Each is looked for in every step.
-    if len(ticket.secrets) + len(ticket.variables) > secrets.MOST:
-        detail = f"An episode takes {secrets.MOST} secrets and variables at most."
+    sent = [*ticket.secrets.items(), *ticket.variables.items()]
+    if len(sent) > secrets.MOST or sum(len(name + value) for name, value in sent) > LONGEST_SENT:
+        detail = (
+            f"An episode takes {secrets.MOST} secrets and variables at most, "
+            f"of {LONGEST_SENT:,} characters in all."
+        )
         raise HubError(422, "invalid", detail)
     if ticket.variables:
         wish = "override its variables"

@@ -91,6 +91,8 @@ class Gateway:
         variables = _without(ticket.key, ticket.variables, stand_in)
         own = {name: value for name, value in (variables | sent).items() if value != stand_in}
         episode.secrecy = Secrecy(stored, own)
+        if masked := sorted(name for name in own if name in sent):
+            episode.record.config["secrets"] = masked  # So that readers know whose the marks are.
         # The environment's own win, or a player could send its key to a judge of their choosing.
         given = dict.fromkeys(KEY_SECRETS, stand_in) | sent | stored
         try:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from django.utils import timezone
 
-from environments import lookup
+from environments import answers, lookup
 from environments.variants import Tools
 from episodes import rows, runners
 from episodes.grading import Tally
@@ -252,6 +252,10 @@ class LiveEpisode:
         return discreet(self.secrecy.from_storage.struct(fault), self.playable.release.manifest)
 
     def _opening_row(self) -> rows.Row:
+        # Before the mask, which could rename a field. Its index makes the whole task again.
+        if self.opening.task and self.record.index is not None:
+            rules = self.playable.release.manifest.tasks
+            self.opening.task = answers.without_private(rules, self.opening.task)
         return rows.opening(self.record, self.opening, self.secrecy.from_storage)
 
     def _end_rows(self) -> list[rows.Row]:

@@ -161,7 +161,7 @@ class Opening(models.Model):
 
     @property
     def shown_task(self) -> Json | None:
-        """The stored task has its answers, so nothing but a replay may read that."""
+        """A custom task is stored with whatever answers its player put in it."""
         if self.task is None or self.episode.held_out:
             return None
         return answers.without_private(self.episode.release.manifest.tasks, self.task)

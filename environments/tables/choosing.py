@@ -22,7 +22,7 @@ def settle_options(manifest: Manifest, columns: Columns) -> None:
     fitting = {form: found for form, found in readings.items() if None not in found}
     if tasks.choices is None:
         # Columns named `a` and `b` are as likely to be the terms of a sum.
-        is_named = among(wanted, CHOICES) or (len(wanted) > 2 and fitting.keys() - {"text"})
+        is_named = among(wanted, CHOICES) or (len(wanted) > 2 and fitting)
         is_worded = fitting and all(len(name) > 1 for name in wanted)
         tasks.choices = wanted if readings and (is_choice or is_named or is_worded) else []
     if not tasks.choices or tasks.answer_form or not readings:

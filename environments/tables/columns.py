@@ -10,13 +10,14 @@ from environments.tables import vocabulary as names
 from environments.tables.sources import BadTable, Notes, Row
 from environments.tables.vocabulary import among
 from sandboxes.runner.formats.table import choices
-from sandboxes.runner.formats.table.replies import folded
+from sandboxes.runner.formats.table.replies import final, folded
 from sandboxes.runner.formats.table.rules import BadTask
 from sandboxes.runner.formats.table.verifiers import choice
 
 _OPTION = re.compile(
     r"((?:option|choice|answer|alternative|ending|op|보기|선택지)?[ _.-]?)([a-z]|\d+)"
 )
+_KEY = re.compile(r"""["'](\w+)["']\s*:""")
 _LABELS = ([*"abcdefghijklmnop"], [*map(str, range(1, 17))], [*map(str, range(16))])
 
 
@@ -65,7 +66,8 @@ class Columns:
     def giveaways(self, tasks: Tasks) -> list[str]:
         """The other columns that tell the answer, by their name or by what they hold."""
         others = [n for n in self.names if n not in (*tasks.shown, tasks.answer, tasks.split)]
-        return [n for n in others if names.suggests_the_answer(n) or self._repeats(n, tasks)]
+        telling = [n for n in others if names.suggests_the_answer(n) or self._repeats(n, tasks)]
+        return telling + [name for name in tasks.choices or () if self._annotates_options(name)]
 
     def _likeliest(self, role: str, usual: tuple[str, ...], taken: str) -> str:
         found = [name for name in among(self.names, usual) if name != taken]
@@ -95,6 +97,11 @@ class Columns:
     def _holds_text(self, name: str) -> bool:
         return all(isinstance(row.cells.get(name, ""), str) for row in self.sample)
 
+    def _annotates_options(self, name: str) -> bool:
+        """As with `is_correct` beside each. The prompt lists the options all the same."""
+        cells = (str(row.cells.get(name, "")) for row in self.sample)
+        return any({*_KEY.findall(cell)} > {"label", "text"} for cell in cells)
+
     def _repeats(self, name: str, tasks: Tasks) -> bool:
         rows = [row.cells for row in self.sample if row.cells.get(name)]
         return sum(_holds(cells[name], _answers(cells, tasks)) for cells in rows) > len(rows) / 2
@@ -118,10 +125,11 @@ def _answers(cells: dict[str, Any], tasks: Tasks) -> list[Any]:
 
 
 def _holds(cell: Any, answers: list[Any]) -> bool:
-    wanted = [" ".join(_words(text)) for text in answers if isinstance(text, str)]
+    texts = [each for text in answers if isinstance(text, str) for each in (text, final(text))]
+    wanted = [" ".join(_words(text)) for text in texts]
     words = f" {' '.join(_words(str(cell)))} "
     return cell in answers or any(text and f" {text} " in words for text in wanted)
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", folded(text))
+    return re.findall(r"\w+", re.sub(r"(?<=\d),(?=\d{3})", "", folded(text)))

@@ -36,3 +36,7 @@ def test_a_text_could_be_what_its_masked_form_was(parts):
     masked = Mask([("KEY", SECRET)]).text(f"<{text}>")
     assert could_be(masked, f"<{text}>")
     assert not could_be(masked, f"<{text}!")
+
+
+def test_a_mark_is_not_masked_in_its_turn():
+    assert Mask([("b" * 16, "a" * 9), ("C", "b" * 8)]).text("a" * 9) == f"[secret {'b' * 16}]"

@@ -83,7 +83,7 @@ def test_an_altered_task_is_custom_and_is_not_given_the_answer(outsider, vault, 
 def test_a_right_guess_inside_a_task_looks_like_a_wrong_one(outsider, vault):
     for guess in ("ANSWER-train-0", "wrong"):
         whole = {"question": "train question 0", "answer": guess}
-        whole["notes"] = {"level": 1, "working": guess}
+        whole["notes"] = {"level": 1, "worked_solution": guess}
         for task in (whole, whole | {"rollyard_task": "train/0"}):
             assert hand_back(outsider, vault, task, guess) == (None, None, True, 1)
 
@@ -141,3 +141,8 @@ def test_a_release_that_forgets_the_rules_is_warned_about(outsider, tmp_path):
     outsider.publish(tmp_path / "sums.csv")
     outcome = outsider.try_publish(write(tmp_path / "code"), "--name=sums", "--version=2")
     assert "0.1.0 hides answers, and this release hides nothing" in outcome["log"]
+
+
+def test_a_secret_named_like_a_private_field_does_not_uncover_it(outsider, vault):
+    episode = outsider.start(vault, variant="made", secrets={"X": "worked_solution"}).read()
+    assert (episode["config"]["secrets"], "ANSWER" in str(episode)) == (["X"], False)

@@ -162,3 +162,24 @@ def test_a_table_has_its_defaults_and_hides_its_answer_before_it_is_built():
 def test_a_key_that_would_do_nothing_is_refused(paths, text, message):
     with pytest.raises((BadManifest, HubError), match=message):
         complete(paths, text)
+
+
+@pytest.mark.parametrize(
+    ("answer", "other"), [("3+3=6\n#### 6", "6"), ("So \\boxed{6}", "6"), ("2,000", "2000")]
+)
+def test_a_column_with_the_bare_result_of_the_answer_is_private(answer, other):
+    table = f'question,answer,calc\nWhat?,"{answer}",{other}\n'
+    assert read(table).manifest.tasks.private == ["answer", "calc"]
+
+
+def test_options_that_say_which_is_right_are_private():
+    options = '[{"label": "A", "text": "x", "is_correct": true}, {"label": "B", "text": "y"}]'
+    row = f'{{"question": "Which?", "choices": {options}, "answer": "A"}}'
+    assert read(row, "tasks.jsonl").manifest.tasks.private == ["answer", "choices"]
+    plain = row.replace(', "is_correct": true', "")
+    assert read(plain, "tasks.jsonl").manifest.tasks.private == ["answer"]
+
+
+def test_lettered_columns_are_options_when_the_answers_spell_one_out():
+    table = "question,A,B,C,answer\nWhich is Swiss?,Cork,Lyon,Bern,Bern\n"
+    assert read(table).manifest.tasks.choices == ["a", "b", "c"]

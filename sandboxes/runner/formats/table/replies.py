@@ -9,21 +9,27 @@ MOST_MARKS = 100
 _BOX = re.compile(r"\\(?:boxed|fbox)\s{0,9}\{")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _TAGGED = re.compile(r"<answer>((?:(?!</?answer>).)*)</answer>", re.DOTALL | re.IGNORECASE)
-_ANNOUNCED = re.compile(
-    r"(?:^####|\banswer[*_]{0,2}(?: is\b:?| ?:))(?:\*\*(?=\s))?\s*+(.+)",
-    re.IGNORECASE | re.MULTILINE,
+_ANNOUNCED = re.compile(r"\banswer[*_]{0,2}(?: is\b:?| ?:)(?:\*\*(?=\s))?\s*+(.+)", re.IGNORECASE)
+_CONCLUDED = re.compile(r"^[ *#]{0,9}(?:final )?answer[*_]{0,2} ?:.+", re.IGNORECASE | re.MULTILINE)
+# On any line but the last, this is a Markdown heading.
+_HASHED = re.compile(r"^####[ \t]*+(.+)\Z", re.MULTILINE)
+_DENIED = re.compile(
+    r"(?:\bnot|n't) (?:(?:think|believe|sure) (?:that )?the answer is|\$?\\boxed)", re.IGNORECASE
 )
+_ALTERNATIVE = re.compile(r"\}[$*, ]{0,9}or\b", re.IGNORECASE)
 _WRAPPERS = (
     *(("**", "**"), ("`", "`"), ('"', '"'), ("'", "'"), ("“", "”")),
-    *(("$$", "$$"), ("$", "$"), ("\\(", "\\)"), ("\\[", "\\]"), ("\\text{", "}")),
+    *(("$$", "$$"), ("$", "$"), ("\\(", "\\)"), ("\\[", "\\]")),
+    *((f"\\{style}{{", "}") for style in ("text", "textbf", "mathbf", "mathrm")),
 )
 
 
 def readings(reply: str) -> list[str]:
     """The texts that may be judged: the reply itself, and the one answer that it marks."""
     reply = reply.rpartition("</think>")[2].strip()
-    texts = [reply, bare(reply)]
-    marked = _boxed(reply) or _TAGGED.findall(reply) or _ANNOUNCED.findall(reply)
+    if "<think>" in reply:  # It was cut off before it answered.
+        return []
+    texts, marked = [reply, bare(reply)], _marked(reply)
     if marked and len(marked) <= MOST_MARKS and len({bare(text) for text in marked}) == 1:
         texts += [marked[-1].strip(), bare(marked[-1])]
     return [text for text in dict.fromkeys(texts) if 0 < len(text) <= LONGEST_ANSWER]
@@ -35,7 +41,7 @@ def final(answer: str) -> str:
 
 
 def is_marked(text: str) -> bool:
-    return bool(_BOX.search(text) or _TAGGED.search(text) or _ANNOUNCED.search(text))
+    return any(mark.search(text) for mark in (_BOX, _TAGGED, _HASHED, _ANNOUNCED))
 
 
 def bare(text: str) -> str:
@@ -57,7 +63,26 @@ def folded(text: str, case_sensitive: bool = False) -> str:
     return unicodedata.normalize("NFC", text if case_sensitive else text.casefold())
 
 
-def _boxed(reply: str) -> list[str]:
+def _marked(reply: str) -> list[str]:
+    if _DENIED.search(reply.rpartition("\n")[2]):
+        return []
+    boxes, end = _boxed(reply)
+    if not boxes:
+        return _TAGGED.findall(reply) or _HASHED.findall(reply) or _announced(reply)
+    if _ALTERNATIVE.match(reply, end):
+        return []
+    last_word = _CONCLUDED.search(reply, end)
+    return _announced(reply[last_word.start() :]) if last_word else boxes
+
+
+def _announced(reply: str) -> list[str]:
+    """Of `**Answer: 5**`, without the end of the emphasis that began before it."""
+    lines = (line.rstrip() for line in _ANNOUNCED.findall(reply))
+    return [re.sub(r"\*\*\.?\Z", "", line) if line.count("**") % 2 else line for line in lines]
+
+
+def _boxed(reply: str) -> tuple[list[str], int]:
+    """What each box holds, and where the last one ends."""
     boxes: list[str] = []
     end = 0
     while box := _BOX.search(reply, end):
@@ -68,4 +93,4 @@ def _boxed(reply: str) -> list[str]:
                 end = brace.start()
                 break
         boxes.append("" if depth else reply[box.end() : end])
-    return boxes
+    return boxes, end

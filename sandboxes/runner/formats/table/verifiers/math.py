@@ -19,7 +19,11 @@ _INLINE = re.compile(r"\$\$?([^$]+)\$\$?|\\\((.+?)\\\)")
 _NAMES = {"sin", "cos", "tan", "log", "exp", "sqrt"}
 # math-verify would add these two numbers up.
 _SIDE_BY_SIDE = re.compile(r"(?<![\^_/\d])\d+\s+\d++(?!/)")
-_HEDGE = re.compile(r"\d|\b(or|not)\b|n't\b", re.IGNORECASE)
+_HEDGE = re.compile(r"\d|\b(or|not|maybe|hundred|thousand|\w+illion)s?\b|n't\b", re.IGNORECASE)
+_THOUSANDS = re.compile(r"(?<=\d)(?:,?\\[,!])(?=\d{3}(?!\d))")
+_SPACE = re.compile(r"\\(?:[,;:! ]|q?quad\b)|~")
+# math-verify rounds to six places, so it takes all small numbers for one.
+NOISE, SMALL, CLOSE = 1e-100, 0.01, 1e-3
 
 
 def expect(answer: str, choices: list[Choice], rules: Rules) -> Check:
@@ -35,14 +39,31 @@ def _equal(wanted: str, text: str) -> bool:
     # math-verify would pick one number out of a sentence, or out of several marked answers.
     if replies.is_marked(text) or len(text := _expression(text)) > LONGEST:
         return False
-    if _SIDE_BY_SIDE.search(text) and not _SIDE_BY_SIDE.search(wanted):
+    wanted, text = (_SPACE.sub(" ", _THOUSANDS.sub("", each)) for each in (wanted, text))
+    if any(has(text) and not has(wanted) for has in (_SIDE_BY_SIDE.search, _hedges_in_words)):
         return False
     if "".join(text.split()) == "".join(wanted.split()):
         return True
     if _is_prose(text) or not _has_sides_of(wanted, text):
         return False
     gold, given = _parse(wanted), _parse(text)
-    return bool(_library().verify(gold, given, timeout_seconds=None, raise_on_error=True))
+    agree = _library().verify(gold, given, timeout_seconds=None, raise_on_error=True)
+    return bool(agree) and not _are_small_and_apart(gold[0], given[0])
+
+
+def _hedges_in_words(text: str) -> bool:
+    """math-verify drops what `\\text` holds, taking it for a unit."""
+    return any(map(_HEDGE.search, _TEXT.findall(text)))
+
+
+def _are_small_and_apart(*expressions: Any) -> bool:
+    sides = [getattr(each, "rhs", each) for each in expressions]
+    if not all(getattr(side, "is_number", False) and side.is_finite for side in sides):
+        return False
+    one, other = (side.doit().evalf() for side in sides)
+    largest = max(abs(one), abs(other))
+    # An expression that is zero, such as sin(1)^2 + cos(1)^2 - 1, evaluates to almost zero.
+    return bool(NOISE < largest < SMALL and abs(one - other) > CLOSE * largest)
 
 
 def _expression(text: str) -> str:

@@ -26,15 +26,24 @@ _SPELLINGS = {
     "\\$": "$",
     "\\%": "%",
     "**": "",
+    "^{\\circ}": "°",
+    "^\\circ": "°",
+    "\\,": "\N{NARROW NO-BREAK SPACE}",
+    "\\ ": " ",
 }
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _GROUP_SPACE = re.compile(r"(?<=\d)[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}](?=\d{3})")
-_PROSE = re.compile(r"(?:[^\W\d]|[\s.,:;=%°'\"$€£¥₩]|(?<=[a-z])[-/](?=[a-z]))*+", re.IGNORECASE)
-# Words beside a number that hedge it, change it, or are another.
+_LATEX_TEXT = re.compile(r"\\(?:text\w*|mathrm|mathbf)\{([^{}]*)\}")
+_UNIT_POWER = re.compile(r"(?:(?<=[a-z]{2})|(?<=\bm))(?:\^\{?[23]\}?|[²³])(?!\d)")
+_PROSE = re.compile(r"(?:[^\W\d]|[\s.,:;=%°'\"$€£¥₩()]|(?<=[a-z])[-/](?=[a-z]))*+", re.IGNORECASE)
+# Words beside a number that hedge it, deny it, change it, or are another.
 _CHANGES_IT = re.compile(
-    r"\b(or|not|than|least|most|between|under|over|above|below|minus|negative|plus|times|half"
-    r"|squared|cubed|root|sqrt|pi|π|nan|inf|infinity|zero|one|two|three|four|five|six|seven|eight"
-    r"|nine|ten|dozen|hundred|thousand|[mb]illion|trillion)\b|n't\b",
+    r"\b(or|maybe|perhaps|than|least|most|between|under|over|above|below"
+    r"|not|cannot|never|no|wrong|incorrect|false|except"
+    r"|minus|negative|plus|times|half|twice|double|triple|squared|cubed|root|sqrt|log|ln|sin|cos"
+    r"|tan|exp|pi|π|nan|inf|infinity|zero|one|two|three|four|five|six|seven|eight|nine|eleven"
+    r"|twelve|twenty|(thir|fo?ur|for|fif|six|seven|eigh|nine)(teen|ty)"
+    r"|(ten|dozen|hundred|thousand|(m|b|tr)illion)(th)?s?)\b|n't\b",
     re.IGNORECASE,
 )
 _MULTIPLIER = re.compile(r"(k|M|B|bn|e|i|j|x)\b")
@@ -70,7 +79,7 @@ def written_alone(text: str, decimal: str = ".") -> Fraction | None:
 
 def _stated(text: str) -> Fraction | None:
     """The only number in the text, provided that the words around it leave it as it is."""
-    text = _respelt(text)
+    text = _UNIT_POWER.sub("", _respelt(_LATEX_TEXT.sub(r"\1", text)))
     if len(text) > LONGEST or not (match := _NUMBER.search(text)):
         return None
     before, after = text[: match.start()], text[match.end() :]
