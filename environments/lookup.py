@@ -43,7 +43,7 @@ def find_environment(actor: Actor, reference: Reference) -> Environment:
     named = visible.filter(owner__name=reference.owner, name=reference.name)
     if environment := named.select_related("owner").first():
         return environment
-    others = visible.values_list("owner__name", "name")[:1000]
+    others = visible.filter(has_been_ready=True).values_list("owner__name", "name")[:1000]
     wanted = str(reference._replace(version=""))
     hint = _did_you_mean(wanted, map("/".join, others)) or "An environment is named owner/name."
     raise HubError(404, "unknown_environment", f"There is no environment {wanted!r}.", hint)
@@ -65,7 +65,8 @@ def find_release(actor: Actor, reference: Reference) -> Release:
         named = releases.filter(id=environment.latest_id) if environment.latest_id else releases
     if release := named.select_related("build").first():
         return release
-    hint = f"Its versions are {', '.join(releases.values_list('version', flat=True)[:20])}."
+    versions = ", ".join(releases.values_list("version", flat=True)[:20])
+    hint = f"Its versions are {versions}." if versions else "None of its builds has succeeded."
     raise HubError(404, "unknown_release", f"There is no release {str(reference)!r}.", hint)
 
 

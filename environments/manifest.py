@@ -50,6 +50,8 @@ class BadManifest(ValueError):
 class Tasks(Struct):
     private: list[str] = []
     held_out: list[str] = []
+    # Fields and splits to show, although they look like giveaways or the last release hid them.
+    public: list[str] = []
 
     # A table's columns. Its build fills in what is absent; an empty value means that it has none.
     prompt: str = ""
@@ -57,7 +59,6 @@ class Tasks(Struct):
     split: str | None = None
     context: list[str] | None = None
     choices: list[str] | None = None
-    public: list[str] = []
     answer_form: AnswerForm = ""
 
     # How a table's file is read.

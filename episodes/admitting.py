@@ -70,7 +70,7 @@ async def check(ticket: Ticket) -> None:
 
 def check_quota(player: User, playing: int) -> None:
     if playing >= (most := quotas.live_episodes(player.owner)):
-        detail = f"You have {playing:,} live episodes, and your quota is {most:,}."
+        detail = f"You are at your quota of live episodes, which is {most:,}."
         hint = "Close some, or ask the hub's operator for more."
         raise HubError(429, "quota_exceeded", detail, hint)
 

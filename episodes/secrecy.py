@@ -33,5 +33,5 @@ def discreet(fault: Fault, manifest: Manifest) -> Fault:
     if not (manifest.has_answers and fault.traceback):
         return fault
     named = _EXCEPTION.match(fault.detail)
-    detail = f"{named[0] if named else 'An error'}, whose message only writers may see."
+    detail = f"{named[0] if named else 'An error'}. Its message is in the traceback, for writers."
     return structs.replace(fault, detail=detail)

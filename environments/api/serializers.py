@@ -15,6 +15,7 @@ class DistributionSerializer(serializers.ModelSerializer[Distribution]):
 
 class ReleaseSerializer(serializers.ModelSerializer[Release]):
     environment = serializers.StringRelatedField[Environment]()
+    private = serializers.BooleanField(source="environment.private")
     error = serializers.CharField(source="job.error")
     build = serializers.SlugRelatedField[Any](slug_field="digest", read_only=True)
     manifest = serializers.JSONField(source="manifest_data")
@@ -27,7 +28,7 @@ class ReleaseSerializer(serializers.ModelSerializer[Release]):
         fields = [
             *("environment", "version", "status", "error", "job", "digest", "size", "build"),
             *("manifest", "variants", "page", "created_at", "yanked_at", "yank_reason"),
-            *("quarantined", "distributions"),
+            *("private", "quarantined", "distributions"),
         ]
 
 

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Case, Exists, Expression, F, OuterRef, Q, QuerySet, When
+from django.utils import timezone
 
 from accounts import access
 from accounts.models import Actor, Role
@@ -14,6 +16,7 @@ from jobs.models import Job
 
 MOST_WORDS = 8
 MOST_CHOICES = 12
+FAILURES_SHOWN_FOR = timedelta(hours=1)
 
 _COLUMNS = {"task_type": "latest__task_type", "format": "latest__format", "owner": "owner__name"}
 _SEARCHED = ("name", "owner__name", "latest__description", "latest__tags", "latest__task_type")
@@ -78,7 +81,7 @@ def load(ids: Sequence[int]) -> list[Environment]:
 
 
 def unfinished(actor: Actor) -> list[Release]:
-    """Builds in progress, then the failures that no later release has put right."""
+    """Builds in progress, then the actor's recent failures that no later release put right."""
     visible = Release.objects.visible_to(actor).select_related("environment__owner", "job")
     releases = visible.defer("readme", "variants_data")
     later = Release.objects.filter(
@@ -86,7 +89,10 @@ def unfinished(actor: Actor) -> list[Release]:
     )
     # By the job's status, which has an index.
     failed = releases.filter(
-        ~Exists(later), job__status__in=[Job.Status.FAILED, Job.Status.CANCELLED]
+        ~Exists(later),
+        job__status__in=[Job.Status.FAILED, Job.Status.CANCELLED],
+        published_by=actor.pk,
+        created_at__gt=timezone.now() - FAILURES_SHOWN_FOR,
     )
     return [*releases.filter(job__status__in=Job.OPEN)[:20], *failed[:5]]
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.dispatch import receiver
 
 from environments import secrets, yanking
-from environments.builds import describing, hosting, venvs
+from environments.builds import covering, describing, hosting, venvs
 from environments.manifest import BadManifest
 from environments.models import Release
 from environments.tables.sources import BadTable
@@ -38,7 +38,8 @@ def build(lease: Lease) -> None:
     describe, failure = _DESCRIBERS[release.manifest.format]
     with _stage(lease, f"Loading {release.manifest.entry}", 0.8, failure):
         describe(release, lease)
-    _warn_of_uncovered_answers(release, lease)
+    with _stage(lease, "Checking", 0.95, "It would show what was hidden"):
+        covering.check(release, lease)
     with transaction.atomic():
         if not lease.held.select_for_update().exists():
             raise LeaseLost
@@ -56,16 +57,6 @@ def settle_release(job: Job, **kwargs: Any) -> None:
             yanking.choose_latest(release.environment)
         else:
             transaction.on_commit(lambda: shutil.rmtree(release.folder, ignore_errors=True))
-
-
-def _warn_of_uncovered_answers(release: Release, lease: Lease) -> None:
-    """Each release hides only what its own manifest says, which authors may not expect."""
-    others = release.environment.releases.filter(status=Release.Status.READY)
-    for other in others.only("environment", "version", "manifest_data")[:1]:
-        if other.manifest.has_answers and not release.manifest.has_answers:
-            lease.log(f"Warning: {other.version} hides answers, and this release hides nothing.")
-        elif release.manifest.has_answers and not other.manifest.has_answers:
-            lease.log(f"Warning: {other.version} hides nothing, and its files and tasks stay open.")
 
 
 @contextlib.contextmanager

@@ -72,7 +72,8 @@ class Columns:
     def _likeliest(self, role: str, usual: tuple[str, ...], taken: str) -> str:
         found = [name for name in among(self.names, usual) if name != taken]
         if not found:
-            raise BadTable(f"No column is named like the {role}. {self._listed()}", role)
+            headless = "If that is a task, the file has no header: give --header-row 0 too."
+            raise BadTable(f"No column is named like the {role}. {self._listed()} {headless}", role)
         if twin := [name for name in found[1:] if names.are_alike(name, found[0])]:
             raise BadTable(f"The {role} could be the column {found[0]!r} or {twin[0]!r}.", role)
         if rivals := [name for name in found[1:] if len(name) > 1]:

@@ -70,12 +70,10 @@ class Table:
         if self._left_out:
             self.notes.append(f"Incomplete rows left out: {self._left_out:,}.")
         self.columns.require(tasks.private, "private")
-        self.columns.require(tasks.public, "public")
+        self.columns.require([name for name in tasks.public if name not in self.counts], "public")
         for name in tasks.held_out:
             if name not in self.counts:
-                cause = (
-                    f"There is no split {name!r} to hold out. There are {', '.join(self.counts)}."
-                )
+                cause = f"There is no split {name!r} to hold out. It has {', '.join(self.counts)}."
                 raise BadTable(cause, "held_out")
 
     def private(self) -> list[str]:

@@ -54,12 +54,12 @@ def among(columns: Iterable[str], names: tuple[str, ...]) -> list[str]:
     """The columns that have one of these names, the likeliest first."""
     ranks = _ranks(names)
     found = {c: ranks[key] for c in columns if (key := _key(c.rpartition(".")[2])) in ranks}
-    return sorted(found, key=lambda column: (column.count("."), found[column]))
+    return sorted(found, key=lambda column: (*_remoteness(column), found[column]))
 
 
 def are_alike(one: str, other: str) -> bool:
     """Whether neither name is likelier, as with `answer` and `answers`, or `a.id` and `b.id`."""
-    keys = {(name.count("."), _key(name.rpartition(".")[2])) for name in (one, other)}
+    keys = {(_remoteness(name), _key(name.rpartition(".")[2])) for name in (one, other)}
     return len(keys) == 1
 
 
@@ -75,6 +75,10 @@ def split_in(title: str) -> str:
     """The split that a file, a sheet or a key is named for, as in `quiz-test` or `Train`."""
     named = [word for word in re.split(r"[\W_\d]+", title.lower()) if word in _SPLIT_TYPES]
     return named[0] if len(named) == 1 else ""
+
+
+def _remoteness(column: str) -> tuple[bool, int]:
+    return column.startswith(("extra_info.", "metadata.", "meta.")), column.count(".")
 
 
 @functools.cache

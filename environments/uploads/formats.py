@@ -59,7 +59,7 @@ _COMPLETIONS = {"ors": _complete_ors, "table": _complete_table}
 
 def _table_keys(manifest: Manifest) -> list[str]:
     """The keys that are set, and that mean nothing for code."""
-    shared = ("private", "held_out", "range", "total")
+    shared = ("private", "held_out", "public", "range", "total")
     sections = {"tasks": (manifest.tasks, Tasks()), "verifier": (manifest.verifier, Verifier())}
     return [
         f"{section}.{key}"

@@ -56,6 +56,7 @@ class UploadForm(forms.Form):
     choices = Names(required=False)
     private_columns = Names(required=False)
     public_columns = Names(required=False)
+    public_splits = Names(required=False)
     held_out = Names(required=False)
     answer_form = forms.CharField(required=False)
     encoding = forms.CharField(required=False)
@@ -90,6 +91,7 @@ class UploadForm(forms.Form):
         # The page says "public" of each column that it offers to hide, and a tick overrules that.
         hidden = fields.get("private_columns", [])
         fields["public_columns"] = [c for c in fields.get("public_columns", []) if c not in hidden]
+        fields["public_columns"] += fields.get("public_splits", [])  # The manifest has one list.
         return fields
 
     def table_options(self) -> Options:

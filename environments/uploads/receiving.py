@@ -41,7 +41,7 @@ def publish(user: User, form: UploadForm) -> Release:
             name = name or wrapping.default_name(file_name)
             file = stack.enter_context(wrapping.wrapped(file, options))
         elif options:
-            detail = f"These options are for a lone table, and {file_name} is a package."
+            detail = "These options are for a lone table, and this is a folder or a package."
             hint = f"Set {', '.join(sorted(options))} in its rollyard.toml."
             raise HubError(422, "invalid", detail, hint)
         if fields["owner"] and "/" not in name:

@@ -50,7 +50,7 @@ def effect(release: Release | None, package: Package, label: Label | None) -> Ef
         return _effect_of_file(release, files, package, label)
     if not label and not files and release.digest == package.contents.digest:
         return Effect.NOTHING
-    raise _taken(release, "exists with other files")
+    raise _taken(release, "exists with other files or options")
 
 
 def joint_rules(release: Release, package: Package) -> tuple[list[str], list[str]]:

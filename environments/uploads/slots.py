@@ -47,7 +47,7 @@ def valid_name(wanted: str) -> str:
     try:
         validate_name(name := normalise(wanted))
     except ValidationError as error:
-        raise HubError(400, "bad_name", error.messages[0], "Publish it under another.") from None
+        raise HubError(400, "bad_name", error.messages[0], "Give another with --name.") from None
     return name
 
 

@@ -144,3 +144,9 @@ def test_usage_shows_each_quota_and_what_counts_against_it(team, settings):
         "live_episodes": {"used": 1, "quota": 5},
     }
     assert log_of(team.organisation)[-1] == "The operator set the storage quota of acme"
+
+
+def test_json_is_understood_when_curl_calls_it_a_form(team):
+    client, form = rows.program(team.outsider), "application/x-www-form-urlencoded"
+    assert client.post("/api/v1/orgs", '{"name": "curled"}', form).json()["name"] == "curled"
+    assert client.post("/api/v1/orgs", "name=formed", form).json()["name"] == "formed"

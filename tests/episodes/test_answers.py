@@ -136,11 +136,16 @@ def test_a_rule_that_would_hide_nothing_fails_the_build(admin, tmp_path, rule, c
     assert cause in admin.try_publish(package, "--name", "misspelt")["error"]
 
 
-def test_a_release_that_forgets_the_rules_is_warned_about(outsider, tmp_path):
-    (tmp_path / "sums.csv").write_text("question,answer\nTwo and two?,4\n")
-    outsider.publish(tmp_path / "sums.csv")
-    outcome = outsider.try_publish(write(tmp_path / "code"), "--name=sums", "--version=2")
-    assert "0.1.0 hides answers, and this release hides nothing" in outcome["log"]
+def test_a_new_version_cannot_show_by_accident_what_the_last_one_hid(outsider, tmp_path):
+    def publish(version, *options):
+        return outsider.try_publish(table, f"--version={version}", *options)
+
+    (table := tmp_path / "sums.csv").write_text("q,a,split,level\n1+1,2,train,x\n2+2,4,test,y\n")
+    publish(1, "--held-out=test", "--private-column=level")
+    assert "hides 'level', 'test', and this one would not" in publish(2)["error"]
+    assert publish(2, "--public-split=test", "--private-column=level")["status"] == "ready"
+    table.write_text("q,a\n1+1,2\n")
+    assert publish(3)["status"] == "ready"
 
 
 def test_a_secret_named_like_a_private_field_does_not_uncover_it(outsider, vault):

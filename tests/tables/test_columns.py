@@ -98,7 +98,7 @@ def test_the_terms_of_a_sum_are_not_options():
         ("q,answer\nx,1", {"private": ["anser"]}, "The nearest is 'answer'"),
         ("q,a\nx,1", {"prompt": "a", "answer": "a"}, "would show players the answer"),
         ("q,a\nx,1", {"public": ["a"]}, "would show players the answer"),
-        ("q,a\nx,1", {"held_out": ["test"]}, "no split 'test' to hold out. There are train."),
+        ("q,a\nx,1", {"held_out": ["test"]}, "no split 'test' to hold out. It has train."),
         ("q,a,split\nx,1,train\ny,2,", {}, "Row 3: its split, in 'split', is empty"),
         ("q,a,rollyard_task\nx,1,2", {}, "Rename that column"),
         ("q,a\nx,1\ny,NaN", {"verifier": {"kind": "numeric"}}, "Row 3: its answer, 'NaN', is not"),
@@ -183,3 +183,8 @@ def test_options_that_say_which_is_right_are_private():
 def test_lettered_columns_are_options_when_the_answers_spell_one_out():
     table = "question,A,B,C,answer\nWhich is Swiss?,Cork,Lyon,Bern,Bern\n"
     assert read(table).manifest.tasks.choices == ["a", "b", "c"]
+
+
+def test_the_ground_truth_wins_over_an_answer_among_the_extras():
+    row = {"prompt": "?", "reward_model": {"ground_truth": "6"}, "extra_info": {"answer": "So 6"}}
+    assert read(lines(row)).manifest.tasks.answer == "reward_model.ground_truth"

@@ -81,7 +81,7 @@ def _code_page(source: Source, line: int) -> str:
         raise BadTable(cause, "encoding")
     text = content.decode(fitting[0], "ignore")
     example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text)
-    shown = f", which makes {example[0]!r} of line {line:,}" if example else ""
+    shown = f", so that line {line:,} has {example[0]!r}" if example else ""
     source.notes.add(f"The file is not UTF-8. It was read as {_NAMES[fitting[0]]}{shown}.")
     return fitting[0]
 

@@ -69,10 +69,14 @@ def export(
     else:
         episodes = f"{count:,} episode{'s' * (count != 1)}"
         click.echo(f"Exported {episodes}{f' to {path}' if path else ''}.", err=True)
+        if not (count or filters["include_held_out"] or format == "csv"):
+            click.echo("Held-out ones are left out without --include-held-out.", err=True)
 
 
 def _format_of(path: Path | None) -> str:
     extension = path.suffix[1:].lower() if path else ""
+    if extension in ("xlsx", "xls", "tsv", "gz", "zip"):
+        raise click.UsageError(f"An export is {', '.join(FORMATS)}, and not {extension}.")
     return extension if extension in FORMATS else "jsonl"
 
 

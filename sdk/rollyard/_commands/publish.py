@@ -40,6 +40,7 @@ def _column(flag: str, help: str, *field: str, multiple: bool = False) -> Callab
 @click.option("--held-out", metavar="SPLIT", multiple=True, help="A split to hold out. Repeatable.")
 @_column("--private-column", "A column to hide. Repeatable.", "private_columns", multiple=True)
 @_column("--public-column", "One to show, whatever its name.", "public_columns", multiple=True)
+@click.option("--public-split", "public_splits", multiple=True, help="One to hold out no longer.")
 @click.option("--answer-form", type=click.Choice(ANSWER_FORMS), help="How the answers are written.")
 @click.option("--case-sensitive", is_flag=True, default=None, help="For exact and regex.")
 @click.option("--tolerance", type=click.FloatRange(0), help="How far off numeric lets one be.")
@@ -67,6 +68,8 @@ def publish(
         result = {key: release[key] for key in ("environment", "version")}
         result["url"] = api.url + release["page"]
         result["error"] = _follow(api, release["job"], console)
+        if not (result["error"] or release["private"]):
+            console.print(f"{release['environment']} is public. --private would hide it.")
     except (HubError, _credentials.NoCredentials, OSError) as error:
         result["error"] = str(error)
     result["status"] = "failed" if result["error"] else "ready"

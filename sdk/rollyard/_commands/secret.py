@@ -17,11 +17,13 @@ def secret() -> None:
     """Manage the secrets that an environment's episodes get."""
 
 
-@secret.command("set")
+@secret.command("set", context_settings={"allow_extra_args": True})
 @environment_argument
 @click.argument("name")
 def set_secret(environment: str, name: str) -> None:
     """Store a secret. Its value is asked for, or read from standard input."""
+    if "=" in name or click.get_current_context().args:
+        raise click.UsageError("Leave the value out, so that no history keeps it. It is asked for.")
     path, api = _path(environment, name), Api(_credentials.find())
     value = click.prompt("Value", hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
     api.request("PUT", path, json={"value": value.removeprefix("\ufeff").rstrip("\r\n")})

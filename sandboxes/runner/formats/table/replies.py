@@ -9,7 +9,10 @@ MOST_MARKS = 100
 _BOX = re.compile(r"\\(?:boxed|fbox)\s{0,9}\{")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _TAGGED = re.compile(r"<answer>((?:(?!</?answer>).)*)</answer>", re.DOTALL | re.IGNORECASE)
-_ANNOUNCED = re.compile(r"\banswer[*_]{0,2}(?: is\b:?| ?:)(?:\*\*(?=\s))?\s*+(.+)", re.IGNORECASE)
+_ANNOUNCED = re.compile(
+    r"\b(?:answer|correct (?:option|choice)|정답)[*_]{0,2}(?: is\b:?| ?:)(?:\*\*(?=\s))?\s*+(.+)",
+    re.IGNORECASE,
+)
 _CONCLUDED = re.compile(r"^[ *#]{0,9}(?:final )?answer[*_]{0,2} ?:.+", re.IGNORECASE | re.MULTILINE)
 # On any line but the last, this is a Markdown heading.
 _HASHED = re.compile(r"^####[ \t]*+(.+)\Z", re.MULTILINE)
@@ -38,6 +41,11 @@ def readings(reply: str) -> list[str]:
 def final(answer: str) -> str:
     """A table's worked solution stands for the answer that it marks."""
     return (readings(answer) or [answer])[-1]
+
+
+def is_worked(answer: str) -> bool:
+    """Whether a table's answer is a solution that ends in its result, as GSM8K's and MATH's do."""
+    return bool(_HASHED.search(answer) or _BOX.search(answer))
 
 
 def is_marked(text: str) -> bool:

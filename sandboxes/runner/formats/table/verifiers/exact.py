@@ -4,9 +4,9 @@ import contextlib
 import re
 
 from ..choices import Choice
-from ..replies import LONGEST_ANSWER, folded
+from ..replies import LONGEST_ANSWER, bare, final, folded, is_worked
 from ..rules import BadTask, Rules
-from . import choice
+from . import choice, numeric
 from .base import Check, Verifier
 
 
@@ -15,6 +15,9 @@ def expect(answer: str, choices: list[Choice], rules: Rules) -> Check:
         raise BadTask(f"its answer is longer than {LONGEST_ANSWER:,} characters.", "answer")
     if "think>" in answer:
         raise BadTask("its answer holds a think tag, and thinking is never judged.", "answer")
+    if is_worked(answer) and (result := final(answer)) != answer and result != bare(answer):
+        is_number = numeric.written_alone(result) is not None
+        return (numeric.expect if is_number else expect)(result, choices, rules)
     # Nothing else is taken off: in a table, quotes or a final `..` may be the point.
     plain = answer[:-1] if re.search(r"[^\W\d]\.\Z", answer) else answer
     wanted = {folded(text, rules.case_sensitive) for text in (answer, plain)}
