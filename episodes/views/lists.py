@@ -16,7 +16,7 @@ from episodes.finding.selections import Position
 from episodes.views import charts
 
 # How many of the newest episodes the figures count. Each has to be read to find a text.
-COUNTED, COUNTED_WITH_TEXT = 5000, 1000
+COUNTED, COUNTED_WITH_TEXT = 1000, 200
 # The filters that are folded away until one is used.
 FURTHER = ("variant", "split", "index", "model", "player", "custom", "reward", "reward_below")
 SUGGESTIONS = 200
