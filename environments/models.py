@@ -24,9 +24,6 @@ class EnvironmentQuerySet(models.QuerySet["Environment"]):
         public = models.Q(private=False, has_been_ready=True)
         return self.filter(public | models.Q(owner__in=access.owners(actor)))
 
-    def writable_by(self, actor: Actor) -> EnvironmentQuerySet:
-        return self.filter(owner__in=access.owners(actor, Role.WRITER))
-
 
 class Environment(models.Model):
     owner = models.ForeignKey(Owner, models.PROTECT, related_name="environments")

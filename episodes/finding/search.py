@@ -10,7 +10,7 @@ SECONDS = 0.04
 def newest(selection: Selection, limit: int, after: Position = NEWEST) -> Found:
     with index.snapshot() as snapshot:
         if snapshot is None:
-            return tables.newest(selection.episodes(), selection.text, after, limit, 2 * SECONDS)
+            return tables.newest(selection.episodes, selection.text, after, limit, 2 * SECONDS)
         indexed = snapshot.newest(selection, after, limit, SECONDS)
         lacking = selection.among(snapshot.lacking())
     recent = tables.newest(lacking, selection.text, after, limit, SECONDS)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple, Self
 from uuid import UUID
 
@@ -101,6 +102,7 @@ class Selection:
     # Players may look at their own held-out episodes, but only writers may download any.
     own_held_out: bool = True
 
+    @cached_property
     def episodes(self) -> EpisodeQuerySet:
         """Narrowed by everything but the text."""
         conditions = [Q((f"{FACETS[name]}__in", values)) for name, values in self.facets.items()]
@@ -117,4 +119,4 @@ class Selection:
 
     def among(self, few: EpisodeQuerySet) -> EpisodeQuerySet:
         """Each is looked up by its id. Given the choice, SQLite would read a whole release."""
-        return few.filter(Exists(self.episodes().filter(id=OuterRef("id"))))
+        return few.filter(Exists(self.episodes.filter(id=OuterRef("id"))))

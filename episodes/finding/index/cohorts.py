@@ -4,7 +4,10 @@ import json
 import sqlite3
 from collections.abc import Iterable
 
+from django.db.models import Q
+
 from accounts import access
+from accounts.models import Role
 from environments.models import Environment
 from episodes.finding.selections import Selection, microseconds
 
@@ -38,11 +41,14 @@ def _rights(selection: Selection) -> Iterable[tuple[int, bool, int | None]]:
     visible = Environment.objects.visible_to(actor)
     if "environment" in selection.facets:
         visible = visible.filter(id__in=selection.facets["environment"])
-    written = set(visible.writable_by(actor).values_list("id", flat=True))
-    teams = {membership["owner"] for membership in access.owners(actor)}
-    for id, owner, opened in visible.values_list("id", "owner", "episodes_public_since"):
+    teams = Q(owner__in=access.owners(actor))
+    written = Q(owner__in=access.owners(actor, Role.WRITER))
+    rights = visible.annotate(reads=teams, writes=written)
+    for id, opened, reads, writes in rights.values_list(
+        "id", "episodes_public_since", "reads", "writes"
+    ):
         since = microseconds(opened) if opened else None
-        yield id, id in written, 0 if owner in teams else since
+        yield id, writes, 0 if reads else since
 
 
 def _conditions(selection: Selection) -> Iterable[str]:
