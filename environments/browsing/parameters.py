@@ -4,29 +4,16 @@ An author wrote the schema, so any part may have the wrong type or refer to itse
 """
 
 import itertools
-import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-Schema = dict[str, Any]
+from rollyard._schemas import Schema, as_dict, as_list, dumps, limits
 
 DEEPEST = 3
 MOST_ROWS = 100
 WIDEST = 12
 
 _EXAMPLES: Schema = {"string": "example", "boolean": False, "null": None}
-_BOUNDS = {
-    "minimum": "at least {}",
-    "exclusiveMinimum": "above {}",
-    "maximum": "at most {}",
-    "exclusiveMaximum": "below {}",
-    "minLength": "length at least {}",
-    "maxLength": "length at most {}",
-    "minItems": "length at least {}",
-    "maxItems": "length at most {}",
-    "pattern": "matches {}",
-    "default": "default {}",
-}
 
 
 class Parameter(NamedTuple):
@@ -49,12 +36,11 @@ def example(schema: Schema | None) -> Schema:
 
 def _rows(node: Any, root: Schema, prefix: str, depth: int) -> Iterator[Parameter]:
     parent = _options(node, root)[0]
-    for name, inner in _dict(parent.get("properties")).items():
+    for name, inner in as_dict(parent.get("properties")).items():
         field = _options(inner, root)[0] | _resolve(inner, root)
-        required = name in _list(parent.get("required"))
-        notes = [text.format(_json(field[key])) for key, text in _BOUNDS.items() if key in field]
+        required = name in as_list(parent.get("required"))
         description = str(field.get("description", ""))
-        yield Parameter(prefix + name, _type(inner, root), required, description, ", ".join(notes))
+        yield Parameter(prefix + name, _type(inner, root), required, description, limits(field))
         if depth < DEEPEST:
             path = f"{prefix}{name}[]." if "items" in field else f"{prefix}{name}."
             yield from _rows(field.get("items", field), root, path, depth + 1)
@@ -64,7 +50,7 @@ def _type(node: Any, root: Schema, depth: int = 0) -> str:
     names: list[str] = []
     for option in _options(node, root):
         if choices := _choices(option):
-            names += map(_json, choices)
+            names += map(dumps, choices)
         elif "items" in option and depth < 2:
             names.append(f"array of {_type(option['items'], root, depth + 1)}")
         else:
@@ -74,7 +60,7 @@ def _type(node: Any, root: Schema, depth: int = 0) -> str:
 
 def _example(node: Any, root: Schema, depth: int) -> Any:
     field = _options(node, root)[0]
-    if given := _list(field.get("examples")) or _choices(field):
+    if given := as_list(field.get("examples")) or _choices(field):
         return given[0]
     kind = str(_kinds(field)[0])
     if kind in ("integer", "number"):
@@ -83,43 +69,31 @@ def _example(node: Any, root: Schema, depth: int) -> Any:
     if kind == "array":
         return [_example(field.get("items"), root, depth + 1)] if depth < DEEPEST else []
     if kind == "object" or "properties" in field:
-        fields = _dict(field.get("properties")) if depth < DEEPEST else {}
-        wanted = [name for name in fields if name in _list(field.get("required"))][:WIDEST]
+        fields = as_dict(field.get("properties")) if depth < DEEPEST else {}
+        wanted = [name for name in fields if name in as_list(field.get("required"))][:WIDEST]
         return {name: _example(fields[name], root, depth + 1) for name in wanted}
     return _EXAMPLES.get(kind, "example")
 
 
 def _options(node: Any, root: Schema) -> list[Schema]:
     field = _resolve(node, root)
-    union = _list(field.get("anyOf") or field.get("oneOf") or field.get("allOf"))
+    union = as_list(field.get("anyOf") or field.get("oneOf") or field.get("allOf"))
     return [_resolve(option, root) for option in union[:WIDEST]] or [field]
 
 
 def _resolve(node: Any, root: Schema) -> Schema:
-    field = _dict(node)
+    field = as_dict(node)
     if not isinstance(reference := field.get("$ref"), str):
         return field
     target = root
     for key in reference.split("/")[1:]:
-        target = _dict(target.get(key))
+        target = as_dict(target.get(key))
     return target | field
 
 
 def _kinds(field: Schema) -> list[Any]:
-    return _list(field.get("type")) or [field.get("type") or "any"]
+    return as_list(field.get("type")) or [field.get("type") or "any"]
 
 
 def _choices(field: Schema) -> list[Any]:
-    return [field["const"]] if "const" in field else _list(field.get("enum"))
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _dict(value: Any) -> Schema:
-    return value if isinstance(value, dict) else {}
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
+    return [field["const"]] if "const" in field else as_list(field.get("enum"))

@@ -61,8 +61,19 @@ def fields(schema: Any) -> list[Field] | None:
         return None
     if root.kind == "object":
         return root.parts
-    takes_nothing = _dict(schema).get("properties") == {} and not schema.get("additionalProperties")
+    takes_nothing = as_dict(schema).get("properties") == {} and not schema.get(
+        "additionalProperties"
+    )
     return [] if takes_nothing else None
+
+
+def limits(schema: Schema) -> str:
+    """A field's bounds and its default, in words."""
+    return ", ".join(
+        text.format(dumps(schema[key])[:100])
+        for key, text in _LIMITS.items()
+        if schema.get(key) not in (None, [], {})
+    )
 
 
 def dumps(value: Any) -> str:
@@ -86,17 +97,13 @@ class _Reader:
         made = Field(name, "json", required, nullable)
         made.offers_null = nullable and (required or schema.get("default", ...) is not None)
         made.description = str(schema.get("description") or "").strip()
-        made.limits = ", ".join(
-            text.format(dumps(schema[key])[:100])
-            for key, text in _LIMITS.items()
-            if schema.get(key) not in (None, [], {})
-        )
+        made.limits = limits(schema)
         self._shape(made, schema, within)
         return made
 
     def _shape(self, made: Field, schema: Schema, within: tuple[int, ...]) -> None:
         kind, choices = schema.get("type"), _choices(schema)
-        inner = _dict(schema.get("items" if kind == "array" else "properties"))
+        inner = as_dict(schema.get("items" if kind == "array" else "properties"))
         may_nest = bool(inner) and id(inner) not in within and len(within) < DEEPEST
         within = (*within, id(inner))
         if 0 < len(choices) <= MOST_CHOICES:
@@ -108,7 +115,7 @@ class _Reader:
         elif kind == "array" and may_nest and "prefixItems" not in schema:
             made.kind, made.parts = "array", [self.read("", inner, required=True, within=within)]
         elif kind in ("object", None) and may_nest:
-            needed = _list(schema.get("required"))
+            needed = as_list(schema.get("required"))
             made.kind = "object"
             made.parts = [
                 self.read(name, part, required=name in needed, within=within)
@@ -117,19 +124,19 @@ class _Reader:
 
     def _flatten(self, node: Any) -> tuple[Schema, bool]:
         """Follow references and unwrap unions of one, and say whether null was among them."""
-        schema, nullable = dict(_dict(node)), False
+        schema, nullable = dict(as_dict(node)), False
         for _ in range(MOST_HOPS):
             union = next((key for key in ("anyOf", "oneOf", "allOf") if key in schema), None)
             if "$ref" in schema:
                 schema = self._target(schema.pop("$ref")) | schema
             elif union:
-                options = [_dict(option) for option in _list(schema.pop(union))]
+                options = [as_dict(option) for option in as_list(schema.pop(union))]
                 others = [option for option in options if option.get("type") != "null"]
                 nullable |= len(others) < len(options)
                 schema = _only(others) | schema
             else:
                 break
-        if kinds := _list(schema.get("type")):
+        if kinds := as_list(schema.get("type")):
             others = [kind for kind in kinds if kind != "null"]
             nullable |= len(others) < len(kinds)
             schema["type"] = others[0] if len(others) == 1 else "any"
@@ -138,9 +145,9 @@ class _Reader:
     def _target(self, reference: Any) -> Schema:
         if not isinstance(reference, str) or not reference.startswith("#"):
             return {}
-        target = _dict(self._root)
+        target = as_dict(self._root)
         for key in reference.split("/")[1:]:
-            target = _dict(target.get(key.replace("~1", "/").replace("~0", "~")))
+            target = as_dict(target.get(key.replace("~1", "/").replace("~0", "~")))
         return target
 
 
@@ -155,12 +162,12 @@ def _only(options: list[Schema]) -> Schema:
 def _choices(schema: Schema) -> list[Any]:
     if "const" in schema:
         return [schema["const"]]
-    return _list(schema.get("enum")) or [True, False] * (schema.get("type") == "boolean")
+    return as_list(schema.get("enum")) or [True, False] * (schema.get("type") == "boolean")
 
 
-def _dict(value: Any) -> Schema:
+def as_dict(value: Any) -> Schema:
     return value if isinstance(value, dict) else {}
 
 
-def _list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
