@@ -17,12 +17,13 @@ from environments import verifiers
 from environments.texts import decode
 from environments.verifiers import MATCHING, OWN, Part
 from sandboxes.containers.names import IMAGE_NAME
+from sandboxes.runner.formats import frameworks
 from sandboxes.runner.formats.table.rules import Rules
 
 MANIFEST = "rollyard.toml"
 PYPROJECT = "pyproject.toml"
 
-FORMATS = ("ors", "table")
+FORMATS = ("ors", "table", *frameworks.CLASSES)
 CLOCK_YEARS = range(1900, 2201)  # Well within what NumPy and pandas hold in nanoseconds.
 _OF_A_SUM = ("name", "success_at", "model", "answer", "parts")
 _NOT_FOR_FILES = ("unicode-escape", "raw-unicode-escape", "utf-7", "idna", "punycode")
@@ -47,6 +48,8 @@ StepLimit = Annotated[int, Meta(ge=1, le=10_000_000)]
 Timeout = Annotated[float, Meta(gt=0, le=86_400)]
 Rate = Annotated[float, Meta(ge=0, le=1)]
 Delay = Annotated[float, Meta(ge=0, le=600)]
+Level = Annotated[int, Meta(ge=0, le=1000)]
+Difficulty = Level | Annotated[dict[str, Level], Meta(max_length=50)]
 
 
 class BadManifest(ValueError):
@@ -178,6 +181,7 @@ class Config(Struct):
     tool_error_rate: Rate = 0.0
     tool_delay_rate: Rate = 0.0
     tool_delay_seconds: Delay = 1.0
+    difficulty: Difficulty | None = None
 
 
 class Manifest(Struct):
@@ -188,6 +192,8 @@ class Manifest(Struct):
     tags: Annotated[list[Tag], Meta(max_length=20)] = []
     format: str = ""  # Until the upload has been looked at.
     entry: str = ""
+    # For a framework's loader.
+    arguments: dict[str, Any] = {}
     data: str = ""
     dependencies: list[str] = []
     # Either one makes the release run in Docker. A Dockerfile that is not named here does not.
@@ -218,6 +224,10 @@ class Manifest(Struct):
         return bool(self.image or self.dockerfile)
 
     @property
+    def framework(self) -> type[frameworks.Framework] | None:
+        return frameworks.find(self.format) if self.format in frameworks.CLASSES else None
+
+    @property
     def has_answers(self) -> bool:
         """Whether the package holds something that players must not see."""
         tasks = self.tasks
@@ -227,7 +237,7 @@ class Manifest(Struct):
 
     def for_players(self) -> "Manifest":
         verifier = verifiers.without_wording(self.verifier)
-        return msgspec.structs.replace(self, verifier=verifier)
+        return msgspec.structs.replace(self, verifier=verifier, arguments={})
 
     def table_rules(self, part: Part | None = None) -> Rules:
         """By which a table's step is judged, or by which this part is."""

@@ -44,6 +44,12 @@ class Split(Struct):
     # Whether the task file has its list, and whether one task has to be asked of its sandbox.
     listed: bool
     made: bool
+    # How many of its first tasks the file has all the same.
+    samples: Annotated[int, Meta(ge=0)] = 0
+
+    @property
+    def browsable(self) -> int:
+        return self.count if self.listed else min(self.samples, self.count)
 
 
 class Variant(Struct):
@@ -52,3 +58,16 @@ class Variant(Struct):
     sdk_version: str
     tools: Tools
     splits: list[Split]
+    # The values that each aspect of difficulty goes through, from level 0.
+    levels: dict[str, list[Any]] = {}
+
+    def objection_to(self, difficulty: int | dict[str, int]) -> str | None:
+        """One level for all may be above an aspect's highest, which then stays there."""
+        if not self.levels:
+            return f"{self.name} has no levels of difficulty."
+        for aspect, level in {}.items() if isinstance(difficulty, int) else difficulty.items():
+            if aspect not in self.levels:
+                return f"{self.name} has no {aspect[:60]!r}. It varies {', '.join(self.levels)}."
+            if level >= len(self.levels[aspect]):
+                return f"The levels of {aspect} go from 0 to {len(self.levels[aspect]) - 1}."
+        return None

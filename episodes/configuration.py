@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from msgspec import Meta, Struct, structs
 
-from environments.manifest import Delay, Manifest, Rate, StepLimit, Timeout
+from environments.manifest import Delay, Difficulty, Manifest, Rate, StepLimit, Timeout
 from episodes.shapes import Json
 
 
@@ -15,6 +15,7 @@ class Overrides(Struct, forbid_unknown_fields=True):
     tool_error_rate: Rate | None = None
     tool_delay_rate: Rate | None = None
     tool_delay_seconds: Delay | None = None
+    difficulty: Difficulty | None = None
     # Grade by the rubrics as they stood at this version, and leave them as they are.
     rubric_version: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
 
@@ -28,11 +29,12 @@ class Overrides(Struct, forbid_unknown_fields=True):
 
     def reconfigures(self, manifest: Manifest) -> bool:
         """Whether the agent plays another game. How long the hub waits for it is no part of one."""
-        config = self.applied_to(manifest)
-        return any(config[name] != value for name, value in _defaults(manifest).items())
+        config, defaults = self.applied_to(manifest), _defaults(manifest)
+        return any(config.get(name) != defaults.get(name) for name in (*defaults, "difficulty"))
 
 
 def _defaults(manifest: Manifest) -> Json:
     harness = manifest.harness
     limits = {"max_steps": harness.max_steps, "step_timeout": harness.step_timeout}
-    return limits | structs.asdict(manifest.config)
+    config = structs.asdict(manifest.config)
+    return limits | {name: value for name, value in config.items() if value is not None}

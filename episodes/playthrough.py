@@ -67,6 +67,7 @@ class Playthrough:
             "secrets": setup.secrets,
             "secrecy": self.secrecy,
             "toolset": record.config.get("toolset"),
+            "difficulty": record.config.get("difficulty"),
         }
         furnish = await moving.restorer(record) if record.world_id else None
         self.fork = await self.playable.fork(self.name, setup.variables, furnish, watch=watch)
@@ -223,8 +224,11 @@ def _answers(
     place: str, action: Action, planned: list[Injection], reply: Reply
 ) -> tuple[list[Message], list[Injection]]:
     skipped = unrun.skipped(action.calls, planned)
-    if len(reply.messages) != max(1, len(action.calls)) - len(skipped):
+    expected = max(1, len(action.calls)) - len(skipped)
+    answers, following = reply.messages[:expected], reply.messages[expected:]
+    if len(answers) < expected or any(message.role == "tool" for message in following):
         raise Faulted(Fault("environment", "bad_transition", "Not every call got one answer."))
     if not (planned or skipped):
         return reply.messages, planned
-    return unrun.weave(place, action.calls, planned, reply.messages)
+    woven, injected = unrun.weave(place, action.calls, planned, answers)
+    return woven + following, injected

@@ -152,3 +152,13 @@ class Transition(Struct):
     status: str
     injected: list[Injection] = []
     model_calls: list[ModelCall] = []
+
+    @property
+    def following(self) -> list[Message]:
+        """What the environment said once it had answered each call, or the text."""
+        return self.messages[max(1, len(self.action.calls)) :]
+
+    @property
+    def blocks(self) -> list[Block]:
+        """For the doors whose steps have one answer."""
+        return [block for message in self.messages for block in message.blocks]

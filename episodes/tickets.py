@@ -18,6 +18,7 @@ from episodes.replays import Script
 from episodes.setups import Setup
 from episodes.shapes import Json, Task
 from episodes.worlds import names
+from rollyard import HubError
 
 
 @dataclass(kw_only=True)
@@ -43,6 +44,15 @@ class Ticket:
     parent: Script | None = None
     # Used if no seed is chosen. Copies of a ticket share it, as a group must.
     drawn_seed: int = field(default_factory=lambda: random.getrandbits(32))
+
+    def __post_init__(self) -> None:
+        wanted, usual = self.config.difficulty, self.playable.release.manifest.config.difficulty
+        if (
+            wanted is not None
+            and wanted != usual
+            and (problem := self.variant.objection_to(wanted))
+        ):
+            raise HubError(422, "invalid", problem, "Correct `difficulty`, or leave it out.")
 
     @property
     def is_held_out(self) -> bool:

@@ -31,6 +31,6 @@ def tasks(request: Request, owner: str, name: str) -> Response:
     return Response(
         {
             "results": [{"split": t.split, "index": t.position, "task": t.task} for t in shown],
-            "next": following if stop < split.count else None,
+            "next": following if stop < (split.browsable or split.count) else None,
         }
     )

@@ -66,6 +66,10 @@ class Archive:
                 return _joined(member, self.chunks(member), largest)
         raise BadArchive(f"The archive has no {path}.")
 
+    def head(self, member: Member, most: int) -> bytes:
+        with damage_reported(member.path), member.open() as stream:
+            return stream.read(most)
+
     def unpack(self, folder: Path) -> None:
         self._size = 0
         for member in self.members:

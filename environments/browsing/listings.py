@@ -44,9 +44,10 @@ def page(
     indexes = range(split.count)[start:][:limit]
     if is_withheld(actor, release, split):
         return [ShownTask(split.name, i, answers.handle(split.name, i)) for i in indexes]
-    if not split.listed:
+    if not split.listed and start >= split.browsable:
         detail = f"The split {split.name!r} makes its tasks by index, and has no list."
         raise HubError(400, "index_only", detail, "Ask the ORS route task_range for them.")
+    indexes = range(split.browsable)[start:][:limit]
     specs = taskfiles.read(fetching.task_file(release), variant.name, split.name, indexes)
     rules = release.manifest.tasks
     return [

@@ -21,10 +21,8 @@ from sandboxes import backends
 from sandboxes.containers.lookup import NoImage
 from sandboxes.processes import SandboxFailed
 
-_DESCRIBERS = {
-    "ors": (describing.describe, "The environment did not load"),
-    "table": (describing.describe_table, "The table could not be published"),
-}
+_FOR_CODE = describing.describe, "The environment did not load"
+_FOR_A_TABLE = describing.describe_table, "The table could not be published"
 _BUILT = ["build", "manifest_data", "variants_data", "task_file", "task_file_size", "unforkable"]
 
 
@@ -44,7 +42,7 @@ def build(lease: Lease) -> None:
         lock = venvs.lock(release, python, lease)
     with _stage(lease, "Installing", 0.3, "The dependencies could not be installed"):
         release.build = venvs.install(release, python, lock, lease)
-    describe, failure = _DESCRIBERS[release.manifest.format]
+    describe, failure = _FOR_A_TABLE if release.manifest.format == "table" else _FOR_CODE
     with _stage(lease, f"Loading {release.manifest.entry}", 0.8, failure):
         describe(release, lease)
     with _stage(lease, "Checking", 0.95, "It would show what was hidden"):

@@ -29,6 +29,8 @@ from jobs.leases import Lease
 from sandboxes import processes
 from sandboxes.processes import SandboxFailed
 
+MOST_LOGGED = 20
+
 
 class _VariantRecord(Struct, tag="variant"):
     variant: Variant
@@ -108,7 +110,12 @@ class _Report:
     def __init__(self, lines: Iterator[bytes], manifest: Manifest) -> None:
         self.rules = manifest.tasks
         self.verifiers_fields = manifest.verifier.fields()
-        self.unseen_fields = [*self.verifiers_fields, *self.rules.private]
+        # A framework's format hides the fields that its tasks may have, as well as those they do.
+        self.unseen_fields = [
+            *self.verifiers_fields,
+            *self.rules.private * (not manifest.framework),
+        ]
+        self.difficulty = manifest.config.difficulty
         self.lines = lines
         self.variants: list[Variant] = []
         self.counts: Counter[tuple[str, str]] = Counter()
@@ -133,10 +140,18 @@ class _Report:
                     self.unforkable, self.complete = unforkable or "", True
 
     def check(self) -> None:
-        listed = {(v.name, s.name): s.count for v in self.variants for s in v.splits if s.listed}
+        listed = {(v.name, s.name): s.browsable for v in self.variants for s in v.splits}
         if not self.complete or not self.variants or Counter(listed) != self.counts:
             raise SandboxFailed("It exited before it had listed its tasks.")
         self._check_rules()
+        self._check_difficulty()
+
+    def _check_difficulty(self) -> None:
+        if self.difficulty is None:
+            return
+        for variant in [each for each in self.variants if each.levels] or self.variants:
+            if objection := variant.objection_to(self.difficulty):
+                raise BadManifest(f"config.difficulty does not fit. {objection}")
 
     def _check_rules(self) -> None:
         """A misspelt name would hide nothing, and nobody would notice."""
@@ -161,10 +176,12 @@ def _decode(line: bytes) -> Any:
 
 
 def _summarise(report: _Report, lease: Lease) -> None:
-    for variant in report.variants:
+    for variant in report.variants[:MOST_LOGGED]:
         splits = ", ".join(f"{split.name} ({split.count:,})" for split in variant.splits)
         tools = ", ".join(tool.name for tool in variant.tools.tools) or "none but the terminal one"
         lease.log(f"{variant.name}: tasks in {splits}; tools: {tools}")
+    if len(report.variants) > MOST_LOGGED:
+        lease.log(f"And {len(report.variants) - MOST_LOGGED} more variants.")
     if report.unforkable:
         lease.log(
             f"Each episode will import the code afresh, which is slower, because at import "

@@ -28,6 +28,8 @@ def sandbox(
     if manifest.format == "table":  # An episode is sent its own row, and has no use for the rest.
         orders.options = dataclasses.asdict(manifest.table_rules())
         return Spec(orders, python, mounts=[venv], image=image, release=release.id.hex)
+    if framework := manifest.framework:
+        orders.options = {"arguments": manifest.arguments, "difficulty": manifest.config.difficulty}
     orders.libraries = list(libraries)
     orders.salts = dict.fromkeys(manifest.tasks.held_out, release.salt)
     return Spec(
@@ -45,6 +47,7 @@ def sandbox(
             "OPENREWARD_URL": loopback.URL,
             "OPENREWARD_API_URL": loopback.URL,
             "OPENREWARD_SESSION_URL": loopback.URL,
+            **(framework.variables if framework else {}),
             **(FOR_MODELS if manifest.harness.models else {}),
         },
         directory=APP,

@@ -66,7 +66,7 @@ def lock(release: Release, python: Interpreter, lease: Lease) -> str:
     if manifest.dockerfile:  # Which has installed what the package declares.
         return _compile(release, python, lease, None, added, with_source=True) if added else ""
     declared = requirements.declaration(app, manifest)
-    if not declared:
+    if not (declared or manifest.framework):
         added = [*requirements.imported_sdks(app), *added]
         lease.log(f"There is no requirements.txt. Using {', '.join(added) or 'nothing'}.")
     return _compile(release, python, lease, declared, added, with_source=True)

@@ -1,4 +1,4 @@
-"""What kind of package an upload is, and where it starts, told from its files' names alone."""
+"""What kind of package an upload is, and where it starts, told without running it."""
 
 import math
 from pathlib import PurePosixPath
@@ -7,6 +7,7 @@ from environments import verifiers
 from environments.manifest import BadManifest, Manifest, Tasks, Verifier
 from environments.tables import entries
 from environments.tables.vocabulary import column_name
+from environments.uploads import frameworks
 from rollyard import HubError
 
 Range = tuple[float, float]
@@ -16,9 +17,20 @@ DEFAULT_VERIFIER = "exact"
 
 
 def complete(manifest: Manifest, paths: list[str]) -> Manifest:
+    """For the hub's own formats."""
     manifest.entry = manifest.entry and str(PurePosixPath(manifest.entry))
     manifest.format = manifest.format or _detect(manifest, paths)
+    if manifest.arguments or manifest.config.difficulty is not None:
+        key = "arguments" if manifest.arguments else "config.difficulty"
+        raise BadManifest(f"The format {manifest.format!r} has no use for {key}.")
     _COMPLETIONS[manifest.format](manifest, paths)
+    _hide_fields(manifest)
+    return manifest
+
+
+def complete_for_framework(manifest: Manifest, upload: frameworks.Upload) -> Manifest:
+    frameworks.complete(manifest, upload)
+    _complete_code(manifest, upload.paths, f"in the format {manifest.format!r}")
     _hide_fields(manifest)
     return manifest
 
@@ -33,11 +45,14 @@ def _detect(manifest: Manifest, paths: list[str]) -> str:
 
 
 def _complete_ors(manifest: Manifest, paths: list[str]) -> None:
+    _complete_code(manifest, paths, "an ORS environment")
+    manifest.entry = _server(manifest.entry, paths)
+
+
+def _complete_code(manifest: Manifest, paths: list[str], what: str) -> None:
     if keys := _table_keys(manifest):
         added = " To add to its own reward, use [[verifier.parts]]." * (keys[0] == "verifier.kind")
-        raise BadManifest(
-            f"{keys[0]} is only for a table, and this package is an ORS environment.{added}"
-        )
+        raise BadManifest(f"{keys[0]} is only for a table, and this package is {what}.{added}")
     if plan := manifest.verifier.plan:
         try:
             verifiers.check_fit(plan, manifest)
@@ -45,7 +60,6 @@ def _complete_ors(manifest: Manifest, paths: list[str]) -> None:
             raise BadManifest(f"{error}.") from None
     elif manifest.verifier.answer:
         raise BadManifest("verifier.answer needs [[verifier.parts]] that compare with it.")
-    manifest.entry = _server(manifest.entry, paths)
     manifest.data = manifest.data and str(PurePosixPath(manifest.data))
     if manifest.data not in ("", ".") and not any(
         path.startswith(f"{manifest.data}/") for path in paths

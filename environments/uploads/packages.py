@@ -15,7 +15,7 @@ from environments import manifest as manifests
 from environments.archives import Archive, BadArchive, Contents
 from environments.manifest import MANIFEST, PYPROJECT, BadManifest, Manifest
 from environments.texts import decode
-from environments.uploads import formats, metadata
+from environments.uploads import formats, frameworks, metadata
 from environments.uploads.metadata import Label, Metadata
 from rollyard import HubError
 
@@ -113,6 +113,12 @@ def _find_environment(package: Package, archive: Archive) -> None:
         manifest = _inner_manifest(package.contents, archive, inner)
     else:
         manifest = manifests.read(texts)
+    upload = frameworks.Upload(archive, package.metadata, manifest.dependencies)
+    if not (manifest.format or manifest.entry):
+        manifest.format = frameworks.recognise(upload)
+    if manifest.framework:
+        package.manifest = formats.complete_for_framework(manifest, upload)
+        return
     if package.metadata:
         manifest.entry = _distributed_entry(manifest.entry, paths)
         if not manifest.entry and not package.has_manifest:
@@ -148,7 +154,8 @@ def _inner_manifest(contents: Contents, archive: Archive, found: list[str]) -> M
         raise BadManifest(f"Both {found[0]} and {found[1]} exist. Keep one.")
     manifest = manifests.read(contents.texts | {MANIFEST: archive.read(found[0])})
     folder = PurePosixPath(found[0]).parent
-    if (entry := str(folder / (manifest.entry or formats.DEFAULT_ENTRY))) in contents.hashes:
+    named = manifest.entry or ("" if manifest.framework else formats.DEFAULT_ENTRY)
+    if (entry := str(folder / named)) in contents.hashes:
         manifest.entry = entry
     data = folder / manifest.data
     if manifest.data and any(path.startswith(f"{data}/") for path in contents.hashes):

@@ -50,7 +50,7 @@ def _split(
     shown = {"split": split, "place": place, "place_query": urlencode(place)}
     if listings.is_withheld(request.user, release, split):
         return shown | {"is_withheld": True}
-    if not (split.listed and split.count):
+    if not (split.browsable and (split.listed or 0 <= index < split.browsable)):
         return shown
     try:
         start, problem = lookup.find_index(split, index), None
@@ -61,11 +61,11 @@ def _split(
 
 
 def _pager(split: Split, start: int) -> dict[str, Any]:
-    stop = min(start + TASKS_A_PAGE, split.count)
+    stop = min(start + TASKS_A_PAGE, split.browsable)
     return {
         "start": start,
         "end": stop - 1,
         "previous": max(0, start - TASKS_A_PAGE),
-        "next": stop if stop < split.count else None,
-        "last": (split.count - 1) // TASKS_A_PAGE * TASKS_A_PAGE,
+        "next": stop if stop < split.browsable else None,
+        "last": (split.browsable - 1) // TASKS_A_PAGE * TASKS_A_PAGE,
     }

@@ -76,9 +76,12 @@ def _step(step: Transition) -> Json:
     if said := aloud(step.action.text or ""):
         shown["agent_said"] = said
     if not step.action.calls:
-        return shown | {"environment_said": _text(b for m in step.messages for b in m.blocks)}
-    exchanges = itertools.zip_longest(step.action.calls, step.messages)
-    return shown | {"calls": [_exchange(call, message) for call, message in exchanges]}
+        return shown | {"environment_said": _text(step.blocks)}
+    exchanges = itertools.zip_longest(step.action.calls, step.messages[: len(step.action.calls)])
+    shown["calls"] = [_exchange(call, message) for call, message in exchanges]
+    if step.following:
+        shown["environment_said"] = _text(b for m in step.following for b in m.blocks)
+    return shown
 
 
 def _exchange(call: Call, message: Message | None) -> Json:

@@ -130,7 +130,8 @@ class Episode:
         variant, task, made = request["variant"], request["task"], []
         if request["place"]:
             split, index = request["place"]
-            task, shown = self.package.task_to_play(variant, split, index, listed=task)
+            difficulty = request.get("difficulty")
+            task, shown = self.package.task_to_play(variant, split, index, task, difficulty)
             made = [shown] if request["task"] is None else []
         seeding.seed(request["seed"])
         self.session = self.package.start(variant, task, request["secrets"], request["toolset"])

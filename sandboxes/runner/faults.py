@@ -21,6 +21,15 @@ class Mistake(Exception):
 class VerifierFault(Mistake):
     """The verifier broke or ran out of time, so nobody knows what the answer was worth."""
 
+    raised: BaseException | None = None
+
+    @classmethod
+    def of(cls, error: BaseException) -> "VerifierFault":
+        """For a grader's own exception, whose traceback its author wants to see."""
+        blamed = cls(repr(error), "exception")
+        blamed.raised = error
+        return blamed
+
 
 class Refusal(Exception):
     """The caller asked for something that this environment does not have."""
@@ -39,6 +48,8 @@ def author_traceback(error: BaseException) -> str:
 
 
 def fault(error: BaseException, kind: str) -> Json:
+    if isinstance(error, VerifierFault) and error.raised:
+        return fault(error.raised, error.kind) | {"source": "verifier"}
     if isinstance(error, Mistake):
         source = {"source": "verifier"} if isinstance(error, VerifierFault) else {}
         return {"kind": error.kind, "detail": _printable(str(error))[:_LONGEST_DETAIL], **source}

@@ -55,6 +55,15 @@ def seed(value: int) -> None:
         reseed(value)
 
 
+def current() -> int:
+    return _seed
+
+
+def salt_of(split: str) -> str | None:
+    """The release's secret, for a split that is held out."""
+    return _salts.get(split)
+
+
 def seed_import() -> None:
     """The same in every process, and unlike any episode's seed, whose UUIDs would repeat its."""
     seed(2**64)

@@ -162,7 +162,7 @@ async def _events(visit: Visit, done: Transition, record: Episode) -> bytes:
         return sse.error(str(record.fault or "The session was deleted while this call ran."))
     if done.status == GRADING:
         return await _graded(visit, done, record)
-    (message,) = done.messages
+    message = done.messages[0]
     # An injected error reads as a tool's own report, so that the client passes it to the model.
     if message.error not in (None, UNAVAILABLE):
         text = "".join(block.text for block in message.blocks if isinstance(block, TextBlock))
@@ -189,7 +189,7 @@ def _rewards_before(record: Episode, seq: int) -> list[float]:
 
 def _output(done: Transition, metadata: Json | None, reward: float | None) -> bytes:
     output = {
-        "blocks": done.messages[0].blocks,
+        "blocks": done.blocks,
         "metadata": metadata,
         "reward": reward,
         "finished": done.status != RUNNING,

@@ -1,4 +1,4 @@
-"""The environment formats that the runner hosts. Each is a module with a `Package` class."""
+"""What the runner hosts: its own formats, each with a `Package`, and other `frameworks`."""
 
 import importlib
 import importlib.util
@@ -9,10 +9,18 @@ from .base import Package, Session
 
 __all__ = ["Package", "Session", "import_libraries", "load"]
 
+OWN = ("ors", "table", "shell", "verifier")
+
 
 def load(format: str, entry: str, options: Json) -> Package:
     seeding.seed_import()
-    package: Package = importlib.import_module(f".{format}", __name__).Package(entry, options)
+    package: Package
+    if format in OWN:
+        package = importlib.import_module(f".{format}", __name__).Package(entry, options)
+    else:
+        from .frameworks import find, hosting
+
+        package = hosting.Package(find(format), entry, options)
     seeding.adopt_generators()
     return package
 

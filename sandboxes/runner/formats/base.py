@@ -39,7 +39,7 @@ class Package(Protocol):
     def task(self, variant: str, split: str, index: int) -> Json: ...
 
     def task_to_play(
-        self, variant: str, split: str, index: int, listed: Json | None
+        self, variant: str, split: str, index: int, listed: Json | None, difficulty: Any
     ) -> tuple[Any, Json]:
         """What `start` should get for this place, and that task as JSON."""
 

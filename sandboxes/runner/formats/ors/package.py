@@ -45,7 +45,7 @@ class Package:
         return _as_json(self.variants[variant].original(split, index), split, index)
 
     def task_to_play(
-        self, variant: str, split: str, index: int, listed: Json | None
+        self, variant: str, split: str, index: int, listed: Json | None, difficulty: Any
     ) -> tuple[Any, Json]:
         """What the constructor gets for a start by index, and that task as clients see it.
 

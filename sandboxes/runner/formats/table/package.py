@@ -42,7 +42,7 @@ class Package:
         raise Refusal("A table lists its tasks, and makes none.")
 
     def task_to_play(
-        self, variant: str, split: str, index: int, listed: Json | None
+        self, variant: str, split: str, index: int, listed: Json | None, difficulty: Any
     ) -> tuple[Any, Json]:
         task = self.task(variant, split, index) if listed is None else listed
         return task, task
