@@ -4,6 +4,7 @@ import codecs
 import difflib
 import io
 import math
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
@@ -12,6 +13,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 from msgspec import Meta, Struct, field
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from environments import verifiers
 from environments.texts import decode
@@ -196,6 +198,8 @@ class Manifest(Struct):
     arguments: dict[str, Any] = {}
     data: str = ""
     dependencies: list[str] = []
+    # A range of versions, such as ">=3.13", or a version, such as "3.12".
+    python: str = ""
     # Either one makes the release run in Docker. A Dockerfile that is not named here does not.
     image: str = ""
     dockerfile: str = ""
@@ -212,6 +216,7 @@ class Manifest(Struct):
                 Requirement(dependency)
             except InvalidRequirement:
                 raise ValueError(f"The dependency {dependency!r} is not a requirement") from None
+        python_range(self.python)
         if self.image and self.dockerfile:
             raise ValueError("Both image and dockerfile are set. Keep one")
         if self.image and not IMAGE_NAME.fullmatch(self.image):
@@ -286,6 +291,18 @@ def read(files: Mapping[str, bytes]) -> Manifest:
         if not getattr(manifest, key) and isinstance(project.get(key), str):
             setattr(manifest, key, project[key][:500])
     return manifest
+
+
+def python_range(text: str) -> SpecifierSet:
+    """A bare version means any that starts so."""
+    try:
+        if len(text) > 200:
+            raise InvalidSpecifier
+        return SpecifierSet(f"=={text}.*" if re.fullmatch(r"\d+(\.\d+){0,2}", text) else text)
+    except InvalidSpecifier:
+        raise ValueError(
+            f"python is {text[:60]!r}, and must be a version or a range, such as '3.12' or '>=3.13'"
+        ) from None
 
 
 def parse_toml(name: str, content: bytes) -> dict[str, Any]:

@@ -76,6 +76,8 @@ class Build(models.Model):
 
     digest = models.CharField(max_length=64, unique=True)
     python = models.CharField(max_length=100)
+    # The hub's own did not fit, so a node's own is not taken for it, even at that minor version.
+    has_other_python = models.BooleanField(default=False, db_default=False)
     # What it runs in. With none, its interpreter is the node's.
     image = models.ForeignKey(Image, models.PROTECT, null=True, related_name="builds")
     lock = models.TextField()

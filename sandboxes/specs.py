@@ -46,6 +46,8 @@ class Spec(Struct):
     variables: dict[str, str] = {}
     directory: str = "/"
     network: bool = False
+    # The executable, or a link to it, of a Python that is needed besides the hub's own.
+    interpreter: str = ""
     # A container image to run in, in place of the host's system folders.
     image: str = ""
     # More empty folders that can be written to. Only a container has them.

@@ -16,6 +16,8 @@ from tests.settings import ON_POSTGRES, PROVIDER_SOCKET
 os.environ["OPENREWARD_DISABLE_UPDATE_CHECK"] = "1"
 for name in ("OPENREWARD_URL", "OPENREWARD_API_URL", "OPENREWARD_SESSION_URL"):
     os.environ[name] = "http://127.0.0.1:9"
+# A test that wants a Python downloaded gives its hub a mirror of its own.
+os.environ["UV_PYTHON_DOWNLOADS"] = "never"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -191,6 +191,10 @@ class User:
         assert outcome["status"] == "ready", outcome["error"]
         return outcome["environment"]
 
+    def build_log(self, environment):
+        newest = self.get(f"environments/{environment}")["releases"][0]
+        return self.get(f"jobs/{newest['job']}")["log"]
+
     def get(self, path, **params):
         return self.http.get(f"/api/v1/{path}", params=params or None).raise_for_status().json()
 

@@ -10,6 +10,7 @@ from django.dispatch import receiver
 
 from environments import secrets, yanking
 from environments.builds import covering, describing, interpreters, judging, unpacking, venvs
+from environments.builds.choosing import Choice
 from environments.manifest import BadManifest
 from environments.models import Release
 from environments.tables.sources import BadTable
@@ -34,26 +35,38 @@ def build(lease: Lease) -> None:
             judging.require_models(release)
     with _stage(lease, "Unpacking", 0, "The files could not be unpacked"):
         unpacking.provide_for_build(release, lease)
-    python = interpreters.OWN
+    image = None
     if release.manifest.needs_docker or backends.default_image():
         with _stage(lease, "Getting the image", 0.05, "The image could not be made ready"):
-            python = interpreters.of_image(release, lease)
-    with _stage(lease, "Locking dependencies", 0.1, "The dependencies could not be resolved"):
-        lock = venvs.lock(release, python, lease)
-    with _stage(lease, "Installing", 0.3, "The dependencies could not be installed"):
-        release.build = venvs.install(release, python, lock, lease)
-    describe, failure = _FOR_A_TABLE if release.manifest.format == "table" else _FOR_CODE
-    with _stage(lease, f"Loading {release.manifest.entry}", 0.8, failure):
-        describe(release, lease)
+            image = interpreters.of_image(release, lease)
+    choice = Choice(release, image, lease)
+    with _stage(lease, "Choosing a Python", 0.08, "A Python is missing"):
+        choice.make()
+    with choice.explaining():
+        _install(release, choice, lease)
+        _load(release, lease)
     with _stage(lease, "Checking", 0.95, "It would show what was hidden"):
         covering.check(release, lease)
-    if python.image:
+    if image:
         with _stage(lease, "Storing the image", 0.97, "The image could not be stored"):
             interpreters.keep_image(release, lease)
     with transaction.atomic():
         if not lease.held.select_for_update().exists():
             raise LeaseLost
         release.save(update_fields=_BUILT)
+
+
+def _install(release: Release, choice: Choice, lease: Lease) -> None:
+    with _stage(lease, "Locking dependencies", 0.1, "The dependencies could not be resolved"):
+        lock = choice.resolve(lambda python: venvs.lock(release, python, lease))
+    with _stage(lease, "Installing", 0.3, "The dependencies could not be installed"):
+        release.build = venvs.install(release, choice.python, lock, lease)
+
+
+def _load(release: Release, lease: Lease) -> None:
+    describe, failure = _FOR_A_TABLE if release.manifest.format == "table" else _FOR_CODE
+    with _stage(lease, f"Loading {release.manifest.entry}", 0.8, failure):
+        describe(release, lease)
 
 
 @receiver(job_ended)

@@ -19,6 +19,13 @@ def sandbox(
     release: Release, *, serve: bool = True, preload: bool = True, libraries: Iterable[str] = ()
 ) -> Spec:
     assert release.build
+    spec = _for_format(release, serve, preload, libraries)
+    spec.interpreter = interpreters.link_for(release.build)
+    return spec
+
+
+def _for_format(release: Release, serve: bool, preload: bool, libraries: Iterable[str]) -> Spec:
+    assert release.build
     manifest, image = release.manifest, release.build.image_id or ""
     if image or backends.default_image():  # Each container imports afresh, so one template will do.
         preload, libraries = False, ()

@@ -6,6 +6,7 @@ import hashlib
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Protocol
@@ -18,7 +19,6 @@ from environments.builds.interpreters import Interpreter
 from environments.copies import keeping
 from environments.models import Build, Release
 from jobs.leases import Lease
-from rollyard import HubError
 from sandboxes import backends, processes
 from sandboxes.runner.formats.table.verifiers import KINDS
 from sandboxes.runner.orders import APP
@@ -28,7 +28,6 @@ UV = "/rollyard/uv"
 WORK = "/tmp"
 LONGEST_LOCK = 5_000_000
 _LOCAL_SOURCE = re.compile(r"^(-e )?[./]|file://|^(-f|--find-links)[ =](?!https?:)", re.M)
-_PATCH_LEVEL = re.compile(r"\.\d+[a-z\d+]*(?=-)")
 # `--system-site-packages` would miss those of an image whose Python is a virtual environment's.
 _INHERITING = f"""
 import pathlib, site, sysconfig
@@ -101,27 +100,31 @@ def install(release: Release, python: Interpreter, lock: str, lease: Lease) -> B
     build = Build(digest=hashlib.sha256(identity.encode()).hexdigest())
     if not keeping.provide(build.folder, functools.partial(_sync, release, python, lock, lease)):
         lease.log(f"Sharing build {build}, which has the same lock.")
-    fields = {"python": python.name, "image_id": python.image or None, "lock": lock}
+    fields = {
+        "python": python.name,
+        "has_other_python": bool(python.executable),
+        "image_id": python.image or None,
+        "lock": lock,
+    }
     return Build.objects.get_or_create(digest=build.digest, defaults=fields)[0]
 
 
 def provide(release: Release, python: Interpreter) -> None:
     """Install a ready release's build on this node, from its lock, unless it is here."""
     assert release.build
-    if not keeping.note_use(folder := interpreters.venv_folder(release.build)):
-        _require_same_python(release.build, python)
+    folder = interpreters.venv_folder(release.build)
+    if python.executable and _leads_elsewhere(folder / "bin/python", python):
+        keeping.drop(folder, time.time())
+    if not keeping.note_use(folder):
+        if Interpreter(release.build.python).series != python.series:
+            raise interpreters.lacking(release.build.python, python.name)
         sync = functools.partial(_sync, release, python, release.build.lock, Unwatched())
         keeping.provide(folder, sync)
 
 
-def _require_same_python(build: Build, python: Interpreter) -> None:
-    """A lock holds for one minor version on one platform."""
-    if _PATCH_LEVEL.sub("", build.python) != _PATCH_LEVEL.sub("", python.name):
-        detail = (
-            f"It was built for {build.python}, and the node {settings.NODE_NAME} has "
-            f"{python.name}. Run every node on the same Python, or publish a new version."
-        )
-        raise HubError(503, "other_python", detail)
+def _leads_elsewhere(link: Path, python: Interpreter) -> bool:
+    """As when the Python that it was made with has been removed, and another stands in."""
+    return link.is_symlink() and str(link.readlink()) != python.path
 
 
 def _sync(release: Release, python: Interpreter, lock: str, watcher: Watcher, target: Path) -> None:
@@ -145,9 +148,9 @@ def _sync(release: Release, python: Interpreter, lock: str, watcher: Watcher, ta
 class Workspace:
     """Throwaway folders for one use of uv. A cache that outlived them could be poisoned."""
 
-    def __init__(self, folder: Path, image: str, watcher: Watcher) -> None:
+    def __init__(self, folder: Path, python: Interpreter, watcher: Watcher) -> None:
         self.folder = folder
-        self.image = image
+        self.python = python
         self.watcher = watcher
         self.index = indexes.operator_settings()
 
@@ -176,7 +179,8 @@ class Workspace:
             },
             directory=APP,
             network=True,
-            image=self.image,
+            image=self.python.image,
+            interpreter=self.python.executable,
         )
         output, size = [], 0
         try:
@@ -204,4 +208,4 @@ def _workspace(
             shutil.copytree(release.folder / "app", folder / "app", dirs_exist_ok=True)
         (folder / "work/requirements.txt").write_text(requirements)
         backends.for_image(python.image).hand_over(folder)
-        yield Workspace(folder, python.image, watcher)
+        yield Workspace(folder, python, watcher)

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from django.conf import settings
 
+from sandboxes import interpreters
 from sandboxes.backends.base import RUNNER_SOURCE, Launch, chown_tree
 from sandboxes.runner.orders import APP
 from sandboxes.specs import BASE_PYTHON, RUNNER, VARIABLES, Mount, Spec
@@ -61,6 +62,7 @@ def _mounts(spec: Spec) -> list[Mount]:
         *(Mount(str(path), f"/etc/{path.name}") for path in OWN_SETTINGS.iterdir()),
         *(Mount(path, path) for path in shared if Path(path).exists()),
         Mount(str(RUNNER_SOURCE), RUNNER),
+        *_other_interpreter(spec),
         *spec.mounts,
     ]
     by_target = {mount.target: mount for mount in mounts}
@@ -70,6 +72,11 @@ def _mounts(spec: Spec) -> list[Mount]:
 def _interpreter() -> set[str]:
     folders = {sys.base_prefix, str(Path(BASE_PYTHON).parent.parent)}
     return {folder for folder in folders if folder != "/" and not _is_system(Path(folder))}
+
+
+def _other_interpreter(spec: Spec) -> list[Mount]:
+    mounts = interpreters.mounts(Path(spec.interpreter).resolve()) if spec.interpreter else []
+    return [mount for mount in mounts if not _is_system(Path(mount.target))]
 
 
 def _is_system(path: Path) -> bool:

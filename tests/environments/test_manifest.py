@@ -33,6 +33,8 @@ def test_the_project_table_fills_what_the_manifest_leaves_out():
         ("[harness]\nmax_step = 1", "Unknown key 'harness.max_step'; the nearest is 'max_steps'"),
         ("max_steps = 1", "it belongs under [harness]"),
         ("zzz = 1", "the keys here are name, version"),
+        ("python = 'new'", "python is 'new', and must be a version or a range"),
+        ("python = 3.12", "Expected `str`, got `float` - at `python`"),
         ("[harness]\nmax_steps = 0", ">= 1 - at `harness.max_steps`"),
         ("[harness]\nstep_timeout = nan", "harness.step_timeout"),
         ("version = 1.0", "Expected `str`, got `float` - at `version`"),
