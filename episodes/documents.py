@@ -20,7 +20,7 @@ def episode(record: Episode, actor: Actor) -> Json:
     summary["scores"] = msgspec.to_builtins(scores.shown(record, sight))
     if record.expired_at:
         return summary | dict.fromkeys(
-            ("messages", "tools", "terminal_tool", "task", "model_calls")
+            ("messages", "tools", "terminal_tool", "task", "model_calls", "settlement")
         )
     tools = trajectories.opening_tools(record)
     return summary | {
@@ -29,6 +29,7 @@ def episode(record: Episode, actor: Actor) -> Json:
         "terminal_tool": msgspec.to_builtins(tools.terminal_tool),
         "task": record.opening.shown_task,
         "model_calls": _model_calls(record.opening, sight),
+        "settlement": record.opening.settlement,
     }
 
 

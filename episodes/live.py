@@ -171,7 +171,9 @@ class LiveEpisode(Playthrough):
                 patience.cancel()
             await self._recover_if_dead()
             if self.record.status == RUNNING:
-                await self._abandon(fault or await self._despite_losses(self.save_world), status)
+                for last_work in (self.grade_as_it_stands, self.save_world):
+                    fault = fault or await self._despite_losses(last_work)
+                await self._abandon(fault, status)
             self.release()
         if self.has_moved:
             raise Moved
@@ -255,7 +257,8 @@ class LiveEpisode(Playthrough):
             self.break_off(fault)
         else:
             self.grade(status)
-        await self._store(self._end_rows())
+        settled = [self._opening_row()] if self.playable.settles else []
+        await self._store(settled + self._end_rows())
 
     async def _try_prompt(self, form: PromptForm) -> Fault | None:
         try:

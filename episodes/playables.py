@@ -52,6 +52,8 @@ class Playable:
         self.verifications = asyncio.Semaphore(MOST_VERIFIED_AT_ONCE)
         self.gradings = asyncio.Semaphore(MOST_GRADED_AT_ONCE)
         self.plan = release.manifest.verifier.plan
+        framework = release.manifest.framework
+        self.settles = bool(framework and framework.settles)
         self._import_watch: asyncio.Task[str | None] | None = None
         self._path = fetching.task_file(release)
         self._file = TaskFile(self._path)

@@ -72,12 +72,12 @@ class Playthrough:
         furnish = await moving.restorer(record) if record.world_id else None
         self.fork = await self.playable.fork(self.name, setup.variables, furnish, watch=watch)
         self.opening.model_calls = None
-        reply = await self._ask_to_open(request)
+        reply = await self._ask_outside_steps(request)
         self._open_with(reply.tools)
         self.opening.task = next(iter(reply.tasks), self.opening.task)
 
     async def fetch_prompt(self, form: PromptForm) -> None:
-        reply = await self._ask_to_open({"op": "prompt", "form": form})
+        reply = await self._ask_outside_steps({"op": "prompt", "form": form})
         self._open_with(reply.tools)
         system = self.playable.release.manifest.harness.system_prompt
         messages = [Message("system", [TextBlock(system)])] if system else []
@@ -95,18 +95,32 @@ class Playthrough:
         delay = sum(each.seconds for each in planned) if wait else 0
         if (skip := unrun.skipped(action.calls, planned)) or planned:
             request |= {"skip": skip, "delay": delay}
+        calls = len(action.calls)
+        if self.playable.settles and self._is_last_step():
+            request["settle"], calls = True, max(1, calls) + 1
         try:
-            reply = await self.ask(request, calls=len(action.calls), delay=delay)
+            reply = await self.ask(request, calls=calls, delay=delay)
         except Faulted as faulted:
             return faulted.fault
         return await self.save_if_last(reply) if self.record.writes_world else reply
 
     async def save_if_last(self, reply: Reply) -> Reply | Fault:
         """Saving the world is part of the last step, which fails if that does."""
-        is_last = self.record.step_count + 1 >= self.record.config["max_steps"]
-        if is_last or any(message.finished for message in reply.messages):
+        if self._is_last_step() or any(message.finished for message in reply.messages):
             return await self.save_world() or reply
         return reply
+
+    async def grade_as_it_stands(self) -> Fault | None:
+        """Some formats reward only at their end, so one that is closed early is asked for that."""
+        if not (self.playable.settles and self.record.step_count and self.fork):
+            return None
+        try:
+            reply = await self._ask_outside_steps({"op": "settle"})
+            self._count(reply.messages)
+        except Faulted as faulted:
+            return faulted.fault
+        self.opening.settlement = reply.messages
+        return None
 
     async def save_world(self) -> Fault | None:
         try:
@@ -188,7 +202,7 @@ class Playthrough:
             await self.playable.forks.end(fork)
         await self.shells.stop_all()
 
-    async def _ask_to_open(self, request: Json) -> Reply:
+    async def _ask_outside_steps(self, request: Json) -> Reply:
         try:
             return await self.ask(request)
         finally:
@@ -208,6 +222,9 @@ class Playthrough:
         terminal = self.tools.terminal_tool
         names = {tool.name for tool in self.tools.tools} - {terminal and terminal.name}
         return injection.plan(config, self._place(), action.calls, names)
+
+    def _is_last_step(self) -> bool:
+        return bool(self.record.step_count + 1 >= self.record.config["max_steps"])
 
     def _place(self) -> str:
         record = self.record

@@ -36,8 +36,11 @@ class Verdict(Struct):
 class Script:
     """The first `length` steps of a stored episode."""
 
-    def __init__(self, record: Episode, opening: Opening, length: int) -> None:
+    def __init__(
+        self, record: Episode, opening: Opening, length: int, *, to_the_end: bool = False
+    ) -> None:
         self.record, self.opening, self.length = record, opening, length
+        self.settles = to_the_end and opening.settlement is not None
 
     async def steps(self) -> AsyncIterator[Step]:
         start = 0
@@ -130,6 +133,18 @@ class _Rerun:
             await self._prompt_again()
         if script.failed_to_open and script.length:
             yield await self._open()
+        if script.settles:
+            yield await self._settle()
+
+    async def _settle(self) -> Difference | None:
+        again = self.again
+        self._raise_if_lost(fault := await again.grade_as_it_stands(), fails=False)
+        replayed = again.secrecy.from_storage.json(again.opening.settlement)
+        return differences.first(
+            None,
+            _cause(None) | {"settlement": self.script.opening.settlement},
+            _cause(fault) | {"settlement": replayed},
+        )
 
     async def _open(self, setup: Setup | None = None) -> Difference | None:
         """Reset, given a setup, and ask for the prompt if the player did so at this point."""

@@ -20,7 +20,7 @@ _EPISODE = (
     f"group parent_id branched_at gateway fault_provoked created_at world_id world_version "
     f"{_OUTCOME}"
 )
-_OPENING = "task tools messages model_calls prompt_form prompted_at prompted_again_at"
+_OPENING = "task tools messages model_calls settlement prompt_form prompted_at prompted_again_at"
 _STEP = (
     "seq action messages tools injected model_calls reward status resume_token seconds created_at"
 )
@@ -49,7 +49,7 @@ def changed_episode(record: Episode) -> Row:
 
 
 def opening(record: Episode, given: Opening, mask: Mask) -> Row:
-    shaped = map(mask.json, (given.tools, given.messages, given.model_calls))
+    shaped = map(mask.json, (given.tools, given.messages, given.model_calls, given.settlement))
     content = map(_json, (mask.json(given.task, free=True), *shaped))
     asked = given.prompt_form, given.prompted_at, given.prompted_again_at
     return Row(OPENING, (record.id.hex, record.epoch, *content, *asked))

@@ -162,3 +162,8 @@ class Transition(Struct):
     def blocks(self) -> list[Block]:
         """For the doors whose steps have one answer."""
         return [block for message in self.messages for block in message.blocks]
+
+    @property
+    def metadata(self) -> Json | None:
+        given = [each.metadata for each in self.messages if each.metadata is not None]
+        return {key: value for each in given for key, value in each.items()} if given else None

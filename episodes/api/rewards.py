@@ -43,6 +43,7 @@ def reward(request: Request, id: UUID) -> Response:
             "scores": msgspec.to_builtins(scored),
             **({"warnings": warnings} if (warnings := scores.warnings(record)) else {}),
             **parts,
+            "settlement": _settlement(record),
             "expired_at": record.expired_at,
             "next": following if has_more else None,
         }
@@ -60,6 +61,10 @@ def _parts(record: Episode, steps: list[Any] | None) -> Json:
     if record.reward is None:
         return {"steps": None, "partial_steps": steps}
     return {"steps": steps, "partial_steps": None}
+
+
+def _settlement(record: Episode) -> float | None:
+    return None if record.expired_at else next((m.reward for m in record.opening.settling), None)
 
 
 def _by_step(record: Episode, start: int, stop: int, scored: list[ShownScore]) -> list[Any] | None:

@@ -10,7 +10,7 @@ from episodes.shapes import Action, Injection, Json, Message, ModelCall, Transit
 
 
 class Opening(models.Model):
-    """What the agent was given before its first step."""
+    """What the agent was given before its first step, and whatever else belongs to no step."""
 
     episode = models.OneToOneField(Episode, models.CASCADE, primary_key=True)
     # Each is null where the release has it already.
@@ -22,9 +22,15 @@ class Opening(models.Model):
     prompted_at = models.PositiveIntegerField(null=True)
     prompted_again_at = models.PositiveIntegerField(null=True)  # In the other form.
     model_calls = JSONTextField(null=True)
+    # The messages with which the environment graded an episode that was closed before its end.
+    settlement = JSONTextField(null=True)
 
     def __str__(self) -> str:
         return f"opening of episode {self.episode_id}"
+
+    @property
+    def settling(self) -> list[Message]:
+        return msgspec.convert(self.settlement or [], list[Message])
 
     @property
     def shown_task(self) -> Json | None:

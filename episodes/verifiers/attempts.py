@@ -21,6 +21,7 @@ async def read(record: Episode, playable: Playable) -> Attempt:
     tally = Tally(playable.release.manifest.verifier)
     for step in steps:
         tally.add(step.messages)
+    tally.add(opening.settling)
     own = tally.grade(finished=any(message.finished for step in steps for message in step.messages))
     task = await programs.whole_task(record, opening, playable)
     prompt = msgspec.convert(opening.messages or [], list[Message])

@@ -4,6 +4,7 @@ import contextlib
 import os
 import socket
 import time
+from typing import TYPE_CHECKING, cast
 
 from . import errands, formats, orphans, seeding, wire
 from .faults import Mistake, Refusal, fault
@@ -12,9 +13,12 @@ from .watching import Watch
 from .wire import Json
 from .world import World
 
+if TYPE_CHECKING:
+    from .formats.frameworks import hosting
+
 # An exception's kind of fault, by the request that raised it.
 FAULT_KINDS = dict.fromkeys(["enter_world", "wake", "start", "prompt", "tasks"], "bad_reset")
-WITH_ERRANDS = frozenset({"start", "prompt", "step", "score_group", "work"})
+WITH_ERRANDS = frozenset({"start", "prompt", "step", "settle", "score_group", "work"})
 
 
 class Episode:
@@ -151,7 +155,14 @@ class Episode:
             time.sleep(delay)
         messages = self._act(request["action"], request.get("skip"))
         ended = any(message.get("finished") for message in messages)
+        if request.get("settle") and not ended:
+            messages += self.settle(request)["messages"]
         return {"messages": messages, "tools": None if ended else self.session.changed_tools()}
+
+    def settle(self, request: Json) -> Json:
+        """Grade an episode that is cut short. The hub asks only the formats that can."""
+        verdict = cast("hosting.Session", self.session).settle()
+        return {"messages": [verdict] if verdict else []}
 
     def _act(self, action: Json, skip: list[int] | None) -> list[Json]:
         """The hub answers the calls to skip itself."""

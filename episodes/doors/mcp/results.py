@@ -35,12 +35,11 @@ def of_step(done: Transition, record: Episode) -> Json:
     if status == Status.GRADING:
         require_sound(record)
         status = record.status
-    message = done.messages[0]
     ending = [] if done.status == Status.RUNNING else [content.text(ENDED)]
-    step = {"seq": done.seq, "reward": done.reward, "metadata": message.metadata}
+    step = {"seq": done.seq, "reward": done.reward, "metadata": done.metadata}
     return {
         "content": [*content.blocks(done.blocks), *ending],
-        "isError": message.error is not None,
+        "isError": done.messages[0].error is not None,
         "_meta": about(record, status) | {"rollyard/step": step},
     }
 

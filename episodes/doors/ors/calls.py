@@ -164,10 +164,10 @@ async def _events(visit: Visit, done: Transition, record: Episode) -> bytes:
         return await _graded(visit, done, record)
     message = done.messages[0]
     # An injected error reads as a tool's own report, so that the client passes it to the model.
-    if message.error not in (None, UNAVAILABLE):
+    if message.error not in (None, UNAVAILABLE) and not (done.following or done.reward is not None):
         text = "".join(block.text for block in message.blocks if isinstance(block, TextBlock))
         return _refused(message.error, text)
-    return _output(done, message.metadata, message.reward)
+    return _output(done, done.metadata, done.reward)
 
 
 async def _graded(visit: Visit, done: Transition, record: Episode) -> bytes:
@@ -178,7 +178,7 @@ async def _graded(visit: Visit, done: Transition, record: Episode) -> bytes:
     earlier = []
     if done.seq and record.release.manifest.verifier.total == "sum":
         earlier = await outages.outlast(_rewards_before, record, done.seq)
-    metadata = (done.messages[0].metadata or {}) | {"episode_reward": record.reward}
+    metadata = (done.metadata or {}) | {"episode_reward": record.reward}
     return _output(done, metadata, record.reward - math.fsum(earlier))
 
 

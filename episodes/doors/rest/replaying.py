@@ -71,9 +71,10 @@ def _script(visit: Visit, keep: int | None) -> Script:
     if record.world and record.world_version and record.world.player_id != visit.user.id:
         admitting.require_writer(record.release, visit.user, "open another player's world")
     length = record.steps_so_far  # type: ignore[attr-defined]
-    script = Script(record, trajectories.opening(record), length if keep is None else keep)
-    if keep is not None:
-        _require_open_after(script)
+    if keep is None:
+        return Script(record, trajectories.opening(record), length, to_the_end=True)
+    script = Script(record, trajectories.opening(record), keep)
+    _require_open_after(script)
     return script
 
 

@@ -18,6 +18,9 @@ Reward = Annotated[
     float | None,
     Meta(description="Null until the end, after a fault, and if no step gave one. Null is not 0."),
 ]
+Settlement = Annotated[
+    list[Message] | None, Meta(description="How its environment graded it, if it was closed early.")
+]
 ModelCalls = Annotated[
     list[ModelCall] | None, Meta(description="The environment's, if any, for its writers.")
 ]
@@ -90,6 +93,7 @@ class StoredEpisode(ListedEpisode):
     task: Json | None
     scores: list[Score]
     model_calls: ModelCalls
+    settlement: Settlement
 
 
 class Step(Struct):
@@ -136,6 +140,7 @@ class RewardInParts(Struct):
     scores: list[Score]
     steps: list[StepReward] | None
     partial_steps: list[StepReward] | None
+    settlement: Annotated[float | None, Meta(description="What it earned when it was closed.")]
     expired_at: Annotated[Moment | None, Meta(description="Since then both lists are null.")]
     next: str | None
     warnings: Annotated[list[str], Meta(description="Of judges of the policy's family.")] = []

@@ -5,6 +5,7 @@ import importlib.metadata
 import json
 import math
 import os
+import re
 import socket
 import sys
 import time
@@ -21,6 +22,7 @@ from .plays import Play
 MOST_SAMPLES, SAMPLING_SECONDS = 50, 2
 TEXT = "text"  # The argument of the tool that stands for a turn of text.
 _TEXT_SCHEMA = {"type": "object", "properties": {TEXT: {"type": "string"}}, "required": [TEXT]}
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)")
 _SPLIT_TYPES = {"train": "train", "test": "test", "eval": "test"}
 
 
@@ -124,8 +126,9 @@ class Session:
         return answers + following
 
     def settle(self) -> Json | None:
-        outcome = self.play.settle()
-        return outcome and dataclasses.replace(outcome, finished=False).message("user")
+        if (outcome := self.play.settle()) is None:
+            return None
+        return dataclasses.replace(outcome, finished=False).message("user")
 
     def first_tools(self) -> Json | None:
         return self.changed_tools()
@@ -174,10 +177,7 @@ def plain(value: Any) -> Any:
     for method in ("tolist", "model_dump"):
         if hasattr(type(value), method):
             return plain(getattr(value, method)())
-    has_words = (
-        type(value).__str__ is not object.__str__ or type(value).__repr__ is not object.__repr__
-    )
-    return str(value) if has_words else type(value).__name__  # Not its address, which varies.
+    return _ADDRESS.sub("", str(value))  # Which would differ in a replay.
 
 
 def _offer(variant: Variant, tools: list[Json]) -> Json:

@@ -100,7 +100,7 @@ class ReasoningGym(Framework):
         return self._made[key]
 
     def _dataset(self, name: str, seed: int, difficulty: Difficulty) -> Any:
-        settings = self.arguments | {"seed": seed, "size": 1}
+        settings: Json = self.arguments | {"seed": seed, "size": 1}
         if name == _MIXTURE:
             part = importlib.import_module("reasoning_gym.composite").DatasetSpec
             settings["datasets"] = [part(**{"config": {}} | each) for each in settings["datasets"]]
