@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from rollyard import HubError
+
 SplitType = Literal["train", "validation", "test"]
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
 
@@ -60,6 +62,10 @@ class Variant(Struct):
     splits: list[Split]
     # The values that each aspect of difficulty goes through, from level 0.
     levels: dict[str, list[Any]] = {}
+
+    def require_levels_for(self, difficulty: int | dict[str, int]) -> None:
+        if objection := self.objection_to(difficulty):
+            raise HubError(422, "invalid", objection, "Correct `difficulty`, or leave it out.")
 
     def objection_to(self, difficulty: int | dict[str, int]) -> str | None:
         """One level for all may be above an aspect's highest, which then stays there."""

@@ -18,7 +18,6 @@ from episodes.replays import Script
 from episodes.setups import Setup
 from episodes.shapes import Json, Task
 from episodes.worlds import names
-from rollyard import HubError
 
 
 @dataclass(kw_only=True)
@@ -47,12 +46,8 @@ class Ticket:
 
     def __post_init__(self) -> None:
         wanted, usual = self.config.difficulty, self.playable.release.manifest.config.difficulty
-        if (
-            wanted is not None
-            and wanted != usual
-            and (problem := self.variant.objection_to(wanted))
-        ):
-            raise HubError(422, "invalid", problem, "Correct `difficulty`, or leave it out.")
+        if wanted is not None and wanted != usual:
+            self.variant.require_levels_for(wanted)
 
     @property
     def is_held_out(self) -> bool:

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct, field, structs
 from accounts import access
 from accounts.models import Actor, Role, Scope, User
 from environments import lookup
+from environments.manifest import Difficulty
 from environments.models import Release
 from environments.variants import Split, Variant
 from episodes import rubrics
@@ -43,6 +44,7 @@ class Choices(Struct, forbid_unknown_fields=True, kw_only=True):
     indexes: Annotated[list[Index], Meta(min_length=1, max_length=10_000)] | None = None
     rollouts: Annotated[int, Meta(ge=1, le=MOST_ROLLOUTS)] = 1
     seed: Index = 0
+    difficulty: Difficulty | None = None
     harness: HarnessSettings = field(default_factory=HarnessSettings)
     metric: Literal["reward", "success"] = "reward"
     rubric_version: Annotated[int, Meta(ge=0, le=2**31 - 1)] | None = None
@@ -110,6 +112,7 @@ def choose(release: Release, choices: Choices) -> Benchmark:
         tasks=_tasks(split, choices) or default.definition.tasks,
         rollouts=choices.rollouts,
         seed=choices.seed,
+        difficulty=_difficulty(release, variant, choices.difficulty),
         harness=_harness(release, choices.harness),
         scorer=_rescored(release, default.definition.scorer, choices),
     )
@@ -185,6 +188,13 @@ def _default(
         made = release.benchmarks.filter(id=made.id).first() or made
     made.is_default = True
     return made
+
+
+def _difficulty(release: Release, variant: Variant, wanted: Difficulty | None) -> Difficulty | None:
+    if wanted is None or wanted == release.manifest.config.difficulty:
+        return None
+    variant.require_levels_for(wanted)
+    return wanted
 
 
 def _make_default(benchmark: Benchmark) -> None:

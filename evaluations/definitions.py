@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from environments.manifest import Difficulty
+
 Strategy = Literal["all", "last", "rebuild", "summarise", "fold"]
 Positive = Annotated[int, Meta(ge=1, le=10**9)]
 
@@ -41,6 +43,8 @@ class Definition(Struct, forbid_unknown_fields=True):
     seed: int = 0
     harness: Harness = field(default_factory=Harness)
     scorer: Scorer = field(default_factory=Scorer)
+    # With none, the release's own.
+    difficulty: Difficulty | None = None
 
     @property
     def indexes(self) -> range | list[int]:

@@ -45,6 +45,10 @@ def differences(definition: Definition, split_count: int) -> list[str]:
         found.append(_counted(definition.rollouts, "rollout"))
     if definition.seed:
         found.append(f"seed {definition.seed}")
+    if isinstance(levels := definition.difficulty, dict):
+        found += [f"{aspect} at level {level}" for aspect, level in sorted(levels.items())]
+    elif levels is not None:
+        found.append(f"difficulty {levels}")
     found += [_setting(*each) for each in stated(definition.harness).items()]
     if scorer.metric != "reward":
         found.append(f"by {scorer.metric}")

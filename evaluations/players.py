@@ -139,8 +139,11 @@ class Players:
         definition, index = self._benchmark.definition, play.trial.index
         options: dict[str, Any] = {"id": str(play.trial.attempt), "model": self._label}
         options |= {"variant": definition.variant, "seed": self._benchmark.seed_of(index)}
-        if (version := definition.scorer.rubric_version) is not None:
-            options["config"] = {"rubric_version": version}
+        frozen = {
+            "rubric_version": definition.scorer.rubric_version,
+            "difficulty": definition.difficulty,
+        }
+        options["config"] = {name: value for name, value in frozen.items() if value is not None}
         if self._benchmark.release.manifest.state.persist:
             options["world"] = play.world
         place = self._environment, definition.split, index

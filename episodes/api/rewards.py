@@ -43,7 +43,7 @@ def reward(request: Request, id: UUID) -> Response:
             "scores": msgspec.to_builtins(scored),
             **({"warnings": warnings} if (warnings := scores.warnings(record)) else {}),
             **parts,
-            "settlement": _settlement(record),
+            **_settlement(record),
             "expired_at": record.expired_at,
             "next": following if has_more else None,
         }
@@ -63,8 +63,9 @@ def _parts(record: Episode, steps: list[Any] | None) -> Json:
     return {"steps": steps, "partial_steps": None}
 
 
-def _settlement(record: Episode) -> float | None:
-    return None if record.expired_at else next((m.reward for m in record.opening.settling), None)
+def _settlement(record: Episode) -> Json:
+    verdicts = [] if record.expired_at else record.opening.settling
+    return {"settlement": verdicts[0].reward} if verdicts else {}
 
 
 def _by_step(record: Episode, start: int, stop: int, scored: list[ShownScore]) -> list[Any] | None:

@@ -57,6 +57,7 @@ class Changes(forms.Form):
         choices = {
             **{name: getattr(old, name) for name in ("variant", "split", "rollouts", "seed")},
             **{name: getattr(old.scorer, name) for name in ("metric", "rubric_version")},
+            "difficulty": old.difficulty,
             "indexes" if is_listed else "limit": old.tasks,
             "harness": msgspec.to_builtins(old.harness) | harness,
         }

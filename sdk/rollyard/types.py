@@ -37,6 +37,7 @@ class Config(TypedDict, total=False):
     tool_error_rate: float
     tool_delay_rate: float
     tool_delay_seconds: float
+    difficulty: int | dict[str, int]
 
 
 class StartOptions(TypedDict, total=False):

@@ -140,10 +140,10 @@ class RewardInParts(Struct):
     scores: list[Score]
     steps: list[StepReward] | None
     partial_steps: list[StepReward] | None
-    settlement: Annotated[float | None, Meta(description="What it earned when it was closed.")]
     expired_at: Annotated[Moment | None, Meta(description="Since then both lists are null.")]
     next: str | None
     warnings: Annotated[list[str], Meta(description="Of judges of the policy's family.")] = []
+    settlement: Annotated[float | None, Meta(description="Earned when it was closed early.")] = None
 
 
 class Group(Struct):

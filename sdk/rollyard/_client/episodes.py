@@ -143,7 +143,9 @@ class AsyncEpisode(EpisodeView):
 
     async def _end(self, truncated: bool = False) -> Record:
         body = {"truncated": True} if truncated else None
-        return msgspec.convert(await self._connection.post(f"{self._path}/close", body), Record)
+        seconds = self._standing.start.config["step_timeout"] + REPLY_SECONDS  # It may be graded.
+        closed = await self._connection.post(f"{self._path}/close", body, seconds=seconds)
+        return msgspec.convert(closed, Record)
 
     def _stop_pinging_if_done(self) -> None:
         if self.done:

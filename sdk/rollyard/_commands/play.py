@@ -27,8 +27,9 @@ HARMLESS = ("malformed", "invalid", "too_large")
 @click.option("--index", type=int, default=0, show_default=True, help="The task within the split.")
 @click.option("--variant", help="Defaults to the release's first.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), help="Defaults to a random one.")
+@click.option("--difficulty", type=click.IntRange(0), help="A level, where it has them.")
 @_terminal.json_option
-def play(environment: str, as_json: bool, **task: Any) -> None:
+def play(environment: str, difficulty: int | None, as_json: bool, **task: Any) -> None:
     """Play an episode of ENV (owner/name or owner/name@version) by hand."""
     if environment.partition("@")[0].count("/") != 1:
         raise click.BadParameter("Write owner/name or owner/name@version.", param_hint="ENV")
@@ -37,6 +38,8 @@ def play(environment: str, as_json: bool, **task: Any) -> None:
     transcript = Transcript(console)
     task["split"] = task["split"] or _first_split(api, environment, task["variant"])
     wanted = {"environment": environment, "model": "human", **task}
+    if difficulty is not None:
+        wanted["config"] = {"difficulty": difficulty}
     episode = api.request("POST", "episodes", json=wanted)
     try:
         _prepare_input()
