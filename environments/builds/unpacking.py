@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 from pathlib import Path
 
 from django.conf import settings
@@ -45,7 +46,9 @@ def _link_tree(source: Path, target: Path) -> None:
     """Hard-link what the target does not have yet, so that data takes its space once."""
     for path in source.iterdir():
         twin = target / path.name
-        if path.is_dir() and not twin.is_file():
+        if path.is_dir() and path.name == "nltk_data" and not twin.exists():
+            shutil.copytree(path, twin)  # NLTK refuses to read a file that has two names.
+        elif path.is_dir() and not twin.is_file():
             twin.mkdir(exist_ok=True)
             _link_tree(path, twin)
         elif not twin.exists():

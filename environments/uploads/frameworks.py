@@ -86,6 +86,7 @@ def _fill_gaps(manifest: Manifest, plan: Plan) -> None:
         (harness, "max_steps", Harness().max_steps),
         (harness, "step_timeout", Harness().step_timeout),
         (verifier, "total", "sum"),
+        (manifest.state, "clock", None),
     ]
     if not verifier.parts:  # Which would add to the range.
         gaps.append((verifier, "range", None))

@@ -91,6 +91,10 @@ def freeze(moment: str) -> None:
     _replace_class_methods(datetime, now, utcnow)
 
 
+def advance(seconds: float) -> None:
+    _clock.advance(seconds)
+
+
 def rewind() -> None:
     _clock.slept = 0
 

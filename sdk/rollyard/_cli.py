@@ -11,6 +11,7 @@ from rollyard import __version__, _terminal
 from rollyard._commands.diff import diff
 from rollyard._commands.eval import evaluate
 from rollyard._commands.export import export
+from rollyard._commands.importing import import_environments
 from rollyard._commands.init import init
 from rollyard._commands.login import login
 from rollyard._commands.logout import logout
@@ -40,7 +41,7 @@ class Commands(click.Group):
             sys.exit(1)
 
 
-FOR_AUTHORS = diff, init, publish, pull, secret, yank
+FOR_AUTHORS = diff, import_environments, init, publish, pull, secret, yank
 FOR_PLAYERS = evaluate, export, login, logout, model, play, rescore
 
 

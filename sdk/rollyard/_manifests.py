@@ -19,9 +19,9 @@ LIBRARIES = {
         "leg_counting", 'A generator, several between commas, or "*".', ("reasoning-gym",), True
     ),
     "harbor": Library("", "The folder of tasks."),
-    "gymnasium": Library("FrozenLake-v1", "A registered id.", ("gymnasium",), True),
+    "gymnasium": Library("FrozenLake-v1", "A registered id, or several.", ("gymnasium",), True),
     "textarena": Library("GuessTheNumber-v0", "A single-player game.", ("textarena",), True),
-    "envscaler": Library("", "The file of environments."),
+    "envscaler": Library("", 'Both files, as in "environments.json, tasks.json".'),
     "nemo-gym": Library("mcqa", "A resources server.", ("nemo-gym",)),
 }
 

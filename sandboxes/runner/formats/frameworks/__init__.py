@@ -12,6 +12,9 @@ __all__ = ["CLASSES", "Framework", "find"]
 # By the manifest's name for each. An upload is offered to them in this order.
 CLASSES = {
     "reasoning-gym": "reasoning_gym.ReasoningGym",
+    "textarena": "textarena.TextArena",
+    "gymnasium": "gymnasium.Gymnasium",
+    "envscaler": "envscaler.EnvScaler",
 }
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import ClassVar, NamedTuple, Protocol
 
 from ...faults import Refusal
@@ -45,6 +46,7 @@ class Plan:
     total: str = "sum"
     max_steps: int | None = None
     step_timeout: float | None = None
+    clock: datetime | None = None
 
 
 @dataclass
