@@ -73,7 +73,7 @@ def _decompressed(file: IO[bytes]) -> IO[bytes]:
                 return cast(IO[bytes], stream)
     raise BadArchive(
         "The file is not a zip or tar archive, or it is corrupt.",
-        "Publish the folder that holds server.py, or a zip of it.",
+        "Publish the package's folder, or a zip of it.",
     )
 
 
