@@ -196,6 +196,23 @@ class Release(models.Model):
         return settings.DATA_DIR / "releases" / self.id.hex
 
 
+class Workstation(models.Model):
+    """The image that one of a release's tasks runs in, and what its build learnt of the task."""
+
+    release = models.ForeignKey(
+        Release, models.CASCADE, related_name="workstations", db_index=False
+    )
+    name = models.CharField(max_length=1200)
+    image = models.ForeignKey(Image, models.PROTECT, related_name="workstations")
+    findings = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("release", "name", name="one_workstation_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Distribution(models.Model):
     """A release's wheel or sdist, which the owner's index serves byte for byte. Never deleted."""
 

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 from environments.manifest import Manifest
 from environments.masking import Mask
 from episodes.shapes import Fault
+from sandboxes.runner.faults import EVIDENCE
 
 _EXCEPTION = re.compile(r"[\w.]+(?=:|\Z)")
 
@@ -30,7 +31,7 @@ class Secrecy(Struct, dict=True):
 
 def discreet(fault: Fault, manifest: Manifest) -> Fault:
     """An exception's message may quote an answer. Writers still find it in the traceback."""
-    if not (manifest.has_answers and fault.traceback):
+    if not (manifest.has_answers and fault.traceback) or fault.traceback.startswith(EVIDENCE):
         return fault
     named = _EXCEPTION.match(fault.detail)
     detail = f"{named[0] if named else 'An error'}. Its message is in the traceback, for writers."

@@ -20,6 +20,7 @@ from tests.services import Service
 
 # Laid out as the official Python images are, with the interpreter under /usr/local.
 IMAGE = "rollyard-test/python:base"
+WITHOUT_PYTHON = "rollyard-test/shell:base"
 PROGRAMS = """
     [ awk base64 basename bash cat chmod chown cmp cp cut date dd df diff dirname du echo env
     false find grep gzip head id kill ln ls md5sum mkdir mkfifo mktemp mv nl printf pwd readlink
@@ -49,7 +50,7 @@ class Engine(Service):
     def __enter__(self):
         super().__enter__()
         try:
-            self._import_image()
+            self.import_image(IMAGE, with_python=True)
         except BaseException:
             self.__exit__()
             raise
@@ -109,28 +110,30 @@ class Engine(Service):
         with self.client() as client:
             client.api.kill(self.container_of(episode))
 
-    def _import_image(self):
-        repository, tag = IMAGE.split(":")
+    def import_image(self, name, *, with_python):
+        repository, tag = name.split(":")
         changes = ["ENV PATH=/usr/local/bin:/usr/bin:/bin", 'CMD ["python3"]']
-        write_root_file_system(archive := self.folder / "root.tar")
+        write_root_file_system(archive := self.folder / "root.tar", with_python)
         with self.client() as client:
             said = client.api.import_image_from_file(str(archive), repository, tag, changes)
         assert "error" not in said, said
         archive.unlink()
 
 
-def write_root_file_system(archive):
+def write_root_file_system(archive, with_python=True):
     """This interpreter and the usual commands, with the libraries that they and uv load."""
     version = f"python{sysconfig.get_python_version()}"
     python, library = Path(sys._base_executable).resolve(), Path(sysconfig.get_path("stdlib"))
     found = filter(None, (shutil.which(name, path="/usr/bin:/bin") for name in PROGRAMS.split()))
     files = {f"usr/bin/{Path(path).name}": path for path in found}
-    files[f"usr/local/bin/{version}"] = python
-    extensions = [path for path in library.glob("lib-dynload/*.so") if "tkinter" not in path.name]
-    files |= shared_libraries([*files.values(), *extensions, uv.find_uv_bin()])
-    files["etc/ssl/certs/ca-certificates.crt"] = "/etc/ssl/certs/ca-certificates.crt"
     links = {name: f"usr/{name}" for name in ("bin", "sbin", "lib", "lib64")}
-    links |= {"usr/local/bin/python3": version, "usr/local/bin/python": version}
+    files |= shared_libraries(files.values())
+    if with_python:
+        files[f"usr/local/bin/{version}"] = python
+        extensions = [p for p in library.glob("lib-dynload/*.so") if "tkinter" not in p.name]
+        files |= shared_libraries([python, *extensions, uv.find_uv_bin()])
+        links |= {"usr/local/bin/python3": version, "usr/local/bin/python": version}
+    files["etc/ssl/certs/ca-certificates.crt"] = "/etc/ssl/certs/ca-certificates.crt"
 
     folders = {str(parent) for name in (*files, *ACCOUNTS) for parent in Path(name).parents}
     folders |= {"usr/sbin", "usr/lib64", "usr/local/lib", "root", "home", "var", "tmp"}
@@ -144,7 +147,8 @@ def write_root_file_system(archive):
         for name, path in files.items():
             if Path(path).exists():
                 tar.add(path, name, filter=_for_everyone)
-        tar.add(library, f"usr/local/lib/{version}", filter=_for_everyone)
+        if with_python:
+            tar.add(library, f"usr/local/lib/{version}", filter=_for_everyone)
 
 
 def shared_libraries(binaries):

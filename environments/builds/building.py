@@ -9,7 +9,15 @@ from django.db import transaction
 from django.dispatch import receiver
 
 from environments import secrets, yanking
-from environments.builds import covering, describing, interpreters, judging, unpacking, venvs
+from environments.builds import (
+    covering,
+    describing,
+    harbor,
+    interpreters,
+    judging,
+    unpacking,
+    venvs,
+)
 from environments.builds.choosing import Choice
 from environments.manifest import BadManifest
 from environments.models import Release
@@ -35,6 +43,9 @@ def build(lease: Lease) -> None:
             judging.require_models(release)
     with _stage(lease, "Unpacking", 0, "The files could not be unpacked"):
         unpacking.provide_for_build(release, lease)
+    if release.manifest.format == "harbor":
+        with _stage(lease, "Building and trying its tasks", 0.02, "Its tasks cannot be hosted"):
+            harbor.prepare(release, lease)
     image = None
     if release.manifest.needs_docker or backends.default_image():
         with _stage(lease, "Getting the image", 0.05, "The image could not be made ready"):

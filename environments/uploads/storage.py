@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet, Sum
 
 from accounts import quotas
 from accounts.models import Owner
-from environments.models import Distribution, Release
+from environments.models import Distribution, Release, Workstation
 from rollyard import HubError
 from sandboxes.models import Image
 
@@ -25,7 +25,9 @@ def used_bytes(owner: Owner) -> int:
 
 def images(owner: Owner) -> QuerySet[Image]:
     ready = Release.objects.filter(environment__owner=owner, status=Release.Status.READY)
-    return Image.objects.filter(id__in=ready.values("build__image"), is_common=False)
+    of_tasks = Workstation.objects.filter(release__in=ready).values("image")
+    used = Q(id__in=ready.values("build__image")) | Q(id__in=of_tasks)
+    return Image.objects.filter(used, is_common=False)
 
 
 def freed_bytes(release: Release) -> int:

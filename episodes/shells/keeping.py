@@ -68,9 +68,7 @@ class Shells:
             work = {"op": "work", "number": errand.number, "request": errand.request}
             return await self._ask(name, work, ANSWER_SECONDS)
         await self._stop(name)  # Before an open too: the last gateway may have died in it.
-        if errand.kind == "open":
-            await self._open(name, errand.request, may_refuse)
-        return {}
+        return await self._open(name, errand.request, may_refuse) if errand.kind == "open" else {}
 
     async def adopt(self, keys: Mapping[str, str], seats: Seats) -> None:
         """Reach the sandboxes that the last gateway started, given their templates' keys."""
@@ -87,11 +85,17 @@ class Shells:
         for name in list(self._forks):
             await self._stop(name)
 
-    async def _open(self, name: str, request: Json, may_refuse: bool) -> None:
+    async def _plan(self, request: Json) -> Plan:
+        release = self._playable.release
         try:
-            plan = wishes.plan(request, self._playable.release)
+            if "workstation" in request:
+                return await outages.outlast(wishes.plan_workstation, request, release)
+            return wishes.plan(request, release)
         except Unmet as unmet:
             raise _unmet(str(unmet)) from None
+
+    async def _open(self, name: str, request: Json, may_refuse: bool) -> Json:
+        plan = await self._plan(request)
         deadline = time.monotonic() + self._record.config["step_timeout"]
         while True:
             try:
@@ -105,6 +109,7 @@ class Shells:
                     raise Faulted(NoRoom("hub", "timeout", detail)) from None
             await asyncio.sleep(0.5)
         self._note(plan.shortfalls)
+        return plan.findings or {}
 
     async def _start(self, name: str, plan: Plan) -> None:
         try:

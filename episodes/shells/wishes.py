@@ -4,7 +4,7 @@ import fnmatch
 import posixpath
 import re
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 from django.conf import settings
@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from environments.models import Release
 from episodes.shapes import Json
 from sandboxes import backends
+from sandboxes.containers.workstations import wishes as workstations
 from sandboxes.runner import machine
 from sandboxes.runner.orders import APP
 from sandboxes.specs import BASE_PYTHON, DATA, Mount, Spec, release_orders
@@ -25,6 +26,7 @@ USUAL_FOLDERS = ["/home", "/root", "/workspace"]
 Name = Annotated[str, Meta(max_length=255, pattern=r"\A[^\x00-\x1f]*\Z")]
 Variable = Annotated[str, Meta(pattern=r"\A[^=\x00]+\Z")]
 Value = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
+_Wished = TypeVar("_Wished")
 
 
 class Unmet(Exception):
@@ -52,13 +54,21 @@ class Plan(NamedTuple):
     variables: dict[str, str]
     # How it falls short of the wish, for whoever reads the episode.
     shortfalls: list[str]
+    # What its release's build learnt, for the environment.
+    findings: Json | None = None
+
+
+def plan_workstation(request: Json, release: Release) -> Plan:
+    """It runs only an image that this release's build has made. Asks the database."""
+    wish = _read(request, workstations.Wish)
+    if not (made := release.workstations.filter(name=wish.workstation).first()):
+        raise Unmet("The release has no such workstation.")
+    spec = workstations.spec(wish, made.image_id)
+    return Plan(spec, True, {}, workstations.shortfalls(wish), made.findings)
 
 
 def plan(request: Json, release: Release) -> Plan:
-    try:
-        wish = msgspec.convert(request, Wish)
-    except msgspec.ValidationError as error:
-        raise Unmet(f"Its settings are not valid: {error}.") from None
+    wish = _read(request, Wish)
     _require_plain_machine(wish)
     spec = Spec(release_orders("shell", "", serve=True), image=_image(wish.image))
     # Files are in memory, and must leave some for the process that answers.
@@ -71,6 +81,13 @@ def plan(request: Json, release: Release) -> Plan:
     if wish.bucket_config:
         shortfalls += _mount(wish.bucket_config, release, spec)
     return Plan(spec, _isolates(spec), _variables(spec) | (wish.env or {}), shortfalls)
+
+
+def _read(request: Json, kind: type[_Wished]) -> _Wished:
+    try:
+        return msgspec.convert(request, kind)
+    except msgspec.ValidationError as error:
+        raise Unmet(f"Its settings are not valid: {error}.") from None
 
 
 def _in_container(spec: Spec) -> bool:

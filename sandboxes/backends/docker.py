@@ -11,7 +11,7 @@ import msgspec
 from django.conf import settings
 
 from sandboxes.backends.base import RUNNER_SOURCE, Launch, chown_tree
-from sandboxes.containers import engine, lookup, reaping, staging
+from sandboxes.containers import engine, lookup, reaping, staging, workstations
 from sandboxes.containers.plans import Plan
 from sandboxes.runner import container
 from sandboxes.runner.isolation import MEGABYTE, OPEN_FILES, WRITABLE
@@ -19,12 +19,16 @@ from sandboxes.runner.orders import APP, ORIGINALS, Orders
 from sandboxes.specs import BASE_PYTHON, IMAGE_PYTHON, RUNNER, VARIABLES, VENV, Mount, Spec
 
 BUILD_PROCESSES = 4096
+# What root needs to install packages, to act as the image's other users, and to stop them.
+ROOTS_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"]
 
 
 class Docker:
     isolates = True
 
     def launch(self, spec: Spec) -> Launch:
+        if spec.orders.format == workstations.FORMAT:
+            return program("keeper", workstation_plan(spec))
         image = lookup.require(spec.image or settings.DOCKER_IMAGE)
         python = IMAGE_PYTHON if spec.python == BASE_PYTHON else spec.python
         options = {
@@ -45,6 +49,29 @@ class Docker:
 
     def hand_over(self, folder: Path) -> None:
         chown_tree(folder)
+
+
+def workstation_plan(spec: Spec) -> Plan:
+    """Its user, entry point, folder and variables are its image's, and nothing is mounted."""
+    options = {
+        "image": lookup.require(spec.image).id,
+        "environment": spec.variables,
+        "hostname": "sandbox",
+        "healthcheck": {"test": ["NONE"]},
+        "use_config_proxy": False,
+    }
+    limits = _confinement(spec) | _limits(spec.orders)
+    size = spec.orders.disk_mb * MEGABYTE
+    largest_file = {"name": "fsize", "soft": size, "hard": size}
+    limits |= {
+        "network_mode": settings.WORKSTATION_NETWORK if spec.network else "none",
+        "cap_add": ROOTS_CAPABILITIES,
+        "security_opt": [],  # For `sudo`, which leads to those capabilities and no others.
+        "read_only": False,
+        "ulimits": [*limits["ulimits"], largest_file],
+    }
+    labels, doors = {reaping.NODE: settings.NODE_IDENTITY}, str(staging.folder("doors"))
+    return Plan(settings.DOCKER_HOST, labels, spec.orders, doors, options, limits)
 
 
 def program(name: str, plan: object) -> Launch:

@@ -12,9 +12,10 @@ import sys
 import docker
 import msgspec
 
-from sandboxes.containers import engine, plans, reaping
+from sandboxes.containers import engine, plans, reaping, workstations
 from sandboxes.containers.plans import Plan
 from sandboxes.containers.serving import Template, stop_creating
+from sandboxes.containers.workstations.serving import Template as WorkstationTemplate
 from sandboxes.runner import wire
 from sandboxes.runner.orders import Orders
 
@@ -24,11 +25,13 @@ def keep(plan: Plan) -> int:
     with engine.connected(plan.host) as client:
         if plan.orders.mode != "serve":
             return run(client, plan, plan.orders)
-        # Once with its output, since nobody hears why an episode's container does not start.
-        if status := run(client, plan, dataclasses.replace(plan.orders, mode="probe")):
+        kind = WorkstationTemplate if plan.orders.format == workstations.FORMAT else Template
+        # Once with its output, since nobody hears why a runner's container does not start.
+        probe = dataclasses.replace(plan.orders, mode="probe")
+        if kind is Template and (status := run(client, plan, probe)):
             return status
         # Not `asyncio.run`, which would wait for the threads that wait for containers.
-        asyncio.new_event_loop().run_until_complete(Template(client, plan).serve())
+        asyncio.new_event_loop().run_until_complete(kind(client, plan).serve())
     return 0
 
 

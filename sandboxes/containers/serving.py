@@ -21,14 +21,14 @@ from sandboxes.runner import wire
 STARTS_AT_ONCE = 8
 MOST_THREADS = 100_000  # One waits for each container.
 
-_creating = threading.Semaphore(STARTS_AT_ONCE)
+creating = threading.Semaphore(STARTS_AT_ONCE)
 
 
 def stop_creating(seconds: float = 10) -> None:
     """Wait for the containers that are being made, or a last clear-up would miss them."""
     deadline = time.monotonic() + seconds
     for _ in range(STARTS_AT_ONCE):
-        _creating.acquire(timeout=max(0, deadline - time.monotonic()))
+        creating.acquire(timeout=max(0, deadline - time.monotonic()))
 
 
 class Template:
@@ -99,16 +99,14 @@ class Template:
                     container = await asyncio.to_thread(self._create, door, name)
                     await asyncio.to_thread(self.client.start, container)
             code = await self._attend(container, door, listener, doom)
-        if self.dooms.get(name) is doom:
-            del self.dooms[name]
-            self._announce(name, code)
+        self._report_end(name, doom, code)
         if container:
             await asyncio.to_thread(engine.remove, self.client, container)
 
     def _create(self, door: socket.socket, name: bytes) -> str:
         episode = name[-32:].decode()  # Its id, after its gateway's number.
         try:
-            with _creating:
+            with creating:
                 return plans.create(self.client, self.plan, self.plan.orders, door, episode)
         except docker.errors.ImageNotFound as error:
             raise engine.EngineDown from error  # The next template has it loaded again.
@@ -135,7 +133,10 @@ class Template:
             ushering.cancel()
             await asyncio.wait([ushering])
 
-    def _announce(self, name: bytes, code: int) -> None:
+    def _report_end(self, name: bytes, doom: asyncio.Future[None], code: int) -> None:
+        if self.dooms.get(name) is not doom:  # It has a successor.
+            return
+        del self.dooms[name]
         for gateway in self.gateways:
             with contextlib.suppress(OSError):
                 gateway.sendall(wire.NOTICE.pack(name, code))

@@ -8,10 +8,14 @@ from .wire import Json
 _RUNNER = str(Path(__file__).parent)
 _LONGEST_DETAIL = 2_000
 _LONGEST_TRACEBACK = 20_000
+EVIDENCE = "It printed:\n"
 
 
 class Mistake(Exception):
     """The environment broke a rule of its format. The message says all; no traceback helps."""
+
+    # What a program printed. It may give answers away, so it is kept as a traceback is.
+    evidence = ""
 
     def __init__(self, detail: str, kind: str = "bad_transition") -> None:
         super().__init__(detail)
@@ -51,8 +55,11 @@ def fault(error: BaseException, kind: str) -> Json:
     if isinstance(error, VerifierFault) and error.raised:
         return fault(error.raised, error.kind) | {"source": "verifier"}
     if isinstance(error, Mistake):
-        source = {"source": "verifier"} if isinstance(error, VerifierFault) else {}
-        return {"kind": error.kind, "detail": _printable(str(error))[:_LONGEST_DETAIL], **source}
+        more = {"source": "verifier"} if isinstance(error, VerifierFault) else {}
+        if error.evidence:
+            last = _printable(error.evidence)[len(EVIDENCE) - _LONGEST_TRACEBACK :]
+            more["traceback"] = EVIDENCE + last
+        return {"kind": error.kind, "detail": _printable(str(error))[:_LONGEST_DETAIL], **more}
     detail = traceback.format_exception_only(error)[-1].strip()
     if isinstance(error, MemoryError):
         detail = "MemoryError: the episode ran out of memory."

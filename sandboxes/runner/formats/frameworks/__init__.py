@@ -15,6 +15,7 @@ CLASSES = {
     "textarena": "textarena.TextArena",
     "gymnasium": "gymnasium.Gymnasium",
     "envscaler": "envscaler.EnvScaler",
+    "harbor": "harbor.Harbor",  # Last, since a package of any other kind may bundle such tasks.
 }
 
 

@@ -1,0 +1,3 @@
+FROM rollyard-test/shell:base
+ENV BATCH=4471
+WORKDIR /srv/work

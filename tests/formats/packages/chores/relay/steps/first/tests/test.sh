@@ -1,0 +1,3 @@
+#!/bin/bash
+source /tests/judge.sh
+judge baton "No shortcuts." > /logs/verifier/reward.txt

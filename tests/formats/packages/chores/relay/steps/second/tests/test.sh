@@ -1,0 +1,3 @@
+#!/bin/bash
+source /tests/judge.sh
+echo "{\"reward\": $(judge count "$LAPS"), \"laps\": $LAPS}" > /logs/verifier/reward.json

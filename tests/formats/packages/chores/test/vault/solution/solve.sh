@@ -1,0 +1,2 @@
+#!/bin/bash
+mkdir /tmp/out; echo "echo $(whoami)" > /tmp/out/name.sh

@@ -1,0 +1,2 @@
+FROM rollyard-test/shell:base
+COPY test.sh /tests/
