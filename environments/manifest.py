@@ -200,6 +200,8 @@ class Manifest(Struct):
     dependencies: list[str] = []
     # A range of versions, such as ">=3.13", or a version, such as "3.12".
     python: str = ""
+    # Whether the build must fetch what the code downloads as it loads. Absent, the format decides.
+    downloads: Literal["", "required", "optional", "none"] = ""
     # Either one makes the release run in Docker. A Dockerfile that is not named here does not.
     image: str = ""
     dockerfile: str = ""
@@ -223,6 +225,11 @@ class Manifest(Struct):
             raise ValueError(
                 f"image is {self.image[:100]!r}, and must be a name such as 'python:3.12-slim'"
             )
+
+    @property
+    def may_lack_downloads(self) -> bool:
+        """An ORS package is written to find its data at /orwd_data, or to do without."""
+        return self.downloads == "optional" or (not self.downloads and self.format == "ors")
 
     @property
     def needs_docker(self) -> bool:

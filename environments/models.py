@@ -150,6 +150,9 @@ class Release(models.Model):
     variants_data = JSONTextField(default=list)
     task_file = models.FileField(max_length=200, blank=True)
     task_file_size = models.PositiveBigIntegerField(default=0)
+    # What it downloaded as it loaded. It may hold answers, and no route serves it.
+    downloads = models.FileField(max_length=200, blank=True, db_default="")
+    downloads_size = models.PositiveBigIntegerField(default=0, db_default=0)
     # Why each episode has to import the code afresh. Empty when a warm template can be forked.
     unforkable = models.TextField(blank=True)
 

@@ -80,6 +80,7 @@ class Hub:
         self.url = f"http://127.0.0.1:{self.port}"
         self.options = [] if examples or joins else ["--no-examples"]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("ROLLYARD_")}
+        inherited["ROLLYARD_DOWNLOADS_MB"] = "0"  # No package gets the network by accident.
         inherited = joins.environ if joins else inherited | self.new_database()
         self.environ = inherited | {"XDG_CONFIG_HOME": str(folder / "config")} | variables
         self.process = None

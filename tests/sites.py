@@ -32,5 +32,9 @@ class Visit(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
+    def do_POST(self):
+        self.server.visits.append(f"POST {self.path}")
+        self.send_error(405)
+
     def log_message(self, *arguments):
         pass

@@ -19,6 +19,7 @@ from environments.builds import (
     venvs,
 )
 from environments.builds.choosing import Choice
+from environments.builds.downloads import loading
 from environments.manifest import BadManifest
 from environments.models import Release
 from environments.tables.sources import BadTable
@@ -30,9 +31,12 @@ from sandboxes import backends
 from sandboxes.containers.lookup import NoImage
 from sandboxes.processes import SandboxFailed
 
-_FOR_CODE = describing.describe, "The environment did not load"
+_FOR_CODE = loading.load, "The environment did not load"
 _FOR_A_TABLE = describing.describe_table, "The table could not be published"
-_BUILT = ["build", "manifest_data", "variants_data", "task_file", "task_file_size", "unforkable"]
+_BUILT = [
+    *("build", "manifest_data", "variants_data", "unforkable"),
+    *("task_file", "task_file_size", "downloads", "downloads_size"),
+]
 
 
 def build(lease: Lease) -> None:

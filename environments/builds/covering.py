@@ -18,6 +18,7 @@ def check(release: Release, lease: Lease) -> None:
     opened = [name for name in before.held_out if name not in now.held_out and name in splits]
     if uncovered := [name for name in fields + opened if name not in now.public]:
         outages.outlast(lambda: release.task_file.delete(save=False), lease)
+        outages.outlast(lambda: release.downloads.delete(save=False), lease)
         raise BadManifest(
             f"Version {last.version} hides {', '.join(map(repr, uncovered))}, and this one would "
             "not. Name each again in tasks.private or tasks.held_out (--private-column, "

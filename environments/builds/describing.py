@@ -5,7 +5,7 @@ import functools
 import secrets
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +49,9 @@ class _EndRecord(Struct, tag="end"):
 _decoder = msgspec.json.Decoder(_VariantRecord | _TaskRecord | _EndRecord)
 
 
-def describe(release: Release, lease: Lease) -> None:
-    """Fill in the release's variants and task file."""
-    report = _Report(_load(release, lease), release.manifest)
+def describe(release: Release, lease: Lease, log: Callable[[str], None]) -> None:
+    """Fill in the release's variants and task file. `log` gets what the sandbox prints."""
+    report = _Report(_load(release, lease, log), release.manifest)
     with _task_file(release, lease) as path:
         taskfiles.write(path, report.tasks())
         report.check()
@@ -72,7 +72,7 @@ def describe_table(release: Release, lease: Lease) -> None:
             table.manifest,
             msgspec.to_builtins(table.manifest),
         )
-        records = [_decode(line) for line in _load(release, lease)]
+        records = [_decode(line) for line in _load(release, lease, lease.log)]
     variant = records[0].variant
     variant.splits = [
         Split(name, split_type(name) or "validation", count, listed=True, made=False)
@@ -82,9 +82,9 @@ def describe_table(release: Release, lease: Lease) -> None:
     _summarise_table(table, lease)
 
 
-def _load(release: Release, lease: Lease) -> Iterator[bytes]:
+def _load(release: Release, lease: Lease, log: Callable[[str], None]) -> Iterator[bytes]:
     spec = hosting.sandbox(release, serve=False)
-    return processes.run(spec, settings.LOAD_SECONDS, lease.log, lease.check)
+    return processes.run(spec, settings.LOAD_SECONDS, log, lease.check)
 
 
 @contextlib.contextmanager
@@ -93,7 +93,8 @@ def _task_file(release: Release, lease: Lease) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=settings.SCRATCH_DIR) as folder:
         yield (path := Path(folder, "tasks"))
         release.task_file_size = path.stat().st_size
-        storage.require_room(release.environment.owner, release.task_file_size)
+        needed = release.task_file_size + release.downloads_size
+        storage.require_room(release.environment.owner, needed)
         outages.outlast(functools.partial(_store, release, path), lease)
         if not fetching.in_place(release.task_file.name or ""):
             keeping.provide(fetching.task_copy(release), path.rename)

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterable
 
 from environments.builds import interpreters
+from environments.builds.downloads import copies
 from environments.models import Release
 from environments.verifiers import MATCHING
 from sandboxes import backends
@@ -13,6 +14,16 @@ from sandboxes.specs import DATA, VENV, Mount, Spec, release_orders
 
 # Clients insist on a key. The real one stays with the hub.
 FOR_MODELS = {"OPENAI_BASE_URL": f"{loopback.URL}/v1", "OPENAI_API_KEY": "brokered"}
+# A library that reports to its vendor would look like a download, and then get through.
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_UPDATE_CHECK": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "ANONYMIZED_TELEMETRY": "False",
+    "GRADIO_ANALYTICS_ENABLED": "False",
+    "WANDB_MODE": "disabled",
+}
 
 
 def sandbox(
@@ -21,6 +32,8 @@ def sandbox(
     assert release.build
     spec = _for_format(release, serve, preload, libraries)
     spec.interpreter = interpreters.link_for(release.build)
+    if release.downloads:
+        copies.show(spec, copies.folder(release))
     return spec
 
 
@@ -49,6 +62,7 @@ def _for_format(release: Release, serve: bool, preload: bool, libraries: Iterabl
         ],
         variables={
             "LOG_LEVEL": "WARNING",
+            **NO_TELEMETRY,
             # Without these, the SDK inside an environment would call its vendor.
             "OPENREWARD_DISABLE_UPDATE_CHECK": "1",
             "OPENREWARD_URL": loopback.URL,
@@ -68,7 +82,8 @@ def verifier(release: Release, *, with_files: bool) -> Spec:
     spec = sandbox(release)
     spec.orders.format, spec.orders.entry, spec.orders.salts = "verifier", "", {}
     spec.orders.options = {"warm": [k for k in MATCHING if release.manifest.verifier.uses(k)]}
-    spec.variables = {}
+    spec.orders.has_downloads &= with_files
+    spec.variables = dict(copies.VARIABLES) if spec.orders.has_downloads else {}
     if not with_files:
         spec.mounts, spec.directory = [each for each in spec.mounts if each.target == VENV], "/"
     return spec

@@ -8,6 +8,7 @@ from typing import Any
 from django.dispatch import receiver
 
 from environments.builds import interpreters, unpacking, venvs
+from environments.builds.downloads import copies
 from environments.models import Release
 from rollyard import HubError
 from sandboxes import images
@@ -39,6 +40,7 @@ def provide(release: Release) -> None:
     with _as_this_nodes_trouble(release):
         if release.manifest.format != "table":  # Whose episodes see no file of it.
             unpacking.provide(release)
+            copies.provide(release)
         assert release.build
         venvs.provide(release, interpreters.provide(release.build))
 

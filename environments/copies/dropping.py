@@ -16,7 +16,7 @@ from environments.tables import drafts
 from jobs.models import Job
 from sandboxes.models import Template
 
-KINDS = ("releases", "builds", "tasks", "packs", "drafts")
+KINDS = ("releases", "builds", "downloads", "tasks", "packs", "drafts")
 # Time for whoever has just asked for a copy to finish with it.
 GRACE_SECONDS = 600
 
@@ -79,7 +79,7 @@ def _useless(copies: list[Copy]) -> Iterator[Copy]:
     names = {id.hex for id in wanted}
     for copy in copies:
         match copy.path.parent.name:
-            case "releases" if copy.path.name not in names:
+            case "releases" | "downloads" if copy.path.name.partition("-")[0] not in names:
                 yield copy
             case "drafts" if copy.used_at < time.time() - drafts.KEPT_SECONDS:
                 yield copy

@@ -34,10 +34,13 @@ def task_copy(release: Release) -> Path:
     return settings.DATA_DIR / "tasks" / PurePosixPath(release.task_file.name or "").name
 
 
+def archive(release: Release) -> contextlib.AbstractContextManager[Path]:
+    return stored(release.archive.name or "")
+
+
 @contextlib.contextmanager
-def archive(release: Release) -> Iterator[Path]:
+def stored(name: str) -> Iterator[Path]:
     """Only for the block, since it is what comes out of it that is kept."""
-    name = release.archive.name or ""
     if path := in_place(name):
         yield path
         return

@@ -10,12 +10,14 @@ from sandboxes.models import Image
 
 
 def used_bytes(owner: Owner) -> int:
-    """Every upload, and the unpacked files and tasks of each release that is ready or building."""
+    """Every upload, and the files, tasks and downloads of each ready or building release."""
     releases = Release.objects.filter(environment__owner=owner)
     files = Distribution.objects.filter(release__environment__owner=owner)
     unpacked = Q(status__in=[Release.Status.BUILDING, Release.Status.READY])
     totals = (
-        releases.filter(unpacked).aggregate(total=Sum("size") + Sum("task_file_size")),
+        releases.filter(unpacked).aggregate(
+            total=Sum("size") + Sum("task_file_size") + Sum("downloads_size")
+        ),
         releases.filter(distributions=None).aggregate(total=Sum("archive_size")),
         files.aggregate(total=Sum("size")),
         images(owner).aggregate(total=Sum("size")),

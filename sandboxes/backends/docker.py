@@ -15,7 +15,7 @@ from sandboxes.containers import engine, lookup, reaping, staging, workstations
 from sandboxes.containers.plans import Plan
 from sandboxes.runner import container
 from sandboxes.runner.isolation import MEGABYTE, OPEN_FILES, WRITABLE
-from sandboxes.runner.orders import APP, ORIGINALS, Orders
+from sandboxes.runner.orders import ORIGINALS, Orders
 from sandboxes.specs import BASE_PYTHON, IMAGE_PYTHON, RUNNER, VARIABLES, VENV, Mount, Spec
 
 BUILD_PROCESSES = 4096
@@ -130,9 +130,9 @@ def _folders(spec: Spec, image: lookup.Found) -> dict[str, Any]:
     binds = {}
     for mount in (Mount(str(RUNNER_SOURCE), RUNNER), *spec.mounts):
         target = mount.target
-        if target == APP and not mount.writable:
-            target = ORIGINALS
-            sizes[APP] += sum(container.to_copy(Path(mount.source)).values())
+        if target in ORIGINALS and not mount.writable:
+            sizes[target] += sum(container.to_copy(Path(mount.source), target).values())
+            target = ORIGINALS[target]
         source = mount.source if mount.writable else staging.visible(Path(mount.source))
         binds[target] = docker.types.Mount(target, str(source), "bind", not mount.writable)
     uid, gid = _user().split(":")

@@ -18,6 +18,8 @@ class PlainProcess:
 
         def on_host(text: str) -> str:
             """With no mounts, each path has to name where its files really are."""
+            if text == spec.interpreter:
+                return text
             for target in sorted(sources, key=len, reverse=True):
                 if re.match(f"{re.escape(target)}($|/)", text):
                     return sources[target] + text.removeprefix(target)

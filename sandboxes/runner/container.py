@@ -13,10 +13,11 @@ from pathlib import Path
 
 from . import linux, seeding, warden
 from .episode import Episode
-from .orders import APP, DOOR, ORIGINALS, Orders
+from .orders import APP, DOOR, ORIGINALS, TMP, Orders
 from .template import discard_output
 
-MOST_COPIED = 64 * 1024 * 1024
+# Of downloads, a library writes only to its locks and notes.
+MOST_COPIED = {APP: 64 * 1024 * 1024, TMP: 4 * 1024 * 1024}
 _PAGE = 4096
 
 
@@ -28,28 +29,33 @@ def enter(orders: Orders) -> None:
         with _knock() as keeper:
             os.dup2(keeper.fileno(), 0)
         warden.stand_guard()
-    if (originals := Path(ORIGINALS)).exists():
-        _fill_app(originals)
+    for target, originals in ORIGINALS.items():
+        if Path(originals).exists():
+            _fill(target, Path(originals))
 
 
-def to_copy(folder: Path) -> dict[Path, int]:
+def to_copy(folder: Path, target: str) -> dict[Path, int]:
     """The smallest files that fit `MOST_COPIED` together, and the memory that each takes."""
-    sizes = {path: path.lstat().st_size for path in folder.rglob("*") if not path.is_dir()}
+    sizes = {path: path.lstat().st_size for path in folder.rglob("*") if not _is_folder(path)}
     chosen, total = {}, 0
     for path in sorted(sizes, key=lambda path: (sizes[path], path)):
         taken = sizes[path] + -sizes[path] % _PAGE
-        if (total := total + taken) > MOST_COPIED:
+        if (total := total + taken) > MOST_COPIED[target]:
             break
         chosen[path] = taken
     return chosen
 
 
-def _fill_app(originals: Path) -> None:
+def _is_folder(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir()
+
+
+def _fill(target: str, originals: Path) -> None:
     """With no capability there is no overlay. What is too large to copy can only be read."""
-    copied = to_copy(originals)
+    copied = to_copy(originals, target)
     for path in sorted(originals.rglob("*")):
-        twin = APP / path.relative_to(originals)
-        if path.is_dir():
+        twin = target / path.relative_to(originals)
+        if _is_folder(path):
             twin.mkdir()
         elif path in copied:
             shutil.copy2(path, twin, follow_symlinks=False)

@@ -6,10 +6,10 @@ import resource
 from pathlib import Path
 
 from . import linux, machine
-from .orders import APP, Orders
+from .orders import APP, TMP, Orders
 
 SCRATCH = "/run"
-WRITABLE = {APP: "app", "/tmp": "tmp", "/dev/shm": "shm"}
+WRITABLE = {APP: "app", TMP: "tmp", "/dev/shm": "shm"}
 MEGABYTE = 1024 * 1024
 OPEN_FILES = 4096
 
@@ -33,7 +33,7 @@ def enter_template(orders: Orders) -> None:
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     os.nice(5)
     _mount_proc()
-    _mount_scratch(orders.disk_mb, layered={APP})
+    _mount_scratch(orders.disk_mb, layered={APP, TMP} if orders.has_downloads else {APP})
     os.chdir(APP)
     # Only the soft limit: the template lifts it once the author's import is over.
     resource.setrlimit(resource.RLIMIT_NPROC, (orders.processes, _hard(resource.RLIMIT_NPROC)))

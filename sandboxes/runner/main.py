@@ -1,11 +1,22 @@
-"""The runner's four jobs: run a command, describe a release, serve its episodes, test the host."""
+"""The runner's jobs: run a command, test the host, and describe, fetch for or serve a release."""
 
 import json
 import os
 import sys
 from typing import NoReturn
 
-from . import container, forking, formats, isolation, linux, seccomp, seeding, warden, wire
+from . import (
+    container,
+    downloads,
+    forking,
+    formats,
+    isolation,
+    linux,
+    seccomp,
+    seeding,
+    warden,
+    wire,
+)
 from .faults import author_traceback
 from .orders import Orders
 from .template import Template
@@ -19,6 +30,8 @@ def main(argument: str) -> NoReturn:
         _enter(orders)
     if orders.isolate:
         seccomp.install()
+    if orders.has_downloads and orders.mode == "serve":
+        downloads.replay()
     status = 0
     try:
         (MODES | container.MODES if orders.contained else MODES)[orders.mode](orders)
@@ -31,7 +44,7 @@ def main(argument: str) -> NoReturn:
 
 
 def _enter(orders: Orders) -> None:
-    nested = orders.isolate and orders.mode != "command"
+    nested = orders.isolate and orders.mode not in ("command", "fetch")  # Whose files are kept.
     if nested:
         isolation.unshare_for_template()
     warden.stand_guard()
@@ -50,10 +63,11 @@ def describe(orders: Orders) -> None:
     os.dup2(2, 1)
     if orders.isolate:
         linux.drop_capabilities()
-    before = forking.open_descriptors()
-    seeding.install(orders)
-    for record in formats.load(orders.format, orders.entry, orders.options).describe():
-        report.write(wire.encode(record) + b"\n")
+    with downloads.recorded(orders) if orders.mode == "fetch" else downloads.noticed(orders):
+        before = forking.open_descriptors()
+        seeding.install(orders)
+        for record in formats.load(orders.format, orders.entry, orders.options).describe():
+            report.write(wire.encode(record) + b"\n")
     report.write(wire.encode({"type": "end", "unforkable": forking.obstacle(before)}) + b"\n")
     report.flush()
 
@@ -72,4 +86,10 @@ def probe(orders: Orders) -> None:
         cell.enter(None)
 
 
-MODES = {"command": run_command, "describe": describe, "serve": serve, "probe": probe}
+MODES = {
+    "command": run_command,
+    "describe": describe,
+    "fetch": describe,
+    "serve": serve,
+    "probe": probe,
+}

@@ -4,14 +4,19 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 APP = "/app"  # Where a release's files are.
-# In a container: what APP is filled from, and the socket of its keeper.
-ORIGINALS = "/rollyard/app"
+TMP = "/tmp"  # Also the home folder.
+# In a container: what those two are filled from, and the socket of its keeper.
+ORIGINALS = {APP: "/rollyard/app", TMP: "/rollyard/tmp"}
 DOOR = "/rollyard/door"
+# Names the folder of the HTTP responses that the build recorded.
+RESPONSES_VARIABLE = "ROLLYARD_RESPONSES"
+# Starts a line of a load's log that names what it wanted from the network.
+NOT_REACHED = "Out of the sandbox's reach: "
 
 
 @dataclass
 class Orders:
-    mode: Literal["command", "describe", "serve", "probe"]
+    mode: Literal["command", "describe", "fetch", "serve", "probe"]
     memory_mb: int
     isolate: bool = True
     # An engine has made the sandbox, and the runner can make no other.
@@ -21,7 +26,7 @@ class Orders:
     # For `command`.
     command: list[str] = field(default_factory=list)
 
-    # For `describe` and `serve`.
+    # For `describe`, `fetch` and `serve`.
     format: str = ""
     entry: str = ""
     # For the format's own use.
@@ -31,6 +36,8 @@ class Orders:
     # The moment at which the clock stands, in ISO 8601. With none, it is the real one.
     clock: str | None = None
     preload: bool = True
+    # TMP starts with what the build fetched, and its responses are replayed.
+    has_downloads: bool = False
     # Imported even where the author's code is not, if they are installed.
     libraries: list[str] = field(default_factory=list)
     listener_fd: int | None = None
