@@ -14,7 +14,7 @@ from typing import Protocol
 import uv
 from django.conf import settings
 
-from environments.builds import indexes, interpreters, requirements
+from environments.builds import checkouts, indexes, interpreters, requirements
 from environments.builds.interpreters import Interpreter
 from environments.copies import keeping
 from environments.models import Build, Release
@@ -84,12 +84,23 @@ def _compile(
     with _workspace(release, python, lease, wanted, with_source=with_source) as workspace:
         pinned = workspace.uv_pip(
             "compile",
+            *_for_framework(release, workspace, declared),
             *([f"{APP}/{declared}"] if declared else []),
             *([f"{WORK}/requirements.txt"] if added or not declared else []),
             *("--python", python.path, "--generate-hashes", "--no-header", "--no-annotate"),
         )
     options = requirements.index_options(release.folder / "app" / declared) if declared else []
     return "\n".join([*options, *pinned]) + "\n"
+
+
+def _for_framework(
+    release: Release, workspace: "Workspace", declared: PurePosixPath | None
+) -> Iterator[str]:
+    if declared and release.manifest.framework:
+        yield from checkouts.detach(workspace.folder / "app", declared)
+    if unneeded := checkouts.unneeded(release.folder / "app", declared, release.manifest):
+        (workspace.folder / "work/unneeded.txt").write_text("\n".join(unneeded))
+        yield f"--excludes={WORK}/unneeded.txt"
 
 
 def install(release: Release, python: Interpreter, lock: str, lease: Lease) -> Build:

@@ -12,20 +12,26 @@ CHAT = "/v1/chat/completions"
 
 
 def relay(path: str, content: bytes) -> Response:
+    body = _read(content)
+    is_streamed = body.pop("stream", False)
+    body.pop("stream_options", None)
+    reply = ask(path, body)
+    if is_streamed:
+        return Response(_events(reply), {"Content-Type": "text/event-stream"})
+    return document(reply)
+
+
+def ask(path: str, body: Json) -> Json:
     """What cannot be served goes to the hub too, which fails the episode.
 
     Refused here, it would reach a grader's `except`, and become a reward of 0.
     """
-    body = _read(content)
-    is_streamed = body.pop("stream", False)
-    body.pop("stream_options", None)
     assert errands.line
     with errands.line.turn() as send:
         call = send({"kind": "model", "request": {"path": path, "body": body}})
         errands.line.model_calls.append(call)
-    if is_streamed:
-        return Response(_events(call["reply"]), {"Content-Type": "text/event-stream"})
-    return document(call["reply"])
+    reply: Json = call["reply"]
+    return reply
 
 
 def _read(content: bytes) -> Json:

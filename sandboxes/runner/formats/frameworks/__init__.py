@@ -11,6 +11,8 @@ __all__ = ["CLASSES", "Framework", "find"]
 
 # By the manifest's name for each. An upload is offered to them in this order.
 CLASSES = {
+    "openenv": "openenv.OpenEnv",
+    "nemo-gym": "nemo_gym.NemoGym",
     "reasoning-gym": "reasoning_gym.ReasoningGym",
     "textarena": "textarena.TextArena",
     "gymnasium": "gymnasium.Gymnasium",

@@ -81,6 +81,8 @@ class Framework(ABC):
 
     # On the package index. A release shows which version of it was installed.
     distribution: ClassVar[str] = ""
+    # Those of its dependencies that nothing here would use, and that a build leaves out.
+    unneeded: ClassVar[tuple[str, ...]] = ()
     # For its sandboxes. Above all, what keeps it from calling its vendor.
     variables: ClassVar[dict[str, str]] = {}
     # Whether `Play.settle` can grade an episode that is cut short.

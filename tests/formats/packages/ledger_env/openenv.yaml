@@ -1,0 +1,2 @@
+name: ledger_env
+app: envs.ledger_env.server.app:app
