@@ -167,22 +167,19 @@ def test_what_commands_do_wrong_are_observations(admin, chores):
     episode.close()
 
 
-@pytest.mark.parametrize(
-    ("source", "kind", "words"),
-    [
-        ("echo nan > /logs/verifier/reward.txt; exit", "bad_reward", "not a finite number"),
-        ("echo [1] > /logs/verifier/reward.json", "bad_reward", "no JSON object"),
-        ("ln -s /dev/zero /logs/verifier/reward.json", "bad_reward", "no JSON object"),
-        (f"{NO_HOST}; echo plum-4471", "exception", "could not download"),
-        ("sleep 99", "timeout", "ran out of time"),
-    ],
-)
-def test_tests_that_go_wrong_are_faults(outsider, chores, source, kind, words):
-    episode, replies = play(outsider, chores, [mishap(source), SUBMIT])
+def test_a_reward_that_is_no_file_is_a_fault_which_quotes_no_test(outsider, chores):
+    episode, replies = play(
+        outsider, chores, [mishap("ln -s /dev/zero /logs/verifier/reward.json"), SUBMIT]
+    )
     ended = episode.read()
-    assert (ended["reward"], ended["fault"]["source"]) == (None, "verifier")
-    assert ended["fault"]["kind"] == kind and words in ended["fault"]["detail"]
+    assert (ended["reward"], ended["fault"]["kind"]) == (None, "bad_reward")
+    assert "holds no JSON object" in ended["fault"]["detail"]
     assert "plum-4471" not in json.dumps([replies, ended])
+    assert "Expecting plum-4471" in json.dumps(outsider.hub.admin.get(f"episodes/{episode.id}"))
+
+
+def test_an_agent_cannot_plead_a_download_that_the_tests_do_not_need(ending):
+    assert ending(mishap(NO_HOST))["reward"] == 0
 
 
 def test_a_reward_is_not_forged(ending):
@@ -204,6 +201,11 @@ def test_stages_follow_each_other_until_one_falls_short(admin, chores, ending):
     assert episode.call("submit")["reward"] == 0.5
     stopped = ending(**RELAY)
     assert (stopped["status"], stopped["reward"]) == ("finished", 0)
+
+
+def test_one_that_leaves_early_is_tested_as_it_stands_on_every_stage(admin, chores):
+    episode, _ = play(admin, chores, [solving("relay", "first")], **RELAY)
+    assert episode.close()["reward"] == 0.5
 
 
 def test_a_separate_verifier_gets_only_the_artifacts(admin, chores):
@@ -256,19 +258,25 @@ def variant_of_label(folder, **files):
 
 def test_a_build_names_each_task_that_would_score_every_agent_zero(admin, tmp_path):
     downloads = f"{NO_HOST}; echo 0 > /logs/verifier/reward.txt"
-    offline = "[environment]\nallow_internet = false"
-    variant_of_label(tmp_path / "fetches", **{"tests/test.sh": downloads, "task.toml": offline})
+    hasty = {"tests/test.sh": "sleep 99", "task.toml": "verifier.timeout_sec = 0.5"}
+    variant_of_label(tmp_path / "slow", **hasty)
+    variant_of_label(tmp_path / "fetches", **{"tests/test.sh": downloads})
     variant_of_label(tmp_path / "unsolved", **{"solution/solve.sh": "true"})
     variant_of_label(tmp_path / "unbuilt", **{"environment/Dockerfile": "FRUM nothing"})
     error = admin.try_publish(tmp_path, "--name", "flawed")["error"]
     assert "fetches: The tests could not download their tools. They had no network." in error
+    assert "slow: The tests ran out of time." in error
     assert "unsolved: Its own solution earns 0" in error
     assert "unbuilt: Its image could not be made." in error
 
 
-def test_a_task_has_a_network_only_when_it_asks_for_one(admin, tmp_path):
+def test_tests_have_the_network_that_they_ask_for_and_fault_when_it_fails(admin, tmp_path):
     config = "[environment]\nnetwork_mode = 'no-network'\n[verifier]\nnetwork_mode = 'public'"
-    tests = "ls /sys/class/net | grep -c eth > /logs/verifier/reward.txt"
+    tests = "source mishap || ls /sys/class/net | grep -c eth > /logs/verifier/reward.txt"
     task = variant_of_label(tmp_path / "wired", **{"task.toml": config, "tests/test.sh": tests})
-    _, replies = play(admin, admin.publish(task), [bash("ls /sys/class/net | grep eth"), SUBMIT])
-    assert (text_of(replies[0]["messages"]), replies[1]["reward"]) == ("[exit status 1]", 1)
+    wired = admin.publish(task)
+    failing = mishap(f"{NO_HOST}; echo 0 > /logs/verifier/reward.txt")
+    _, replies = play(admin, wired, [bash("ls /sys/class/net | grep eth"), failing, SUBMIT])
+    assert text_of(replies[0]["messages"]) == "[exit status 1]"
+    assert (replies[2]["reward"], replies[2]["fault"]["source"]) == (None, "verifier")
+    assert "could not download" in replies[2]["fault"]["detail"]

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import io
+import re
 import select
 import tarfile
 import time
@@ -26,9 +27,11 @@ ENTRY_SECONDS = 10
 WEIGHING_SECONDS, WEIGHING_REST = 5, 20
 LARGEST_READ, LARGEST_PACKED = 64 * 1024, 256 * MEGABYTE
 VERBS = ("stage", "run", "follow", "unpack", "pack", "pause", "read", "connect")
-_READY = b"The workstation is ready."
+_READY = re.compile(rb"Idling as (\d+)\.")
 # Its first process reaps orphans, and ends with its input, which ends with whoever started it.
-IDLING = ["bash", "-c", f"trap '' HUP INT TERM; echo {_READY.decode()}; while read -r; do :; done"]
+IDLING = ["bash", "-c", "trap '' HUP INT TERM; echo Idling as $$.; while read -r; do :; done"]
+# What that ends with when it is killed, when its input closes, and when its engine has crashed.
+_ENDED_FROM_OUTSIDE = (engine.KILLED, 0, 255)
 
 
 class Broken(Exception):
@@ -48,6 +51,7 @@ class Workstation:
         self._staged = bytearray()
         self._is_online = plan.limits["network_mode"] != "none"
         self._breakage = ""
+        self._is_shielded = False  # No signal from inside reaches a container's first process.
         self._packed: Iterator[bytes] = iter(())
         self._weigh_at = time.monotonic() + WEIGHING_SECONDS
 
@@ -69,7 +73,7 @@ class Workstation:
             output = self._client.attach_socket(self._id, {"stdout": 1, "stream": 1})
             try:
                 self._client.start(self._id)
-                _await_readiness(output)
+                self._is_shielded = _await_idling(output) == 1
             finally:
                 hang_up(output)
             self._require_running()
@@ -206,19 +210,22 @@ class Workstation:
         if state["OOMKilled"]:
             most = self._plan.orders.episode_memory_mb
             raise Broken(f"It ran out of memory: its limit is {most} MB.")
-        if state["ExitCode"] == engine.KILLED:
+        if self._is_shielded and state["ExitCode"] in _ENDED_FROM_OUTSIDE:
             raise Lost
         raise Broken(f"Its first process exited with status {state['ExitCode']}.")
 
 
-def _await_readiness(output: Any) -> None:
+def _await_idling(output: Any) -> int | None:
+    """The pid of the process that idles, once the image's entry point has started it."""
     deadline, said = time.monotonic() + ENTRY_SECONDS, b""
     poller = select.poll()
     poller.register(output, select.POLLIN)
-    while _READY not in said and (left := deadline - time.monotonic()) > 0:
-        if not poller.poll(left * 1000) or not (more := output.read(4096)):
-            return
-        said = said[-len(_READY) :] + more
+    while not (found := _READY.search(said)):
+        left = deadline - time.monotonic()
+        if left <= 0 or not poller.poll(left * 1000) or not (more := output.read(4096)):
+            return None
+        said = said[-100:] + more
+    return int(found[1])
 
 
 def _first_bytes(pieces: Iterator[bytes], most: int) -> io.BytesIO:
