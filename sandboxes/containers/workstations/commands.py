@@ -136,7 +136,7 @@ class Command:
 
 
 def _pieces(stream: Any) -> Iterator[bytes]:
-    for _, piece in docker.utils.socket.frames_iter(stream, tty=False):
+    for _, piece in docker.utils.socket.frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
         yield piece
 
 

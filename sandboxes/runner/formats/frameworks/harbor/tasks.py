@@ -86,7 +86,7 @@ def read(folder: Path, name: str) -> Task:
     return Task(
         name,
         setting,
-        [reader.read(step) for step in config.tables("steps") or [None]],
+        [reader.read(step) for step in config.tables("steps")] or [reader.read(None)],
         only_last_counts=strategy == "final",
         skills=table.text("skills_dir"),
         solving=config.table("solution"),
@@ -112,7 +112,7 @@ class _Stages:
             tests=[] if is_bundled else _tests(homes),
             solution=_solution(homes),
             files=files if step and (files := homes[0] / "workdir").is_dir() else None,
-            healthcheck=step and settings.healthcheck(step),
+            healthcheck=settings.healthcheck(step) if step else None,
             gate=_gate(step) if step else {},
             apart=apart,
             artifacts=_artifacts(tables) if apart else [],
