@@ -150,6 +150,7 @@ def test_what_commands_do_wrong_are_observations(admin, chores):
 
     assert run("echo one; echo two > /dev/stderr; exit 3") == "one\ntwo\n[exit status 3]"
     assert run("echo begun; sleep 99; touch late", timeout=1) == "begun\n[timed out]"
+    assert run("for _ in $(seq 200); do sleep 99 & done", timeout=2).endswith("[timed out]")
     assert "sleep" not in run("cat /proc/[0-9]*/comm")
     assert run("tail /dev/zero").endswith("[exit status 137]")
     assert run("kill -KILL -1; kill -KILL 0") == "[exit status 137]"

@@ -6,25 +6,27 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 import docker
-import docker.utils.socket
+from docker.utils.socket import frames_iter
 from msgspec import Meta, Struct
 
 from sandboxes.runner.formats.shell.jobs import COULD_NOT_RUN, TIMED_OUT
 from sandboxes.runner.wire import WORLD_PIECE, Json
 
 # The command comes on standard input, which has no limit on size, and which `pkill -f` cannot see.
+# One more line there has it killed, by a watcher that starts first: it may use up every process.
+_RUNNING = """
+IFS= read -rd "" || exit
+( { read -r && kill -KILL 0; } <&3 &> /dev/null & ) 3<&0
+exec < /dev/null
+eval "$REPLY"
+"""
 # A mark ends its output, so nobody waits for what it left in the background. That keeps the pipe,
 # and the second `cat` sees to it that a server's next line of log does not kill the server.
-_WRAPPER = r"""{
-  bash -c 'IFS= read -rd ""; exec </dev/null; printf "$1$2;"; shift 2; eval "$REPLY"' bash $1 $$
-  printf "$1$?;"
-} 2>&1 | { cat; cat >/dev/null; }"""
-_KILLING_SECONDS = 10
-_DIGITS = 10
+_WRAPPER = '{ bash -c "$1"; printf "$2$?;"; } 2>&1 | { cat; cat > /dev/null; }'
+_DYING_SECONDS = 10
 
 
 class Terms(Struct):
@@ -40,19 +42,26 @@ class Command:
     """It runs, and its time is kept, whether or not anyone asks after it."""
 
     def __init__(self, client: docker.APIClient, container: str, text: bytes, terms: Terms) -> None:
-        self._client, self._container, self._terms = client, container, terms
-        self._mark = secrets.token_hex(16).encode()
+        self._client, self._terms = client, terms
+        self._mark = secrets.token_hex(16)
         self._head, self._tail, self._length = b"", b"", 0
-        self._group = 0
         self._timed_out = False
+        self._silent = threading.Event()
         self.status: int | None = None  # As it reported it, which one that was cut off did not.
-        self._id, self._stream = self._execute(_WRAPPER, terms)
-        self._thread = threading.Thread(target=self._attend, args=[text], daemon=True)
-        self._thread.start()
+        self._id = client.exec_create(
+            container,
+            ["bash", "-c", _WRAPPER, "bash", _RUNNING, self._mark],
+            stdin=True,
+            user=terms.user,
+            workdir=terms.folder or None,
+            environment=terms.variables,
+        )["Id"]
+        self._stream: Any = client.exec_start(self._id, socket=True)
+        threading.Thread(target=self._attend, args=[text], daemon=True).start()
+        threading.Thread(target=self._keep_time, daemon=True).start()
 
     def wait(self, seconds: float) -> bool:
-        self._thread.join(seconds)
-        return not self._thread.is_alive()
+        return self._silent.wait(seconds)
 
     def report(self) -> Json:
         left_out = self._length - len(self._head) - len(self._tail)
@@ -63,45 +72,30 @@ class Command:
     def _final_status(self) -> int:
         if self._timed_out:
             return TIMED_OUT
-        if self.status is not None:
-            return self.status
-        return int(self._client.exec_inspect(self._id)["ExitCode"] or COULD_NOT_RUN)
-
-    def _execute(self, script: str, terms: Terms) -> tuple[str, Any]:
-        created = self._client.exec_create(
-            self._container,
-            ["bash", "-c", script, "bash", self._mark.decode()],
-            stdin=True,
-            user=terms.user,
-            workdir=terms.folder or None,
-            environment=terms.variables,
-        )
-        return created["Id"], self._client.exec_start(created["Id"], socket=True)
+        deadline, status = time.monotonic() + _DYING_SECONDS, self.status
+        while status is None and time.monotonic() < deadline:
+            if (status := self._client.exec_inspect(self._id)["ExitCode"]) is None:
+                time.sleep(0.05)
+        return COULD_NOT_RUN if status is None else status
 
     def _attend(self, text: bytes) -> None:
-        timer = threading.Timer(self._terms.seconds, self._cut_off)
-        timer.start()
-        with contextlib.suppress(OSError):  # It could not be started, and its output says why.
-            self._stream._sock.settimeout(None)
-            self._stream._sock.sendall(text.replace(b"\0", b"") + b"\0")
-        with contextlib.suppress(OSError):
-            self._listen()
-        timer.cancel()
-        timer.join()
-        hang_up(self._stream)
+        try:
+            with contextlib.suppress(OSError):  # It could not be started, and its output says why.
+                self._stream._sock.settimeout(None)
+                self._stream._sock.sendall(text.replace(b"\0", b"") + b"\0")
+            with contextlib.suppress(OSError):
+                self._listen()
+        finally:
+            self._silent.set()
 
     def _listen(self) -> None:
-        """The first mark comes with its process group, and the last with its exit status."""
-        marks = re.compile(self._mark + rb"(\d{1,%d});" % _DIGITS)
-        held, unsure = b"", len(self._mark) + _DIGITS
-        for piece in _pieces(self._stream):
+        end = re.compile(rf"{self._mark}(\d{{1,3}});".encode())
+        held, unsure = b"", len(self._mark) + 3
+        for _, piece in frames_iter(self._stream, tty=False):  # type: ignore[no-untyped-call]
             held += piece
-            while found := marks.search(held):
-                self._hear(held[: found.start()])
-                if self._group:
-                    self.status = int(found[1])
-                    return
-                self._group, held = int(found[1]), held[found.end() :]
+            if found := end.search(held):
+                held, self.status = held[: found.start()], int(found[1])
+                break
             self._hear(held[:-unsure])
             held = held[-unsure:]
         self._hear(held)
@@ -113,31 +107,16 @@ class Command:
         self._tail = (self._tail + data[room:])[-half:]
         self._length += len(data)
 
-    def _cut_off(self) -> None:
-        self._timed_out = True
-        if self._group:
-            with contextlib.suppress(OSError):  # Whoever asks next finds what became of it all.
-                self._kill()
+    def _keep_time(self) -> None:
+        if not self.wait(self._terms.seconds):
+            self._timed_out = True
+            with contextlib.suppress(OSError):
+                self._stream._sock.send(b"\n", socket.MSG_DONTWAIT)
+            self.wait(_DYING_SECONDS)
         with contextlib.suppress(OSError):
             self._stream._sock.shutdown(socket.SHUT_RDWR)
-
-    def _kill(self) -> None:
-        """As its own user, since the number came from inside."""
-        terms = Terms(_KILLING_SECONDS, 2, self._terms.user, "/")
-        killer, stream = self._execute(f"kill -KILL -- -{self._group}", terms)
-        deadline = time.monotonic() + terms.seconds
-        try:
-            while self._client.exec_inspect(killer)["ExitCode"] is None:
-                if time.monotonic() > deadline:
-                    break
-                time.sleep(0.02)
-        finally:
-            hang_up(stream)
-
-
-def _pieces(stream: Any) -> Iterator[bytes]:
-    for _, piece in docker.utils.socket.frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
-        yield piece
+        self._silent.wait()  # A descriptor that is still being read must not be closed.
+        hang_up(self._stream)
 
 
 def hang_up(stream: Any) -> None:

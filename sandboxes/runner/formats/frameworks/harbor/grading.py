@@ -11,12 +11,16 @@ TESTS = "/tests"
 _LOG = f"{rewards.FOLDER}/test-stdout.txt"
 # As in Harbor, the tests write to a file, which some of them read back.
 _TESTING = f"({TESTS}/{TEST}) > {_LOG} 2>&1; cat {_LOG}"
+_KILLED = 137
 DECOY, DECOY_SECONDS = "0\n", 1.2
 
 
 def stop_processes(station: Workstation) -> None:
     """All but the container's first, in one system call, which no chain of forks can outrun."""
-    station.run("kill -KILL -1", ROOT)
+    if (ran := station.run("kill -KILL -1", ROOT)).status != _KILLED:  # Its own shell is one.
+        raise trouble(
+            VerifierFault, "The agent's processes could not be stopped.", "exception", ran
+        )
 
 
 def stop_forgers(station: Workstation) -> None:

@@ -11,7 +11,7 @@ from .trials import Trial
 from .workstations import ROOT, Line, Workstation
 
 SOLUTION = "/solution"
-SETTLING_SECONDS = 0.5
+PAUSES = 0, 0.5, 1.5
 # Succeeds if any process lives, other than the container's first and its own session's.
 _ANY_RUNNING = r"""
 read -r own < /proc/$$/stat; set -- ${own##*) }; own=$4
@@ -71,8 +71,9 @@ def _run_solution(trial: Trial) -> str:
 
 
 def _runs_anything(station: Workstation) -> bool:
-    """Asked twice, since a command's own helpers outlast it by a moment."""
-    if station.run(_ANY_RUNNING, ROOT).status:
-        return False
-    station.pause(SETTLING_SECONDS)
-    return not station.run(_ANY_RUNNING, ROOT).status
+    """Asked again and again, since a command's own helpers outlast it by a moment."""
+    for seconds in PAUSES:
+        station.pause(seconds)
+        if station.run(_ANY_RUNNING, ROOT).status:
+            return False
+    return True
