@@ -32,6 +32,9 @@ _DEVICES = ("/dev/random", "/dev/urandom")
 _PLUMBING = sys.stdlib_module_names - {"uuid"} | {"ors", "openreward", "structlog", "anyio"}
 _RUNNER = __name__.partition(".")[0]
 _IDLE_THREADS = ("asyncio_", "ThreadPoolExecutor", "AnyIO")
+# These read it for their locks, progress bars and caches, as they load recorded downloads.
+_DOWNLOADERS = {"datasets", "filelock", "fsspec", "huggingface_hub", "tqdm"}
+_DOWNLOADERS |= {"aiohttp", "httpx", "httpx2", "requests", "urllib3"}
 
 
 class Watch:
@@ -87,7 +90,7 @@ def _unseeded(called: Any, caller: FrameType) -> str | None:
         return f"os.{name}"
     if name in _OTHERS:
         return _OTHERS[name]
-    if _package(caller) in _PLUMBING or _package(caller) == _RUNNER:
+    if _package(caller) in _PLUMBING or _package(caller) in (_RUNNER, *_DOWNLOADERS):
         return None
     if name in _TIMES:
         return f"time.{name}" if called.__module__ == "time" else None
