@@ -175,7 +175,7 @@ def test_too_much_is_refused(own_hub, publish):
 
 def test_a_manifest_can_keep_the_network_away(site, publish):
     error = publish("closed", "WORDS = get('plain')", "downloads = 'none'")
-    assert ("It could not reach data.test, since its manifest" in error, site.visits) == (True, [])
+    assert (f"It could not reach {DATA}/plain" in error, site.visits) == (True, [])
 
 
 def test_so_can_the_operator(admin, isolation, tmp_path):

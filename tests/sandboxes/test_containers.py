@@ -1,7 +1,10 @@
 """Releases with images of their own, on a hub that runs the others in bubblewrap."""
 
+import contextlib
 import io
 import shutil
+import subprocess
+import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,6 +31,14 @@ VOLUME /quarry
 ENTRYPOINT ["false"]
 """
 MANIFEST = 'dockerfile = "image/Dockerfile"\ndependencies = ["ors-sdk"]\n'
+CACHING = """
+import pathlib, urllib.request
+(CACHE := pathlib.Path.home() / ".cache").mkdir(exist_ok=True)
+(CACHE / "lock").write_text("")
+if not (CACHE / "block").exists():
+    urllib.request.urlretrieve("{0}/block", CACHE / "block")
+FOUND = urllib.request.urlopen("{0}/word").read(), (CACHE / "block").stat().st_size
+"""
 SERIAL = "result = open('/opt/serial').read()"
 
 
@@ -41,6 +52,7 @@ def engine():
 @pytest.fixture(scope="module")
 def hub(tmp_path_factory, engine, wheels):
     settings = SMALL_LIMITS | wheels | engine.variables() | {"ROLLYARD_SANDBOX": "bubblewrap"}
+    settings |= {"ROLLYARD_DOCKER_NETWORK": "host", "ROLLYARD_DOWNLOADS_MB": "8"}
     with Hub(tmp_path_factory.mktemp("mixed"), **settings) as running:
         yield running
     assert "Traceback" not in running.log.read_text()
@@ -186,3 +198,32 @@ def test_a_hub_that_moves_to_docker_plays_its_old_releases_there(hub, engine, tm
     episode = hub.start().admin.start(name)
     assert episode.say("go") == "1"
     assert engine.container_of(episode)
+
+
+@contextlib.contextmanager
+def served_beside(engine, folder):
+    """On the loopback of the engine's own network, which is all that its builds can reach."""
+    command = [sys.executable, "-um", "http.server", "-b", "127.0.0.1", "-d", folder, "8000"]
+    inside = ["nsenter", "--net", f"--target={engine.process.pid}", *command]
+    with subprocess.Popen(inside, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout.readline()
+            yield "http://127.0.0.1:8000"
+        finally:
+            server.kill()
+
+
+def test_a_container_has_what_its_build_downloaded(hub, engine, tmp_path):
+    pages = write(tmp_path / "pages", {"word": "kept", "block": bytes(5_000_000)})
+    with served_beside(engine, pages) as url:
+        files = {"rollyard.toml": f"image = '{IMAGE}'", "requirements.txt": "ors-sdk"}
+        source = write(tmp_path / "caching", files, top=CACHING.format(url), answer="FOUND")
+        name = hub.admin.publish(source)
+    episode = hub.admin.start(name)
+    assert episode.say("go") == str((b"kept", 5_000_000))
+    episode.close()
+
+
+def test_an_image_with_the_wrong_python_is_refused(hub, tmp_path):
+    source = write(tmp_path / "ahead", {"rollyard.toml": f"image = '{IMAGE}'\npython = '>=3.99'"})
+    assert "(for the release), and its image has 3." in hub.admin.try_publish(source)["error"]

@@ -18,7 +18,9 @@ from sandboxes.processes import SandboxFailed
 from sandboxes.specs import Spec
 
 # Not an index's settings or a token, nor what would move a cache from where episodes look.
-_PASSED_ON = re.compile(r"(?i:(HTTPS?|ALL|NO)_PROXY)|HF_ENDPOINT|HF_HUB_\w+_TIMEOUT")
+_PASSED_ON = re.compile(
+    r"(?i:(HTTPS?|ALL|NO)_PROXY)|HF_ENDPOINT|HF_HUB_\w+_TIMEOUT|NLTK_ALLOW_PROXIED_URLOPEN"
+)
 MEASURED_EVERY_SECONDS = 1
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,16 +13,20 @@ from .responses import Responses
 
 def replay() -> None:
     """Call before the author's import."""
-    folder = os.environ.get(RESPONSES_VARIABLE)
-    clients.divert(Responses(Path(folder) if folder else None))
+    clients.divert(Responses(_folder()))
 
 
 @contextlib.contextmanager
 def noticed(orders: Orders) -> Iterator[None]:
     """Around a load with no network."""
-    replay()
-    with noticing.watching(orders.isolate):
+    lookout, failed = noticing.Lookout(_folder(), orders.isolate), True
+    clients.divert(lookout)
+    sys.addaudithook(lookout.hear)
+    try:
         yield
+        failed = False
+    finally:
+        lookout.finish(failed)
 
 
 @contextlib.contextmanager
@@ -34,3 +39,7 @@ def recorded(orders: Orders) -> Iterator[None]:
     yield
     for failure in recorder.failures():
         noticing.report(failure)
+
+
+def _folder() -> Path | None:
+    return Path(name) if (name := os.environ.get(RESPONSES_VARIABLE)) else None

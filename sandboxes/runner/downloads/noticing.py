@@ -5,13 +5,13 @@ import ipaddress
 import os
 import socket
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from .. import loopback
 from ..orders import NOT_REACHED
 from . import addresses
+from .responses import Request, Response, Responses
 
 _LOOK_UPS = ("socket.getaddrinfo", "socket.gethostbyname")
 
@@ -20,24 +20,22 @@ def report(what: str, log: int = 2) -> None:
     os.write(log, f"{NOT_REACHED}{what[:500]}\n".encode(errors="replace"))
 
 
-@contextlib.contextmanager
-def watching(isolated: bool) -> Iterator[None]:
-    watch, failed = _Watch(isolated), True
-    sys.addaudithook(watch.hear)
-    try:
-        yield
-        failed = False
-    finally:
-        watch.finish(failed)
+class Lookout(Responses):
+    """Replays what was recorded, and reports all else."""
 
-
-class _Watch:
-    def __init__(self, isolated: bool) -> None:
+    def __init__(self, folder: Path | None, isolated: bool) -> None:
+        super().__init__(folder)
         self.isolated = isolated
+        self.recorded_hosts = {record["host"] for record in self.records()}
         self.log = os.dup(2)  # Some packages silence their imports.
         self.reported: set[str] = set()
         # Whether each port of the loopback ever had a listener. A server takes a while to start.
         self.answered: dict[int, bool] = {}
+
+    def answer(self, request: Request) -> Response | None:
+        if not (response := super().answer(request)) and not request.is_local:
+            self._report(request.shown)
+        return response
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _LOOK_UPS:
@@ -48,6 +46,8 @@ class _Watch:
                 self._connect(os.fsdecode(address[0]), address[1])
 
     def _look_up(self, host: str) -> None:
+        if self.isolated and host in self.recorded_hosts:  # NLTK vets a host before it asks it.
+            raise socket.gaierror(socket.EAI_AGAIN, "The sandbox has no network")
         try:
             ipaddress.ip_address(host)
         except ValueError:

@@ -50,8 +50,7 @@ class Recorder(Responses):
         return super().answer(request)
 
     def failures(self) -> list[str]:
-        records = [json.loads(path.read_bytes()) for path in self.folder.glob("*.json")]
-        return sorted({record.get("failure", "") for record in records} - {""})
+        return sorted({record.get("failure", "") for record in self.records()} - {""})
 
     def _is_outside(self, request: Request) -> bool:
         parts = urlsplit(request.url)
@@ -62,14 +61,14 @@ class Recorder(Responses):
         draft = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
         is_optional = request.url.startswith(f"{VIEWER}/")
         is_absent = is_optional and self.mirror != HUGGING_FACE
-        request = request._replace(url=_moved(request.url, HUGGING_FACE, self.mirror))
-        record = _NOT_FOUND if is_absent else self._try(request, draft)
+        mirrored = request._replace(url=_moved(request.url, HUGGING_FACE, self.mirror))
+        record = _NOT_FOUND if is_absent else self._try(mirrored, draft)
         if is_absent or (is_optional and "failure" in record):
             record = _NOT_FOUND
             draft.write_bytes(b"")
         if "status" in record:
             draft.replace(path.with_suffix(".body"))
-        draft.write_text(json.dumps(record))
+        draft.write_text(json.dumps(record | {"host": request.host}))
         draft.replace(path)
 
     def _try(self, request: Request, body: Path) -> Json:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from ..wire import Json
 from . import addresses
 
 # Hugging Face asks about files with this POST.
@@ -34,8 +35,12 @@ class Request(NamedTuple):
         return self.method in ("GET", "HEAD") or bool(is_query)
 
     @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
     def is_local(self) -> bool:
-        return addresses.is_local(urlsplit(self.url).hostname or "")
+        return addresses.is_local(self.host)
 
     @property
     def shown(self) -> str:
@@ -74,6 +79,10 @@ class Responses:
         refusal = f"Only downloads leave the sandbox, and not {request.method} {request.shown}."
         print(refusal, file=sys.__stderr__)
         raise ConnectionError(refusal)
+
+    def records(self) -> list[Json]:
+        paths = self.folder.glob("*.json") if self.folder else ()
+        return [json.loads(path.read_bytes()) for path in paths]
 
     def _recorded(self, request: Request) -> Response | None:
         if not self.folder or not (path := self.folder / f"{request.key}.json").exists():
