@@ -15,7 +15,10 @@ def relay(path: str, content: bytes) -> Response:
     body = _read(content)
     is_streamed = body.pop("stream", False)
     body.pop("stream_options", None)
-    reply = ask(path, body)
+    return respond(ask(path, body), is_streamed)
+
+
+def respond(reply: Json, is_streamed: bool) -> Response:
     if is_streamed:
         return Response(_events(reply), {"Content-Type": "text/event-stream"})
     return document(reply)

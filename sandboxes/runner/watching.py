@@ -12,6 +12,7 @@ import gc
 import re
 import sys
 import threading
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
@@ -30,11 +31,29 @@ _DEVICES = ("/dev/random", "/dev/urandom")
 
 # These read the clock for their time-outs and logs, not for the environment.
 _PLUMBING = sys.stdlib_module_names - {"uuid"} | {"ors", "openreward", "structlog", "anyio"}
+_PLUMBING |= {"openai", "aiohttp", "httpx", "httpx2", "httpcore", "tenacity"}
+_PLUMBING |= {"datasets", "huggingface_hub", "filelock", "fsspec", "tqdm"}
 _RUNNER = __name__.partition(".")[0]
 _IDLE_THREADS = ("asyncio_", "ThreadPoolExecutor", "AnyIO")
 # These read it for their locks, progress bars and caches, as they load recorded downloads.
 _DOWNLOADERS = {"datasets", "filelock", "fsspec", "huggingface_hub", "tqdm"}
 _DOWNLOADERS |= {"aiohttp", "httpx", "httpx2", "requests", "urllib3"}
+
+
+_away = threading.Event()
+
+
+@contextlib.contextmanager
+def looking_away() -> Iterator[None]:
+    """For a framework's own preparations, which are slow to watch, and no state of an episode's."""
+    profile = sys.getprofile()
+    sys.setprofile(None)
+    _away.set()
+    try:
+        yield
+    finally:
+        _away.clear()
+        sys.setprofile(profile)
 
 
 class Watch:
@@ -80,12 +99,14 @@ class Watch:
             self._note(str(arguments[0]), sys._getframe(1))
 
     def _note(self, what: str | None, frame: FrameType) -> None:
-        if what and not _imports_a_library(frame):
+        if what and not _away.is_set() and not _imports_a_library(frame):
             self.found, self._is_on = what, False
 
 
 def _unseeded(called: Any, caller: FrameType) -> str | None:
     name = called.__name__
+    if _is_a_rollouts_own(caller):
+        return None
     if name in _ENTROPY:
         return f"os.{name}"
     if name in _OTHERS:
@@ -97,6 +118,14 @@ def _unseeded(called: Any, caller: FrameType) -> str | None:
     owner = called.__self__
     is_date = isinstance(owner, type) and issubclass(owner, datetime.date)
     return f"{owner.__name__}.{name}" if is_date else None
+
+
+def _is_a_rollouts_own(frame: FrameType) -> bool:
+    """Verifiers times its stages, and makes passwords between its parts. No player sees either."""
+    go_betweens = sys.stdlib_module_names | {"pydantic"}
+    while frame.f_back and _package(frame) in go_betweens:
+        frame = frame.f_back
+    return _package(frame) in ("verifiers", "mcp")
 
 
 def _imports_a_library(frame: FrameType | None) -> bool:
@@ -119,4 +148,5 @@ def _background_work() -> str | None:
     if any(not thread.name.startswith(_IDLE_THREADS) for thread in others):
         return "a background thread"
     tasks = (found for found in gc.get_objects() if issubclass(type(found), asyncio.Task))
-    return "a background task" if any(not task.done() for task in tasks) else None
+    going = (task for task in tasks if not getattr(task.get_loop(), "stands_still", False))
+    return "a background task" if any(not task.done() for task in going) else None

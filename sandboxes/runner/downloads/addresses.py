@@ -9,6 +9,9 @@ from pathlib import Path
 
 _LISTENING = "0A"
 
+# The hosts that this process has been kept from, in order.
+missed: list[str] = []
+
 
 def is_local(host: str) -> bool:
     with contextlib.suppress(ValueError):

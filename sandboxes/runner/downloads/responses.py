@@ -77,6 +77,7 @@ class Responses:
             return None
         # So that a library's telemetry is no reason to load with the network, nor is sent then.
         refusal = f"Only downloads leave the sandbox, and not {request.method} {request.shown}."
+        addresses.missed.append(urlsplit(request.url).hostname or "")
         print(refusal, file=sys.__stderr__)
         raise ConnectionError(refusal)
 

@@ -11,6 +11,7 @@ __all__ = ["CLASSES", "Framework", "find"]
 
 # By the manifest's name for each. An upload is offered to them in this order.
 CLASSES = {
+    "verifiers": "verifiers.Verifiers",
     "openenv": "openenv.OpenEnv",
     "nemo-gym": "nemo_gym.NemoGym",
     "reasoning-gym": "reasoning_gym.ReasoningGym",

@@ -1,0 +1,95 @@
+"""Prime Intellect's verifiers. It has two generations, which share nothing but the name."""
+
+import importlib
+import importlib.metadata
+import re
+import signal
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from .... import watching
+from ....wire import Json
+from .. import importing, rerouting
+from ..base import Framework, Plan, Start, Upload, Variant
+from ..parking import Parked
+from . import planning
+
+TEXT_TOOL = "send_text"
+_TRIAL_SECONDS = 60
+
+
+class Generation(Protocol):
+    """A loaded package."""
+
+    tools: list[Json]
+
+    @property
+    def splits(self) -> Mapping[str, Sequence[Json]]: ...
+
+    def play(self, task: Json, place: tuple[str, int] | None) -> Parked: ...
+
+
+class Verifiers(Framework):
+    distribution = "verifiers"
+    settles = True
+    variables = {
+        # Packages insist on these as they load. Whatever is sent with them goes to the broker.
+        **dict.fromkeys(["OPENAI_API_KEY", "PRIME_API_KEY", "OPENROUTER_API_KEY"], "brokered"),
+        "PRIME_INFERENCE_URL": rerouting.URL,
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "OPENAI_AGENTS_DISABLE_TRACING": "1",
+        "ANONYMIZED_TELEMETRY": "False",  # Chroma's.
+        "WANDB_MODE": "disabled",
+    }
+
+    @classmethod
+    def recognises(cls, upload: Upload) -> bool:
+        return cls.distribution in upload.requires and bool(planning.entries(upload))
+
+    @classmethod
+    def plan(cls, upload: Upload, entry: str) -> Plan:
+        return planning.plan(upload, entry)
+
+    def __init__(self, entry: str, arguments: Json) -> None:
+        super().__init__(entry, arguments)
+        from . import v0, v1
+
+        digits = re.findall(r"\d+", importlib.metadata.version(self.distribution))
+        version = tuple(map(int, digits[:3]))
+        with watching.looking_away():
+            for library in v1.LIBRARIES if version >= (0, 4) else v0.LIBRARIES:
+                importlib.import_module(library)
+        rerouting.install()
+        _keep_tqdm_forkable()
+        load = importing.import_file if entry.endswith(".py") else importlib.import_module
+        module = load(entry)
+        self.name = module.__name__.rpartition(".")[2]
+        self.loaded: Generation
+        if version >= (0, 4):
+            self.loaded = v1.Loaded(module, arguments)
+        else:
+            self.loaded = v0.Loaded(module, arguments, version)
+        rerouting.unplug()
+
+    def variants(self) -> list[Variant]:
+        return [Variant(self.name, self.loaded.splits, self.loaded.tools, TEXT_TOOL)]
+
+    def check(self) -> None:
+        split, tasks = next(iter(self.loaded.splits.items()))
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.alarm(_TRIAL_SECONDS)
+        with rerouting.trial():
+            self.loaded.play(tasks[0], (split, 0)).try_out()
+
+    def play(self, start: Start) -> Parked:
+        return self.loaded.play(start.task, start.place)
+
+
+def _keep_tqdm_forkable() -> None:
+    """Even a bar that is not shown starts a thread, and takes a lock in shared memory."""
+    tqdm = importlib.import_module("tqdm").tqdm
+    tqdm.monitor_interval = 0
+    tqdm.set_lock(threading.RLock())

@@ -1,0 +1,3 @@
+from cellar.taskset import CellarEnv, CellarTaskset
+
+__all__ = ["CellarEnv", "CellarTaskset"]
