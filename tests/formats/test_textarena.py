@@ -8,8 +8,9 @@ KNOWN = {
     "GuessTheNumber-v0": ["[3]", "[17]", "[17]", "no idea"],
     "TowerOfHanoi-v0-train": HANOI,
     "Mastermind-v0-raw": ["[1 2 3 4]", "1 2 3 5", "[9]"],
-    "Hangman-v0": ["[quokka]"],
 }
+# The library needs a corpus for one, and gives a text as the reward of the other.
+MENDED = {"Hangman-v0": ["[quokka]"], "ThreeCardMonte-v0": ["?", "?"]}
 
 
 class TestTextArena(Conformance):
@@ -44,19 +45,18 @@ class TestTextArena(Conformance):
 
 
 def test_the_librarys_own_give_its_rewards(admin, tmp_path):
-    folder = package(tmp_path / "arena", "textarena", " ".join(KNOWN))
+    folder = package(tmp_path / "arena", "textarena", " ".join(KNOWN | MENDED))
     (words := folder / "nltk_data" / "corpora" / "words").mkdir(parents=True)
     for name in ("en", "en-basic"):
         (words / name).write_text("quokka\n")
     known = admin.publish(folder)
-    episodes = [
-        play(admin, known, moves, variant=name, index=3)[0] for name, moves in KNOWN.items()
-    ]
-    *rewards, guessed = (episode.read()["reward"] for episode in episodes)
-    plays = [[name, 3, moves] for name, moves in KNOWN.items() if name != "Hangman-v0"]
+    games = (KNOWN | MENDED).items()
+    episodes = [play(admin, known, moves, variant=name, index=3)[0] for name, moves in games]
+    *rewards, guessed, fumbled = (episode.read()["reward"] for episode in episodes)
+    plays = [[name, 3, moves] for name, moves in KNOWN.items()]
     python = python_of(admin, known)
     assert rewards == run_peer(python, "on_textarena.py", plays, PACKAGES / "riddles")
-    assert guessed == 1
+    assert (guessed, fumbled) == (1, 0)
     assert episodes[0].replay()["unseeded"] is None
 
 

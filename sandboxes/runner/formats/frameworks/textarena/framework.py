@@ -33,13 +33,15 @@ class TextArena(Framework):
     @classmethod
     def plan(cls, upload: Upload, entry: str) -> Plan:
         entry = registries.entry_of(upload, entry, cls.distribution, "GuessTheNumber-v0")
-        return Plan(entry, dependencies=[cls.distribution], private=["seed"], task_type="game")
+        # Sokoban and Sudoku search for their puzzle at each reset, which can take a long time.
+        return Plan(entry, [cls.distribution], private=["seed"], task_type="game", step_timeout=180)
 
     def __init__(self, entry: str, arguments: Json) -> None:
         super().__init__(entry, arguments)
         corpora.download_only_what_is_missing()
         self.library: Any = importlib.import_module("textarena")
         _forbid_agents(self.library)
+        _mend_invalid_moves(self.library.SinglePlayerState)
         ids = registries.resolve(entry, self.library.envs.registration.ENV_REGISTRY)
         self.ids = registries.by_variant(ids)
         # Some take seconds to build their word lists, so each fork finds its game made.
@@ -87,7 +89,7 @@ class TextArena(Framework):
         try:
             return self.library.make(self.ids[variant], **self.arguments)
         except SyntaxError as error:
-            if sys.version_info >= (3, 12) or "textarena" not in (error.filename or ""):
+            if sys.version_info >= (3, 12) or "f-string" not in error.msg:
                 raise
             raise Unfit(
                 f'{self.ids[variant]} needs a newer Python. Set `python = ">=3.12"`.'
@@ -114,3 +116,15 @@ def _forbid_agents(library: Any) -> None:
     for kind in vars(library.agents.basic_agents).values():
         if isinstance(kind, type) and library.Agent in kind.__bases__:
             kind.__init__ = refuse  # type: ignore[misc]
+
+
+def _mend_invalid_moves(state: Any) -> None:
+    """Countdown and three more swap these arguments, and so would end with a text as reward."""
+    original = state.set_invalid_move
+
+    def set_invalid_move(self: object, reason: Any, reward: Any = -1.0) -> None:
+        if isinstance(reward, str) and isinstance(reason, int | float):
+            reason, reward = reward, reason
+        original(self, reason, reward)
+
+    state.set_invalid_move = set_invalid_move
