@@ -25,8 +25,8 @@ class Environment:
 
 
 def holding(upload: Upload, what: str) -> list[str]:
-    likeliest = sorted(upload.paths, key=lambda path: not path.lower().endswith(".json"))
-    openings = (path for path in likeliest[:_MOST_CANDIDATES] if _starts_as_json(upload, path))
+    likeliest = sorted(upload.paths, key=lambda path: not _is_named_json(path))
+    openings = (path for path in likeliest[:_MOST_CANDIDATES] if _may_be_json(upload, path))
     return [path for path in openings if _MARKS[what] in upload.text(path)]
 
 
@@ -94,6 +94,7 @@ def _task(record: Json, where: str) -> Json:
     return {
         "task_id": record.get("task_id") or where,
         "task": _field(record, "task", str, where),
+        "env_class_name": record.get("env_class_name"),
         # As text, since the hub's JSON has no Infinity, and classes depend on the order of keys.
         "init_config": json.dumps(_field(record, "init_config", dict, where, default={})),
         CHECKS: checks,
@@ -125,5 +126,9 @@ def _read(path: str) -> Any:
         raise Unfit(f"{path} is not one JSON document: {error}.") from None
 
 
-def _starts_as_json(upload: Upload, path: str) -> bool:
-    return upload.text(path, 256).lstrip().startswith(("{", "["))
+def _is_named_json(path: str) -> bool:
+    return path.lower().endswith(".json")
+
+
+def _may_be_json(upload: Upload, path: str) -> bool:
+    return _is_named_json(path) or upload.text(path, 256).lstrip().startswith(("{", "["))

@@ -101,6 +101,8 @@ class _Later(Sequence[Json]):
 def _flaw(kind: Any, task: Json) -> str | None:
     if not task[CHECKS]:
         return "it has no checkers"
+    if task["env_class_name"] not in (None, kind.__name__):
+        return f"it is for the class {task['env_class_name']}, not {kind.__name__}"
     for number, check in enumerate(task[CHECKS], 1):
         if flaw := checking.flaw(check["check_func"]):
             return f"its checker {number} {flaw}"
