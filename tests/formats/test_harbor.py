@@ -88,6 +88,7 @@ class TestHarbor(Conformance):
         return chores
 
     @pytest.mark.slow
+    @pytest.mark.timeout(900)
     def test_it_gives_the_rewards_of_the_frameworks_own_runner(self, ending, engine, tmp_path):
         """Harbor is no part of a release, so this installs it. Its oracle plays our commands."""
         plays = [
@@ -112,7 +113,9 @@ class TestHarbor(Conformance):
 def harbors_python(folder):
     python = folder / "venv" / "bin" / "python"
     subprocess.run([uv.find_uv_bin(), "venv", "--python=>=3.12", folder / "venv"], check=True)
-    subprocess.run([uv.find_uv_bin(), "pip", "install", "-p", python, "harbor==0.26.0"], check=True)
+    subprocess.run(
+        [uv.find_uv_bin(), "pip", "install", "-qp", python, "harbor==0.26.0"], check=True
+    )
     return python
 
 
