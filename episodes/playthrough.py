@@ -112,7 +112,7 @@ class Playthrough:
 
     async def grade_as_it_stands(self) -> Fault | None:
         """Some formats reward only at their end, so one that is closed early is asked for that."""
-        if not (self.playable.settles and self.record.step_count and self.fork):
+        if not (self.playable.settles and self.fork):
             return None
         try:
             reply = await self._ask_outside_steps({"op": "settle"})

@@ -199,6 +199,15 @@ class User:
     def get(self, path, **params):
         return self.http.get(f"/api/v1/{path}", params=params or None).raise_for_status().json()
 
+    def page(self, path):
+        """As this user sees it, once logged in."""
+        with httpx.Client(base_url=self.hub.url, timeout=120) as browser:
+            browser.get("/accounts/login/")
+            form = {"username": self.name, "password": self.password}
+            form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
+            browser.post("/accounts/login/", data=form)
+            return browser.get(path).raise_for_status().text
+
     def start(self, environment, split="train", index=0, **more):
         wanted = {"environment": environment, "split": split, "index": index, **more}
         response = self.http.post("/api/v1/episodes", json=wanted)

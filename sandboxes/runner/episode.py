@@ -161,7 +161,7 @@ class Episode:
 
     def settle(self, request: Json) -> Json:
         """Grade an episode that is cut short. The hub asks only the formats that can."""
-        verdict = cast("hosting.Session", self.session).settle()
+        verdict = cast("hosting.Session", self.session).settle(has_acted=self.steps > 0)
         return {"messages": [verdict] if verdict else []}
 
     def _act(self, action: Json, skip: list[int] | None) -> list[Json]:

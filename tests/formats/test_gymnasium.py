@@ -108,6 +108,7 @@ def test_an_episode_that_never_acts_does_not_beat_one_that_arrives(admin, known)
     for name, reward in {"CliffWalking-v1": -1000, "Blackjack-v1": -1, "CartPole-v1": 0}.items():
         ended = play(admin, known, variant=name, **idle)[0].read()
         assert (ended["status"], ended["reward"], ended["success"]) == ("truncated", reward, False)
+        assert admin.start(known, variant=name).close()["reward"] == reward
 
 
 def test_an_unknown_id_is_refused_with_the_nearest(admin, tmp_path):

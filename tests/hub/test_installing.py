@@ -72,11 +72,7 @@ def test_the_readme_leads_to_a_reward_and_its_page(installed):
     source = snippet.replace("http://127.0.0.1:8000", installed.url)
     assert run(sys.executable, "-c", source, env=os.environ | variables).endswith("reward: 1.0\n")
 
-    admin.http.get("/accounts/login/")
-    form = {"username": "admin", "password": admin.password}
-    form["csrfmiddlewaretoken"] = admin.http.cookies["csrftoken"]
-    admin.http.post("/accounts/login/", data=form)
-    page = admin.http.get(admin.get("episodes")["results"][0]["page"]).raise_for_status().text
+    page = admin.page(admin.get("episodes")["results"][0]["page"])
     assert "Vera sits directly left of Ines" in page
     assert admin.http.get(re.search(r'href="(/static/[^"]+\.css)', page)[1]).status_code == 200
 

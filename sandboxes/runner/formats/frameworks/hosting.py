@@ -125,7 +125,9 @@ class Session:
             following += more
         return answers + following
 
-    def settle(self) -> Json | None:
+    def settle(self, *, has_acted: bool) -> Json | None:
+        if not (has_acted or self.play.charges_for_quitting):
+            return None
         if (outcome := self.play.settle()) is None:
             return None
         return dataclasses.replace(outcome, finished=False).message("user")

@@ -37,6 +37,8 @@ class Play:
     opening: list[Json]  # Messages.
     # Where they are not the variant's. They may change from step to step.
     tools: list[Json] | None = None
+    # Whether to settle even one with no step, because the 0 that it gets otherwise may be a gain.
+    charges_for_quitting = False
 
     def call(self, tool: str, arguments: Json) -> Outcome:
         return unknown_tool(tool)
@@ -59,7 +61,7 @@ class Play:
         return messages
 
     def settle(self) -> Outcome | None:
-        """Grade it as it stands, when a limit or the client cuts it short after some step."""
+        """Grade it as it stands, when a limit or the client cuts it short."""
         return None
 
     def close(self) -> None:

@@ -19,6 +19,8 @@ def step_tool(guide: Guide) -> Json:
 
 
 class Run(Play):
+    charges_for_quitting = True
+
     def __init__(self, env: Any, guide: Guide, seed: int, make_another: Callable[[], Any]) -> None:
         self.env, self.guide, self.make_another = env, guide, make_another
         self.steps, self.total = 0, 0.0

@@ -11,6 +11,8 @@ _SCORED_BY_COUNT = {"textarena.envs.Set.env"}  # In all others, 1 is a win.
 
 
 class Game(Play):
+    charges_for_quitting = True
+
     def __init__(self, env: Any, library: Any) -> None:
         self.env, self.library = env, library
         *wrappers, self.core = _layers(env, library.Wrapper)
