@@ -75,7 +75,8 @@ def _interpreter() -> set[str]:
 
 
 def _other_interpreter(spec: Spec) -> list[Mount]:
-    mounts = interpreters.mounts(Path(spec.interpreter).resolve()) if spec.interpreter else []
+    executable = Path(spec.interpreter).resolve()
+    mounts = interpreters.mounts(executable) if spec.interpreter and executable.is_file() else []
     return [mount for mount in mounts if not _is_system(Path(mount.target))]
 
 

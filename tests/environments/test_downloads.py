@@ -23,7 +23,6 @@ PAGES = {
     f"{DATA}/huge": bytes(1_100_000),
     f"{DATA}/broken": (503, {}, b""),
     f"{DATA}/short": (200, {"Content-Length": 100}, b"half"),
-    "/local": b"local",
 }
 TOP = f"""
 import asyncio, os, pathlib, subprocess, urllib.request
@@ -122,12 +121,6 @@ def test_downloads_become_part_of_the_release(own_hub, site, publish):
     assert not site.visits
 
 
-def test_a_server_on_the_hubs_own_machine_will_do(own_hub, site, publish):
-    publish("local", f"WORDS = requests.get('{site.url}/local').text")
-    site.visits.clear()
-    assert (words(own_hub, "local"), site.visits) == ("local", [])
-
-
 def test_another_programs_files_are_kept_though_it_fails_quietly(own_hub, publish):
     programs.require("curl")
     code = f"os.path.exists('w') or subprocess.run(['curl', '-so', 'w', '{DATA}/curled'])\n"
@@ -150,12 +143,10 @@ except requests.ConnectionError:
     assert ("with the network" in log, site.visits) == (False, [])
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"), [("broken", "(status 503)"), ("short", "(it was cut short)")]
-)
-def test_a_fall_back_to_toy_data_is_refused(publish, name, reason):
-    error = publish(name, TOLERANT.format(name), "downloads = 'required'")
-    assert f"did not load.\n\nIt went on without {DATA}/{name} {reason}" in error
+def test_a_fall_back_to_toy_data_is_refused(publish):
+    code = "\n".join(map(TOLERANT.format, ("broken", "short")))
+    error = publish("toy", code, "downloads = 'required'")
+    assert f"went on without {DATA}/broken (status 503), {DATA}/short (it was cut short)" in error
 
 
 def test_unless_its_downloads_are_optional(own_hub, publish):

@@ -15,9 +15,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from environments import outages, taskfiles
 from environments.builds import hosting
+from environments.builds.downloads import copies
 from environments.copies import dropping, keeping
 from environments.models import Build
 from environments.tables import drafts
+from environments.uploads import storage
 from jobs.models import Job
 from rollyard import HubError
 from sandboxes.models import Template
@@ -156,3 +158,15 @@ def test_a_draft_outlives_its_copy_but_not_its_day(data, team, monkeypatch):
     with pytest.raises(HubError, match="no longer has"):
         drafts.find(team.writer, draft.id)
     assert [*(data / "drafts").iterdir(), *(data / "files/drafts").iterdir()] == []
+
+
+def test_downloads_count_toward_the_quota_and_a_failed_builds_are_dropped(data, team):
+    release = rows.release(team.writer)
+    before = storage.used_bytes(release.environment.owner)
+    release.downloads, release.downloads_size = f"downloads/{release.id.hex}-1.tar", 500
+    release.save()
+    assert storage.used_bytes(release.environment.owner) == before + 500
+
+    kept, failed = copy(copies.folder(release), 1), copy(data / "downloads" / f"{'0' * 32}-1", 1)
+    dropping.sweep()
+    assert (kept.exists(), failed.exists()) == (True, False)
