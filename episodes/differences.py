@@ -9,7 +9,7 @@ from episodes.shapes import Json
 
 
 class Difference(Struct):
-    seq: int | None  # None for the opening.
+    seq: int | None  # None for the opening, and for a settlement.
     field: str
     recorded: Any
     replayed: Any

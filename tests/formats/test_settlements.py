@@ -33,7 +33,7 @@ def test_a_close_is_graded_shown_and_replayed(admin, library):
 
     stored = "UPDATE episodes_opening SET settlement = replace(settlement, '0.6667', '0.5')"
     admin.hub.query(f"{stored} WHERE episode_id = ?", episode.id.replace("-", ""))
-    assert "settlement" in episode.replay()["difference"]["path"]
+    assert "settlement" in episode.replay()["difference"]["field"]
 
 
 def test_one_that_was_never_played_earns_nothing(admin, library):
