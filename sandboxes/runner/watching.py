@@ -16,6 +16,8 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
+CONNECTION = "ASGI connection"  # The name of a task that serves one.
+
 _ENTROPY = {"urandom", "getrandom"}
 _TIMES = {"time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime"}
 _TIMES |= {f"{name}_ns" for name in _TIMES} | {"gmtime", "localtime", "ctime", "strftime"}
@@ -33,6 +35,8 @@ _DEVICES = ("/dev/random", "/dev/urandom")
 _PLUMBING = sys.stdlib_module_names - {"uuid"} | {"ors", "openreward", "structlog", "anyio"}
 _PLUMBING |= {"openai", "aiohttp", "httpx", "httpx2", "httpcore", "tenacity"}
 _PLUMBING |= {"datasets", "huggingface_hub", "filelock", "fsspec", "tqdm"}
+# These time their sessions, and sign and name their parts. No player sees any of that.
+_FRAMEWORKS = {"verifiers", "mcp", "openenv", "fastmcp", "key_value", "nemo_gym", "starlette"}
 _RUNNER = __name__.partition(".")[0]
 _IDLE_THREADS = ("asyncio_", "ThreadPoolExecutor", "AnyIO")
 # These read it for their locks, progress bars and caches, as they load recorded downloads.
@@ -121,11 +125,10 @@ def _unseeded(called: Any, caller: FrameType) -> str | None:
 
 
 def _is_a_rollouts_own(frame: FrameType) -> bool:
-    """Verifiers times its stages, and makes passwords between its parts. No player sees either."""
-    go_betweens = sys.stdlib_module_names | {"pydantic"}
+    go_betweens = sys.stdlib_module_names | {"pydantic", "cachetools", "itsdangerous"}
     while frame.f_back and _package(frame) in go_betweens:
         frame = frame.f_back
-    return _package(frame) in ("verifiers", "mcp")
+    return _package(frame) in _FRAMEWORKS
 
 
 def _imports_a_library(frame: FrameType | None) -> bool:
@@ -149,4 +152,14 @@ def _background_work() -> str | None:
         return "a background thread"
     tasks = (found for found in gc.get_objects() if issubclass(type(found), asyncio.Task))
     going = (task for task in tasks if not getattr(task.get_loop(), "stands_still", False))
-    return "a background task" if any(not task.done() for task in going) else None
+    return "a background task" if any(map(_is_at_work, going)) else None
+
+
+def _is_at_work(task: asyncio.Task[Any]) -> bool:
+    """One that is an ASGI app's connection, or a framework's end of one, only awaits a message."""
+    packages, step = list[str](), task.get_coro()
+    while frame := getattr(step, "cr_frame", None):
+        packages.append(_package(frame))
+        step = getattr(step, "cr_await", None)
+    is_frameworks = {*packages} & _FRAMEWORKS and {*packages} <= _FRAMEWORKS | _PLUMBING
+    return not (task.done() or task.get_name() == CONNECTION or is_frameworks)

@@ -73,6 +73,7 @@ class TestNemoGym(Conformance):
     def test_it_branches(self, admin, environment):
         branch = play(admin, environment, [take("saffron"), take("rice")])[0].branch(1)
         assert branch.step(text="Here.")["reward"] == 1
+        assert branch.replay()["unseeded"] is None
 
     @pytest.mark.parametrize(
         ("entry", "arguments", "reason"),

@@ -83,6 +83,11 @@ class TestActions(Conformance):
     def test_it_branches(self, admin, environment):
         branch = play(admin, environment, self.wrong)[0].branch(1)
         assert branch.call("step", to=49)["reward"] == 1
+        assert branch.replay()["unseeded"] is None
+
+    def test_its_own_background_work_is_noticed(self, admin, environment):
+        episode = play(admin, environment, [turn(905), turn(0)])[0]
+        assert episode.replay()["unseeded"] == "a background task"
 
 
 class TestTools(Conformance):
@@ -114,6 +119,7 @@ class TestTools(Conformance):
     def test_it_branches(self, admin, environment):
         branch = play(admin, environment, self.right)[0].branch(1)
         assert branch.call("report", total=8317)["reward"] == 1
+        assert branch.replay()["unseeded"] is None
 
 
 def test_arguments_configure_it(admin, tmp_path):

@@ -9,6 +9,7 @@ import sys
 from http.cookies import SimpleCookie
 from typing import Any, NamedTuple
 
+from ... import watching
 from ...faults import Mistake
 from ...wire import Json
 
@@ -33,7 +34,7 @@ class Channel:
         self._raised: BaseException | None = None
         # The exception that the app was handling when it last spoke.
         self.handling: BaseException | None = None
-        self._task = loop.create_task(self._serve(app, scope))
+        self._task = loop.create_task(self._serve(app, scope), name=watching.CONNECTION)
 
     def send(self, event: Json) -> None:
         self._inward.put_nowait(event)
@@ -95,7 +96,7 @@ class Client:
 
     def request(self, method: str, path: str, body: object = None) -> Reply:
         content = b"" if body is None else json.dumps(body).encode()
-        scope = self._scope("http", path) | {"method": method}
+        scope: Json = self._scope("http", path) | {"method": method}
         scope["headers"] += [
             (b"content-type", b"application/json"),
             (b"content-length", b"%d" % len(content)),

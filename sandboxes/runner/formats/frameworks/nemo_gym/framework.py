@@ -26,6 +26,7 @@ class NemoGym(Framework):
     )  # Half of its size.
     variables = {
         "HF_HUB_DISABLE_TELEMETRY": "1",
+        "OTEL_SDK_DISABLED": "true",
         "WANDB_ERROR_REPORTING": "false",
         "WANDB_MODE": "disabled",
     }

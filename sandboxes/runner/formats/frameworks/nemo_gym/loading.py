@@ -11,7 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
-from .... import loopback
+from .... import loopback, watching
+from ....wire import Json
 from .. import aliases, importing
 from ..base import Unfit
 from . import judges
@@ -40,12 +41,15 @@ def folder_of(entry: str) -> Path:
 def load(folder: Path, config: Config) -> Any:
     """The server's ASGI app, without the middleware that turns exceptions into replies."""
     _refuse_companions(config)
-    own = config.server | _NOWHERE
+    own: Json = config.server | _NOWHERE
     whole = {name: {kind: {name: _NOWHERE}} for kind, name in config.references()}
     whole[config.instance] = {SERVERS: {config.package: own}}
     os.environ["NEMO_GYM_CONFIG_DICT"] = json.dumps(whole)  # Or it would read the command line.
     aliases.add(f"{SERVERS}.{config.package}", folder)
-    importing.add_roots(folder)
+    # Before it leaves the upload, where the library puts its caches.
+    _import_library().SimpleServer.run_webserver = classmethod(_stop)
+    importing.add_roots()
+    sys.path.insert(0, str(folder))
     os.chdir(folder)
     kind = _server_class(folder / own.get("entrypoint", "app.py"))
     if kind.ray_enabled or (kind.ray_enabled is None and "ray" in sys.modules):
@@ -71,7 +75,6 @@ def _refuse_companions(config: Config) -> None:
 
 
 def _server_class(path: Path) -> Any:
-    _import_library().SimpleServer.run_webserver = classmethod(_stop)
     sys.argv = [str(path)]
     # Unlike runpy's, this module stays, and pydantic and pickle look names up in it later.
     main = sys.modules["__main__"] = ModuleType("__main__")
@@ -92,6 +95,8 @@ def _import_library() -> Any:
     version = importlib.metadata.version
     vars(importlib.metadata)["version"] = lambda name: "0" if name == "ray" else version(name)
     try:
+        with watching.looking_away():
+            importlib.import_module("nemo_gym.base_resources_server")
         return importlib.import_module("nemo_gym.server_utils")
     finally:
         vars(importlib.metadata)["version"] = version

@@ -49,7 +49,7 @@ def _watch_rewards(library: Any) -> None:
 
 
 def _watch_rubrics(rubrics: Any) -> None:
-    def watch(kind: Any, **options: Any) -> None:
+    def watch(kind: Any, /, **options: Any) -> None:
         if inspect.isfunction(forward := vars(kind).get("forward")):
             kind.forward = _reporting(forward, _blame_rubric)
 

@@ -25,6 +25,7 @@ class OpenEnv(Framework):
         "FASTMCP_CHECK_FOR_UPDATES": "off",
         "GRADIO_ANALYTICS_ENABLED": "False",
         "HF_HUB_DISABLE_TELEMETRY": "1",
+        "OTEL_SDK_DISABLED": "true",
     }
     settles = True
 

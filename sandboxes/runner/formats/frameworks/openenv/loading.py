@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from .... import watching
 from .. import aliases, importing
 from ..base import Unfit
 from . import layout
@@ -26,7 +27,8 @@ def library() -> Any:
     # Gradio is most of its import, and it does without. An author's own import still finds it.
     sys.modules["gradio"] = None  # type: ignore[assignment]
     try:
-        return importlib.import_module(SERVER)
+        with watching.looking_away():
+            return importlib.import_module(SERVER)
     finally:
         del sys.modules["gradio"]
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from .... import watching
 from ....faults import Mistake, author_traceback
 from ....wire import Json
 from .. import asgi
@@ -15,7 +16,9 @@ from ..base import Unfit
 
 def in_fork(ask: Callable[[], Json]) -> Json:
     reader, writer = os.pipe()
-    if not (pid := os.fork()):
+    with watching.looking_away():  # Nothing that it does stays in this process.
+        pid = os.fork()
+    if not pid:
         try:
             with os.fdopen(writer, "w") as pipe:
                 json.dump(_answer(ask), pipe)

@@ -1,5 +1,6 @@
 """Find a number that the seed hides. Each turn from 900 up breaks something else."""
 
+import asyncio
 import math
 import os
 import random
@@ -37,6 +38,8 @@ class Dial(Environment):
     async def step_async(self, action):
         if action.to == 902:
             return Reading(says="", reward=await LLMJudge("?", Rambler())(action, None), done=True)
+        if action.to == 905:
+            self.timer = asyncio.create_task(asyncio.sleep(3600))
         return self.step(action)
 
     def step(self, action):
