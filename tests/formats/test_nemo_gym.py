@@ -8,7 +8,7 @@ from tests import programs
 from tests.formats.conformance import PACKAGES, Conformance, play, python_of, run_peer, text_of
 from tests.scripted import refusal
 
-PANTRY = PACKAGES / "pantry"
+LARDER = PACKAGES / "larder"
 BLACKJACK = """
 name = "nemo-blackjack"
 format = "nemo-gym"
@@ -28,13 +28,13 @@ def take(item):
 
 
 def with_manifest(folder, text):
-    shutil.copytree(PANTRY, folder, dirs_exist_ok=True)
+    shutil.copytree(LARDER, folder, dirs_exist_ok=True)
     (folder / "rollyard.toml").write_text(text)
     return folder
 
 
 class TestNemoGym(Conformance):
-    format, package, peer = "nemo-gym", PANTRY, "on_nemo_gym.py"
+    format, package, peer = "nemo-gym", LARDER, "on_nemo_gym.py"
     peer_variables = NemoGym.variables
     prompt, secret = "Fetch the dearest spice.", "saffron"
     right, wrong = [take("saffron"), "Here."], [take("caviar"), take("saffron"), "Here."]
@@ -93,7 +93,7 @@ class TestNemoGym(Conformance):
 
 def test_a_judge_is_one_of_the_hubs_models(admin, scripted, tmp_path):
     model = scripted.register(admin).partition("/")[2]
-    manifest = f'name = "judged-pantry"\n{JUDGED}harness.models.critic = "{model}"'
+    manifest = f'name = "judged-larder"\n{JUDGED}harness.models.critic = "{model}"'
     environment = admin.publish(with_manifest(tmp_path, manifest))
     scripted.script = lambda body: "0.75"
     episode = play(admin, environment, ["Here."])[0]

@@ -11,10 +11,10 @@ from nemo_gym.base_resources_server import BaseVerifyResponse, SimpleResourcesSe
 from nemo_gym.judge import call_judge
 from nemo_gym.openai_utils import NeMoGymResponse
 from nemo_gym.server_utils import SESSION_ID_KEY
-from resources_servers.pantry.shapes import Basket, Config, Take
+from resources_servers.larder.shapes import Basket, Config, Take
 
 
-class Pantry(SimpleResourcesServer):
+class Larder(SimpleResourcesServer):
     ray_enabled = False
     config: Config
     baskets: dict[str, list[str]] = {}
@@ -65,4 +65,4 @@ class Pantry(SimpleResourcesServer):
 
 
 if __name__ == "__main__":
-    Pantry.run_webserver()
+    Larder.run_webserver()
