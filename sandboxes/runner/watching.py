@@ -157,7 +157,8 @@ def _background_work() -> str | None:
 
 def _is_at_work(task: asyncio.Task[Any]) -> bool:
     """One that is an ASGI app's connection, or a framework's end of one, only awaits a message."""
-    packages, step = list[str](), task.get_coro()
+    packages: list[str] = []
+    step: Any = task.get_coro()
     while frame := getattr(step, "cr_frame", None):
         packages.append(_package(frame))
         step = getattr(step, "cr_await", None)
