@@ -136,8 +136,7 @@ class LiveEpisode(Playthrough):
         """Judge what a step did, and store it together with the end that it may have brought."""
         done = self.judge(action, outcome)
         if done.status == Status.FAILED:
-            unfit = rebuilding.objection(self.playable.release)
-            self.record.fault_recurrence = Recurrence.UNKNOWN if unfit else Recurrence.PENDING
+            self._await_examination()
         entry = [rows.step(self.record, done, resume_token, seconds, self.secrecy.from_storage)]
         await self._store(entry if done.status == RUNNING else entry + self._end_rows())
         return done
@@ -257,8 +256,15 @@ class LiveEpisode(Playthrough):
             self.break_off(fault)
         else:
             self.grade(status)
+        if self.record.fault and self.opening.failed_to_settle:
+            self._await_examination()
         settled = [self._opening_row()] if self.playable.settles else []
         await self._store(settled + self._end_rows())
+
+    def _await_examination(self) -> None:
+        """The agent may have provoked the fault."""
+        unfit = rebuilding.objection(self.playable.release)
+        self.record.fault_recurrence = Recurrence.UNKNOWN if unfit else Recurrence.PENDING
 
     async def _try_prompt(self, form: PromptForm) -> Fault | None:
         try:

@@ -244,9 +244,11 @@ class Playable:
             has: _keyed(hosting.verifier(self.release, with_files=has)) for has in (False, True)
         }
 
-    async def make(self, variant: Variant, split: str, indexes: range, name: str) -> list[Json]:
+    async def make(
+        self, variant: Variant, split: str, indexes: range, name: str, difficulty: object = None
+    ) -> list[Json]:
         """Whole tasks, from a process of this name. Raises `Faulted`."""
-        where = {"variant": variant.name, "split": split}
+        where = {"variant": variant.name, "split": split, "difficulty": difficulty}
         request = {"op": "tasks", **where, "start": indexes.start, "stop": indexes.stop}
         fork = await self.fork(name, {})
         try:

@@ -118,8 +118,9 @@ class Playthrough:
             reply = await self._ask_outside_steps({"op": "settle"})
             self._count(reply.messages)
         except Faulted as faulted:
+            self.opening.settlement = []
             return faulted.fault
-        self.opening.settlement = reply.messages
+        self.opening.settlement = reply.messages or None
         return None
 
     async def save_world(self) -> Fault | None:

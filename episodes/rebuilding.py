@@ -58,7 +58,7 @@ async def rebuild(episode: Playthrough, loss: Fault) -> None:
 async def recall(episode: Playthrough, length: int) -> tuple[Script, Setup]:
     opening, secrecy = await outages.outlast(_stored, episode.record, episode.secrecy)
     setup = setups.recall(episode.record, opening, episode.playable, secrecy)
-    return Script(episode.record, opening, length), setup
+    return Script(episode.record, opening, length, to_the_end=opening.failed_to_settle), setup
 
 
 def _unseeded(what: str) -> NotReplayable:

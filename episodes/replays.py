@@ -72,7 +72,7 @@ class Script:
         """In the reset, or in a prompt that an ORS client asked for later."""
         if not (fault := self.record.fault) or self.opening.messages is not None:
             return False
-        if self.record.failed_in_grading:
+        if self.record.failed_in_grading or self.opening.failed_to_settle:
             return False
         return self.length == self.record.step_count and (
             self.length == 0 or fault.kind == "bad_reset"
@@ -137,12 +137,16 @@ class _Rerun:
             yield await self._settle()
 
     async def _settle(self) -> Difference | None:
-        again = self.again
-        self._raise_if_lost(fault := await again.grade_as_it_stands(), fails=False)
+        again, script, fails = self.again, self.script, self.script.opening.failed_to_settle
+        self._allow_time(fails)
+        if fault := await again.grade_as_it_stands():
+            self._raise_if_lost(fault, fails)
+            again.break_off(fault)
         replayed = again.secrecy.from_storage.json(again.opening.settlement)
         return differences.first(
             None,
-            _cause(None) | {"settlement": self.script.opening.settlement},
+            _cause(script.record.fault if fails else None)
+            | {"settlement": script.opening.settlement},
             _cause(fault) | {"settlement": replayed},
         )
 

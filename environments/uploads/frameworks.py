@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 
 from environments import manifest as manifests
 from environments.archives import Archive
+from environments.archives.members import Member
 from environments.archives.reading import LARGEST_TEXT
 from environments.manifest import PYPROJECT, BadManifest, Harness, Manifest
 from environments.texts import decode
@@ -18,6 +19,8 @@ from environments.uploads.metadata import Metadata
 from sandboxes.runner.formats import frameworks
 from sandboxes.runner.formats.frameworks.base import Plan, Unfit
 
+MOST_SOURCE = 32 * 1024 * 1024
+_ORS_IMPORT = re.compile(r"^[ \t]*(?:from|import) +(?:ors|openreward)\b", re.M)
 _ORS_SDKS = {"ors-sdk", "openreward"}
 _NAME = re.compile(r"(?:-e\s+)?([A-Za-z0-9][\w.-]*)")
 
@@ -28,21 +31,33 @@ class Upload:
     def __init__(self, archive: Archive, metadata: Metadata | None, added: list[str]) -> None:
         self._archive, self._metadata, self._added = archive, metadata, added
         self._members = {member.path: member for member in archive.members}
-        self._texts: dict[tuple[str, int], str] = {}
+        self._texts: dict[str, str] = {}
         self.paths = sorted(self._members)
         self.name = metadata.label.name if metadata else str(self._project.get("name", ""))
         self.requires = _ranges(self._declared())
 
     def text(self, path: str, most: int = LARGEST_TEXT) -> str:
-        if (member := self._members.get(path)) is None:
-            return ""
-        if (path, most) not in self._texts:
-            head = self._archive.head(member, min(most, LARGEST_TEXT))
-            self._texts[path, most] = decode(head, "replace")
-        return self._texts[path, most]
+        if path.endswith(".py"):
+            return self._sources.get(path, "")[:most]
+        if path in self._members and path not in self._texts:
+            self._texts[path] = self._head(self._members[path])
+        return self._texts.get(path, "")[:most]
 
     def allows(self, dependency: str, version: str) -> bool:
         return SpecifierSet(self.requires.get(dependency, "")).contains(version, prereleases=True)
+
+    @functools.cached_property
+    def _sources(self) -> dict[str, str]:
+        """Read in the archive's order, since each seek back unpacks a tarball from its start."""
+        found, size = {}, 0
+        for member in self._archive.members:
+            if member.path.endswith(".py") and size < MOST_SOURCE:
+                found[member.path] = text = self._head(member)
+                size += len(text) + 4096
+        return found
+
+    def _head(self, member: Member) -> str:
+        return decode(self._archive.head(member, LARGEST_TEXT), "replace")
 
     @functools.cached_property
     def _project(self) -> dict[str, Any]:
@@ -55,14 +70,30 @@ class Upload:
         return [*map(str, own if isinstance(own, list) else ()), *listed, *self._added]
 
 
-def recognise(upload: Upload) -> str:
+def recognise(upload: Upload, *, is_distribution: bool) -> str:
     """The framework that a package is written for, if any."""
-    serves = any(path.endswith("/server.py") for path in upload.paths)
-    if "server.py" in upload.paths or (serves and _ORS_SDKS & upload.requires.keys()):
-        return ""  # ORS environments often wrap another framework.
-    return next(
-        (name for name in frameworks.CLASSES if frameworks.find(name).recognises(upload)), ""
-    )
+    if _is_ors(upload):  # Which often wraps another framework.
+        return ""
+    for format in frameworks.CLASSES:
+        kind = frameworks.find(format)
+        # A library may well hold an example, or a template.
+        if (_depends_on(upload, kind.distribution) or not is_distribution) and kind.recognises(
+            upload
+        ):
+            return format
+    return ""
+
+
+def _is_ors(upload: Upload) -> bool:
+    if not any(path.endswith("/server.py") for path in upload.paths):
+        return "server.py" in upload.paths
+    sources = (upload.text(path) for path in upload.paths if path.endswith(".py"))
+    is_declared = "server.py" in upload.paths or bool(_ORS_SDKS & upload.requires.keys())
+    return is_declared or any(map(_ORS_IMPORT.search, sources))
+
+
+def _depends_on(upload: Upload, distribution: str) -> bool:
+    return bool(distribution) and any(name.startswith(distribution) for name in upload.requires)
 
 
 def complete(manifest: Manifest, upload: Upload) -> None:

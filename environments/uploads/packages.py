@@ -115,7 +115,7 @@ def _find_environment(package: Package, archive: Archive) -> None:
         manifest = manifests.read(texts)
     upload = frameworks.Upload(archive, package.metadata, manifest.dependencies)
     if not (manifest.format or manifest.entry):
-        manifest.format = frameworks.recognise(upload)
+        manifest.format = frameworks.recognise(upload, is_distribution=bool(package.metadata))
     if manifest.framework:
         package.manifest = formats.complete_for_framework(manifest, upload)
         return

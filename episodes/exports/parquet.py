@@ -35,6 +35,7 @@ SCHEMA = pa.schema(
         "fault_recurrence": _TEXT,
         **dict.fromkeys(("created_at", "ended_at", "expired_at"), _TIME),
         "step_rewards": pa.list_(pa.float64()),
+        "settlement": pa.float64(),
         "step_messages": pa.list_(pa.int32()),
         "injected": pa.list_(pa.struct(_INJECTION)),
         "turns": pa.list_(pa.struct(_TURN)),

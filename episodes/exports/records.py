@@ -13,7 +13,8 @@ from episodes.shapes import Json, Message
 FORMAT_VERSION = 1
 # Null once it has expired, where an empty list would say that nothing happened.
 EXPIRING = (
-    "task tools messages step_rewards step_messages tool_changes injected turns usage model_calls"
+    "task tools messages step_rewards settlement step_messages tool_changes injected turns usage"
+    " model_calls"
 )
 
 
@@ -69,6 +70,7 @@ def _trajectory(episode: Episode, steps: Sequence[Step]) -> Json:
         "steps": len(rewards),
         "messages": conversation.messages,
         "step_rewards": rewards,
+        "settlement": next((verdict.reward for verdict in episode.opening.settling), None),
         "step_messages": starts,
         "tool_changes": changes,
         "injected": injected,

@@ -23,10 +23,15 @@ class Opening(models.Model):
     prompted_again_at = models.PositiveIntegerField(null=True)  # In the other form.
     model_calls = JSONTextField(null=True)
     # The messages with which the environment graded an episode that was closed before its end.
+    # Empty if that faulted.
     settlement = JSONTextField(null=True)
 
     def __str__(self) -> str:
         return f"opening of episode {self.episode_id}"
+
+    @property
+    def failed_to_settle(self) -> bool:
+        return bool(self.settlement == [])
 
     @property
     def settling(self) -> list[Message]:

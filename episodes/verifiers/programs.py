@@ -73,18 +73,20 @@ async def whole_task(record: Episode, opening: Opening, playable: Playable) -> J
     if stored is not None and not rules.private:
         return dict(stored)
     # The episode has stored only its public fields, which show whether this is the same task.
-    made = await _make_again(playable, variant, record.split, record.index)
+    made = await _make_again(playable, variant, record)
     if stored not in (None, answers.without_private(rules, made)) and not _is_masked(stored):
         raise Faulted(ANOTHER_TASK)
     return made
 
 
-async def _make_again(playable: Playable, variant: Variant, split: str, index: int) -> Json:
-    name = uuid.uuid4().hex
+async def _make_again(playable: Playable, variant: Variant, record: Episode) -> Json:
+    assert record.index is not None
+    name, one = uuid.uuid4().hex, range(record.index, record.index + 1)
+    difficulty = record.config.get("difficulty")
     try:
         async with playable.verifications:
             with playable.forks.holding(name):
-                return (await playable.make(variant, split, range(index, index + 1), name))[0]
+                return (await playable.make(variant, record.split, one, name, difficulty))[0]
     except Faulted as faulted:
         raise Faulted(blameless(discreet(faulted.fault, playable.release.manifest))) from None
     except HubError as outage:

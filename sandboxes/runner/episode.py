@@ -156,13 +156,17 @@ class Episode:
         messages = self._act(request["action"], request.get("skip"))
         ended = any(message.get("finished") for message in messages)
         if request.get("settle") and not ended:
-            messages += self.settle(request)["messages"]
+            messages += self._verdict()
         return {"messages": messages, "tools": None if ended else self.session.changed_tools()}
 
     def settle(self, request: Json) -> Json:
-        """Grade an episode that is cut short. The hub asks only the formats that can."""
+        self.on_trial = True  # It cannot be graded twice, so the next gateway has to rebuild it.
+        return {"messages": self._verdict()}
+
+    def _verdict(self) -> list[Json]:
+        """On an episode that is cut short. The hub asks only the formats that have one."""
         verdict = cast("hosting.Session", self.session).settle(has_acted=self.steps > 0)
-        return {"messages": [verdict] if verdict else []}
+        return [verdict] if verdict else []
 
     def _act(self, action: Json, skip: list[int] | None) -> list[Json]:
         """The hub answers the calls to skip itself."""
@@ -184,6 +188,9 @@ class Episode:
     def tasks(self, request: Json) -> Json:
         indexes = range(request["start"], request["stop"])
         variant, split = request["variant"], request["split"]
+        if (difficulty := request.get("difficulty")) is not None:
+            made = (self.package.task_to_play(variant, split, n, None, difficulty) for n in indexes)
+            return {"tasks": [shown for _, shown in made]}
         return {"tasks": [self.package.task(variant, split, index) for index in indexes]}
 
     def work(self, request: Json) -> Json:

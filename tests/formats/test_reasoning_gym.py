@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from rollyard._commands.init import init
 from tests.evaluations.sums import Evaluation
 from tests.formats.conformance import PACKAGES, Conformance, python_of, run_peer, text_of
+from tests.hubs import eventually
 
 PINNED = "reasoning-gym==0.1.25"
 
@@ -90,6 +91,17 @@ def test_a_benchmark_freezes_its_difficulty(admin, library, scripted):
     (request,) = scripted.requests
     assert request["messages"][-1]["content"] == question(admin, library, config={"difficulty": 0})
     assert request["messages"][-1]["content"] != question(admin, library)
+
+
+def test_an_added_verifier_reads_the_task_at_the_episodes_difficulty(admin, library, tmp_path):
+    part = 'kind = "program"\nsource = "def check(task): return float(task[\'answer\'])"\n'
+    with (manifest(tmp_path / "added", "chain_sum") / "rollyard.toml").open("a") as file:
+        file.write(f"[[verifier.parts]]\n{part}")
+    episode = admin.start(admin.publish(tmp_path / "added"), config={"difficulty": 0})
+    episode.step(text="?")
+    eventually(lambda: episode.read()["status"] != "grading")
+    ((_, answer),) = run_peer(python_of(admin, library), "on_chain_sum.py", [(0, 0)], tmp_path)
+    assert episode.read()["reward"] == float(answer)
 
 
 def test_a_misspelt_generator_fails_the_build_with_the_nearest(admin, library, tmp_path):

@@ -1,5 +1,6 @@
 """An episode that is cut short, in a format that rewards only at its end."""
 
+import json
 import shutil
 
 import pytest
@@ -28,6 +29,10 @@ def test_a_close_is_graded_shown_and_replayed(admin, library):
     parts = admin.get(f"episodes/{episode.id}/reward")
     assert (parts["steps"], parts["settlement"]) == ([{"seq": 0, "reward": None}], 0.6667)
     assert 'id="settlement"' in admin.page(f"/episodes/{episode.id}/")
+    exported = admin.cli("export", library).stdout.splitlines()
+    assert {each["id"]: each for each in map(json.loads, exported)}[episode.id][
+        "settlement"
+    ] == 0.6667
     assert episode.replay()["matches"]
     assert episode.branch(1).step(text="Done.")["episode_reward"] == 0.6667
 
@@ -40,10 +45,14 @@ def test_one_that_was_never_played_earns_nothing(admin, library):
     assert admin.start(library).close()["reward"] == 0
 
 
-def test_a_grader_that_crashes_at_the_close_is_a_fault(admin, library):
-    closed = play(admin, library, [CRASHING])[0].close()
+def test_a_grader_that_crashes_at_the_close_is_a_fault_that_gains_nothing(admin, library):
+    play(admin, library, ["Done."])
+    episode, _ = play(admin, library, [CRASHING])
+    closed = episode.close()
     assert (closed["status"], closed["reward"]) == ("failed", None)
     assert closed["fault"]["source"] == "verifier"
+    eventually(lambda: episode.read()["fault"]["provoked"])
+    assert episode.replay()["matches"]
 
 
 def test_a_harness_that_runs_out_of_turns_scores_the_state(admin, library, scripted):

@@ -11,7 +11,7 @@ from ..base import Unfit, Upload
 
 CHECKS = "checklist_with_func"
 _MARKS = {"environments": '"env_class_code"', "tasks": f'"{CHECKS}"'}
-_MOST_CANDIDATES = 32
+_MOST_CANDIDATES = 12
 _KINDS: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
 
 

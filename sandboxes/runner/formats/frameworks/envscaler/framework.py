@@ -22,7 +22,10 @@ class EnvScaler(Framework):
 
     @classmethod
     def recognises(cls, upload: Upload) -> bool:
-        return bool(files.holding(upload, "environments"))
+        found = files.holding(upload, "environments")
+        # Alone, it is refused with the reason. But a table's rows may have such a column.
+        is_keyed = any(path.endswith(".json") and upload.text(path, 1) == "{" for path in found)
+        return is_keyed or bool(found and files.holding(upload, "tasks"))
 
     @classmethod
     def plan(cls, upload: Upload, entry: str) -> Plan:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from ..base import Plan, Unfit, Upload
 
 PRIVATE = ["answer", "info", "data"]
-_LOADER = re.compile(r"\bload_environment\b")
+_LOADER = re.compile(r"(?<![.\w])load_environment\b")
 _DEFINES_LOADER = re.compile(r"^def load_environment\b", re.M)
 _EXPORTS_TASKSET = re.compile(r"^__all__\b[^\]]*Task[sS]et", re.M)
 _TASKSET = re.compile(r"^class \w+\([^)]*Taskset\b", re.M)
