@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import uuid
 from types import SimpleNamespace
 
 import pytest
@@ -96,7 +97,7 @@ class Parked(Conformance):
     def refused(self, admin, folder, arguments):
         shutil.copytree(self.package, folder, dirs_exist_ok=True)
         (folder / "rollyard.toml").write_text(f"[arguments]\n{arguments}")
-        outcome = admin.try_publish(folder, "--name", f"unfit-{self.package.name}")
+        outcome = admin.try_publish(folder, "--name", f"unfit-{uuid.uuid4().hex[:8]}")
         assert outcome["status"] == "failed"
         return outcome["error"]
 
@@ -137,6 +138,9 @@ class TestV0(Parked):
 
     def test_history_that_a_trial_finds_rewritten_is_refused(self, admin, tmp_path):
         assert "rewrites its history" in self.refused(admin, tmp_path, "twists = ['forgetful']")
+
+    def test_a_reward_that_needs_a_group_is_refused(self, admin, tmp_path):
+        assert "shortest scores a group" in self.refused(admin, tmp_path, "grouped = true")
 
 
 class TestV1(Parked):
@@ -187,7 +191,7 @@ SCRIPT = '# /// script\n# dependencies = [\n#   "sympy>=1",\n# ]\n# ///\n'
         ("", {"src/named/otherwise.py": LOADER}, "src/named/otherwise.py", ["verifiers<0.4"]),
         (">=0.1.4", {"my_env.py": LOADER + OLD_LOOP}, "my_env.py", ["verifiers<0.1.8"]),
         (">=0.1.9", {"my_env.py": LOADER + OLD_LOOP}, "my_env.py", ["verifiers<0.4"]),
-        (">=0.1.9", {"my_env.py": LOADER + "oai_tools"}, "my_env.py", ["verifiers<0.1.11"]),
+        (">=0.1.9", {"my_env.py": LOADER + "call['function']"}, "my_env.py", ["verifiers<0.1.11"]),
         (
             "",
             {"my_env/__init__.py": TASKSET, "my_env/check.py": SCRIPT, "tools/release.py": SCRIPT},

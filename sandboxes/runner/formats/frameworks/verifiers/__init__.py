@@ -1,9 +1,11 @@
 """Prime Intellect's verifiers. It has two generations, which share nothing but the name."""
 
+import gc
 import importlib
 import importlib.metadata
 import re
 import signal
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -37,12 +39,9 @@ class Verifiers(Framework):
         # Packages insist on these as they load. Whatever is sent with them goes to the broker.
         **dict.fromkeys(["OPENAI_API_KEY", "PRIME_API_KEY", "OPENROUTER_API_KEY"], "brokered"),
         "PRIME_INFERENCE_URL": rerouting.URL,
-        "HF_HUB_DISABLE_TELEMETRY": "1",
         "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         "OPENAI_AGENTS_DISABLE_TRACING": "1",
-        "ANONYMIZED_TELEMETRY": "False",  # Chroma's.
-        "WANDB_MODE": "disabled",
     }
 
     @classmethod
@@ -72,6 +71,7 @@ class Verifiers(Framework):
             self.loaded = v1.Loaded(module, arguments)
         else:
             self.loaded = v0.Loaded(module, arguments, version)
+        _stop_fsspec()
         rerouting.unplug()
 
     def variants(self) -> list[Variant]:
@@ -93,3 +93,17 @@ def _keep_tqdm_forkable() -> None:
     tqdm = importlib.import_module("tqdm").tqdm
     tqdm.monitor_interval = 0
     tqdm.set_lock(threading.RLock())
+
+
+def _stop_fsspec() -> None:
+    """A dataset read from a URL leaves a thread, which fsspec starts again when it needs one."""
+    background = sys.modules.get("fsspec.asyn")
+    if not background or not (loop := background.loop[0]):
+        return
+    if http := sys.modules.get("fsspec.implementations.http"):
+        http.HTTPFileSystem.clear_instance_cache()
+        gc.collect()  # Which closes their sessions, on the loop.
+    loop.call_soon_threadsafe(loop.stop)
+    background.iothread[0].join()
+    loop.close()
+    background.loop[0] = background.iothread[0] = None

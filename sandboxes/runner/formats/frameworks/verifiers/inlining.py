@@ -47,6 +47,9 @@ class Inlining:
         runtime.prepare_uv_script = lambda _, script, *args, **kwargs: self._prepare(script)
         runtime.run_program = lambda runtime, argv, env: self._run(runtime, argv, env)
         self.launch._serve = self._serve
+        # A load that downloads may have a proxy, and the harness talks to this process.
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        os.environ["no_proxy"] = ",".join(filter(None, [direct, "127.0.0.1"]))
 
     def server(self, toolset: Any) -> Any:
         server = self.server_class(type(toolset).__name__, log_level="WARNING")

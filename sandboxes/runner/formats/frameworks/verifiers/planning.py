@@ -13,10 +13,13 @@ _EXPORTS_TASKSET = re.compile(r"^__all__\b[^\]]*Task[sS]et", re.M)
 _TASKSET = re.compile(r"^class \w+\([^)]*Taskset\b", re.M)
 _SCRIPT_HEADER = re.compile(r"^# /// script\n((?:#.*\n)+?)# ///$", re.M)
 
-# Most packages set no upper bound. By what they use, the first version that took it away.
+# Most packages set no upper bound. By what they use, the first version that may lack it.
 _REMOVED = {
+    "0.1.6": re.compile(r"call\.function\.name\b"),
     "0.1.8": re.compile(r"def is_completed\(\s*self,\s*messages|-> [tT]uple\[[\w.]*Messages, "),
-    "0.1.11": re.compile(r"\boai_tools\b|\.function\.(?:name|arguments)\b"),
+    "0.1.9": re.compile(r"\b(?:vf|verifiers)\.ToolRubric\b"),
+    # A grader that reads calls as dictionaries would find none in later ones, and give 0.
+    "0.1.11": re.compile(r"""\boai_tools\b|call(?:\.get\(|\[)["']function["']"""),
 }
 _OLD_VERSIONS = [f"0.1.{n}{post}" for n in range(15) for post in ("", ".post0", ".post3")]
 

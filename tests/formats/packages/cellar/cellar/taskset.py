@@ -53,7 +53,6 @@ class CellarConfig(vf.EnvConfig):
     keeper: vf.AgentConfig = vf.AgentConfig()
     guest: vf.AgentConfig = vf.AgentConfig()
     guest_is_trained: bool = False
-    visits: int = 1
 
 
 class CellarEnv(vf.Env[CellarConfig]):
@@ -61,10 +60,9 @@ class CellarEnv(vf.Env[CellarConfig]):
         agents.guest.trainable = self.config.guest_is_trained
 
     async def run(self, task, agents):
-        for _ in range(self.config.visits):
-            async with agents.keeper.interaction(task) as keeper:
-                if not (await keeper.turn()).terminated:
-                    await keeper.turn(await self.doubt(task, agents))
+        async with agents.keeper.interaction(task) as keeper:
+            if not (await keeper.turn()).terminated:
+                await keeper.turn(await self.doubt(task, agents))
 
     async def doubt(self, task, agents):
         if task.data.twist != "guest":
