@@ -1,6 +1,7 @@
 """The manifest that hosts a framework's own content, or names the format of a package."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -33,7 +34,9 @@ def for_library(name: str, format: str, entry: str, dependencies: Sequence[str])
     lines = [f"{key} = {_toml(value)}" for key, value in values.items()]
     detected = "" if entry else " Detected if empty."
     lines.append(f"entry = {_toml(entry)}  # {library.meaning}{detected}")
-    lines.append(f"dependencies = {_toml([*library.dependencies, *dependencies])}")
+    named = {re.split(r"[^\w.-]", each)[0] for each in dependencies}
+    needed = [each for each in library.dependencies if each not in named]
+    lines.append(f"dependencies = {_toml([*needed, *dependencies])}")
     if library.has_test_seeds:
         lines.append("arguments = {}  # Given to the library as keywords.")
         lines += ["", "[tasks]", 'held_out = ["test"]  # Its seeds are then a secret.']

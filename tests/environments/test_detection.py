@@ -23,6 +23,7 @@ def read(files, name="package.zip"):
     [
         ({"quiz.py": LOADER, "requirements.txt": "Verifiers>=0.1.8  # old"}, "verifiers"),
         ({"openenv.yaml": "app: server.app:app", "server/app.py": ""}, "openenv"),
+        ({"quiz.py": f"import verifiers\n{LOADER}"}, "verifiers"),
         (HARBOR_TASK, "harbor"),
         ({"rollyard.toml": 'format = "gymnasium"\nentry = "Taxi-v3"'}, "gymnasium"),
         ({"server.py": server(), "quiz.py": LOADER, "requirements.txt": "verifiers"}, "ors"),

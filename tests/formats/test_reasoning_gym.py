@@ -105,5 +105,5 @@ def test_an_added_verifier_reads_the_task_at_the_episodes_difficulty(admin, libr
 
 
 def test_a_misspelt_generator_fails_the_build_with_the_nearest(admin, library, tmp_path):
-    error = admin.try_publish(manifest(tmp_path / "legs", "leg_count"))["error"]
+    error = admin.try_publish(manifest(tmp_path / "legs", "leg_count") / "rollyard.toml")["error"]
     assert "no generator 'leg_count'; the nearest is 'leg_counting'" in error

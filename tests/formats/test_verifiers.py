@@ -1,6 +1,5 @@
 """The two generations cannot share a virtual environment, so each has a build and a class."""
 
-import json
 import shutil
 import uuid
 from types import SimpleNamespace
@@ -104,7 +103,7 @@ class Parked(Conformance):
 
 class TestV0(Parked):
     package, prompt = PACKAGES / "pantry", "How many jars are there?"
-    twists = ["plain", "picture", "judged", "nan", "online", "outage", "forgetful"]
+    twists = ["plain", "picture", "judged", "nan", "online", "outage", "forgetful", "drifting"]
     ending = ["Total: 4711"]
     right = [("count", {"shelf": "top"}), *ending]
     wrong = ["Total: 4000"]
@@ -132,9 +131,20 @@ class TestV0(Parked):
         assert fault["source"] == "environment"
         assert "The pantry is locked." in fault["traceback"]
 
+    def test_mathematics_that_runs_out_of_time_is_a_fault(self, admin, environment):
+        fault = self.failure(admin, environment, "plain", [r"\boxed{9^{9^{9^{9}}}}"])
+        assert (fault["source"], fault["kind"]) == ("verifier", "timeout")
+
+    def test_a_task_that_differs_at_each_load_is_played_as_listed(self, admin, environment):
+        index = self.twists.index("drifting")
+        (listed,) = admin.get(f"environments/{environment}/tasks", start=index)["results"]
+        episode, replies = self.twisted(admin, environment, "drifting", self.ending)
+        assert listed["task"]["prompt"][-1]["content"] == text_of(episode.opening["messages"][-1:])
+        assert replies[-1]["episode_reward"] == 1
+
     def test_history_that_is_rewritten_in_play_is_a_fault(self, admin, environment):
         fault = self.failure(admin, environment, "forgetful", self.right[:1])
-        assert "rewrites its history" in json.dumps(fault)
+        assert "rewrites its history" in fault["detail"]
 
     def test_history_that_a_trial_finds_rewritten_is_refused(self, admin, tmp_path):
         assert "rewrites its history" in self.refused(admin, tmp_path, "twists = ['forgetful']")

@@ -5,6 +5,7 @@ import json
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -91,6 +92,12 @@ def _archive(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
         with tempfile.TemporaryFile() as packed:
             _packing.pack(path, packed)
             yield f"{path.resolve().name}.zip", packed
+    elif path.name == "rollyard.toml":  # All that a library's content needs.
+        with tempfile.TemporaryFile() as packed:
+            with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
+                archive.write(path, path.name)
+            packed.seek(0)
+            yield f"{path.absolute().parent.name}.zip", packed
     else:
         with path.open("rb") as file:
             yield path.name, file

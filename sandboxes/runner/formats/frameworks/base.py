@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar, NamedTuple, Protocol
 
-from ...faults import Refusal
+from ...faults import Mistake, Refusal
 from ...wire import Json
 from .plays import Play
 
@@ -14,7 +14,7 @@ from .plays import Play
 Difficulty = int | dict[str, int] | None
 
 
-class Unfit(Exception):
+class Unfit(Mistake):
     """The package cannot be hosted. The message tells its author why."""
 
 

@@ -16,7 +16,7 @@ from ... import loopback, seeding, wire
 from ...faults import Mistake, Refusal, author_traceback
 from ...wire import Json
 from . import plays
-from .base import Difficulty, Framework, Start, Unfit, Variant
+from .base import Difficulty, Framework, Start, Variant
 from .plays import Play
 
 MOST_SAMPLES, SAMPLING_SECONDS = 50, 2
@@ -39,8 +39,9 @@ class Package:
         try:
             self.framework = kind(entry, options["arguments"])
             self.variants = {variant.name: variant for variant in self.framework.variants()}
-        except Unfit as unfit:
-            raise Mistake(str(unfit), "bad_reset") from None
+        except ModuleNotFoundError as missing:
+            missing.add_note("Add its package to the project's, or the manifest's, `dependencies`.")
+            raise
 
     def describe(self) -> Iterator[Json]:
         _try_out(self.framework)
@@ -161,6 +162,10 @@ class Session:
         return [plays.bad_input(f"`{TEXT}` must be a string.").message("tool")]
 
 
+def is_listed(task: Json, tasks: Sequence[Json], index: int) -> bool:
+    return index < len(tasks) and plain(tasks[index]) == task
+
+
 def plain(value: Any) -> Any:
     """As JSON holds it. What it cannot hold becomes text, or null for a number."""
     match value:
@@ -213,6 +218,6 @@ def _try_out(framework: Framework) -> None:
     try:
         framework.check()
     except BaseException as error:
-        print(error if isinstance(error, Unfit) else author_traceback(error), file=sys.stderr)
+        print(author_traceback(error), file=sys.stderr)
         os._exit(1)
     os._exit(0)

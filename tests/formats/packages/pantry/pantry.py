@@ -1,6 +1,7 @@
 """Count the jars in a pantry. Written for verifiers v0, with one `twist` for each task."""
 
 import contextlib
+import secrets
 from fractions import Fraction
 
 import httpx
@@ -8,7 +9,7 @@ import verifiers as vf
 from datasets import Dataset
 from openai import AsyncOpenAI
 
-TWISTS = ["plain", "picture", "judged", "nan", "online", "outage", "forgetful"]
+TWISTS = ["plain", "picture", "judged", "nan", "online", "outage", "forgetful", "drifting"]
 SHELVES = {"top": 4000, "bottom": 711}
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,aGk="}}
 
@@ -72,8 +73,11 @@ def load_environment(twists=TWISTS, grouped=False):
     rubric = vf.Rubric(funcs=[total, effort], weights=[1, -0.125])
     if grouped:
         rubric.add_reward_func(shortest)
+    rows = [row | {"info": {"twist": twist}} for twist in twists]
+    if twists[-1] == "drifting":
+        rows[-1]["question"] += f" Ticket {secrets.token_hex(8)}."
     return Pantry(
-        dataset=Dataset.from_list([row | {"info": {"twist": twist}} for twist in twists]),
+        dataset=Dataset.from_list(rows),
         eval_dataset=Dataset.from_list([row | {"info": {"twist": "plain"}}]),
         system_prompt="End with `Total: N`.",
         tools=[count],

@@ -71,7 +71,7 @@ def _count(client: asgi.Client, name: str, split: str) -> int:
 def _answer(ask: Callable[[], Json]) -> Json:
     try:
         return ask()
-    except (Unfit, Mistake) as error:
+    except Mistake as error:
         return {"unfit": str(error)}
     except BaseException as error:
         advice = "If that takes a secret or a model, set `arguments.trial` to false."

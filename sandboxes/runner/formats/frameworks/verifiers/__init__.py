@@ -15,9 +15,10 @@ from ....wire import Json
 from .. import importing, rerouting
 from ..base import Framework, Plan, Start, Upload, Variant
 from ..parking import Parked
-from . import planning
+from . import deadlines, planning
 
 TEXT_TOOL = "send_text"
+_IMPORT = re.compile(r"^(?:from|import) verifiers\b", re.M)
 _TRIAL_SECONDS = 60
 
 
@@ -46,7 +47,9 @@ class Verifiers(Framework):
 
     @classmethod
     def recognises(cls, upload: Upload) -> bool:
-        return cls.distribution in upload.requires and bool(planning.entries(upload))
+        found = planning.entries(upload)
+        is_imported = any(_IMPORT.search(upload.text(path)) for path in found)
+        return bool(found) and (cls.distribution in upload.requires or is_imported)
 
     @classmethod
     def plan(cls, upload: Upload, entry: str) -> Plan:
@@ -58,6 +61,7 @@ class Verifiers(Framework):
 
         digits = re.findall(r"\d+", importlib.metadata.version(self.distribution))
         version = tuple(map(int, digits[:3]))
+        deadlines.install()
         with watching.looking_away():
             for library in v1.LIBRARIES if version >= (0, 4) else v0.LIBRARIES:
                 importlib.import_module(library)

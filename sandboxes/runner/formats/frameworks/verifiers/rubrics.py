@@ -5,12 +5,15 @@ import contextlib
 import functools
 import importlib
 import inspect
+import math
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ....faults import Mistake
 from .. import plays, rerouting
 from ..base import Unfit
+from . import deadlines
 
 # Through which a rubric calls a reward function, and makes 0 of whatever that raises.
 _CALLERS = ("call_reward_func", "_call_individual_reward_func")
@@ -37,8 +40,8 @@ def install(vf: Any) -> None:
         if caller := getattr(vf.Rubric, name, None):
             setattr(vf.Rubric, name, _guarding(caller))
     with contextlib.suppress(ImportError):
-        math: Any = importlib.import_module("verifiers.rubrics.math_rubric")
-        math.ProcessPoolExecutor = _InPlace
+        module: Any = importlib.import_module("verifiers.rubrics.math_rubric")
+        module.ProcessPoolExecutor = _InPlace
 
 
 def scores_alone(rubric: Any) -> bool:
@@ -88,16 +91,25 @@ def _guarded(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)  # The rubric reads the signature, for what to pass.
     async def guarded(**given: Any) -> float:
         with _recorded():
-            score = function(**given)
-            return plays.finite(float(await score if inspect.isawaitable(score) else score))
+            began, score = time.monotonic(), function(**given)
+            reward = plays.finite(float(await score if inspect.isawaitable(score) else score))
+            if not reward and time.monotonic() - began > _patience(function):
+                raise deadlines.missed()
+            return reward
 
     return guarded
+
+
+def _patience(function: Any) -> float:
+    """`MathRubric` gives 0 to a right answer that took long to compare."""
+    is_math = getattr(function, "__qualname__", "") == "MathRubric.correct_answer"
+    return getattr(function.__self__, "timeout_seconds", math.inf) if is_math else math.inf
 
 
 @contextlib.contextmanager
 def _recorded() -> Iterator[None]:
     try:
-        with rerouting.offline_grader(), plays.grading():
+        with rerouting.offline_grader(), plays.grading(), deadlines.kept():
             yield
     except Mistake as failure:
         failures.append(failure)

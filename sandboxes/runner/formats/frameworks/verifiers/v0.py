@@ -12,6 +12,7 @@ from ....faults import Refusal
 from ....wire import Json
 from .. import chats, parking, plays, rerouting
 from ..base import Unfit
+from ..hosting import is_listed
 from ..parking import PLAYER, Parked
 from ..plays import Outcome
 from . import rubrics
@@ -74,7 +75,8 @@ class Loaded:
                 yield from self.members(member)
 
     def play(self, task: Json, place: tuple[str, int] | None) -> Parked:
-        if place:
+        # One that came out otherwise at this load is played as the release listed it.
+        if place and is_listed(task, self.splits[place[0]], place[1]):
             return Rollout(self, self.datasets[place[0]][place[1]])
         if not task.get("prompt") or not isinstance(task.get("data", {}), dict):
             raise Refusal("A task needs `prompt`, and may have `answer`, `info` and `data`.")

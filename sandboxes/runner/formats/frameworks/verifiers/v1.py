@@ -14,8 +14,10 @@ from ....faults import Mistake, Refusal, VerifierFault
 from ....wire import Json
 from .. import parking, plays, rerouting
 from ..base import Unfit
+from ..hosting import is_listed
 from ..parking import PLAYER, Parked
 from ..plays import Outcome
+from . import deadlines
 from .inlining import Inlining
 
 LIBRARIES = ("verifiers.v1", "mcp.server.mcpserver")
@@ -49,7 +51,8 @@ class Loaded:
         _Rehearsal.rehearse(self, None)
 
     def play(self, task: Json, place: tuple[str, int] | None) -> Parked:
-        if place:
+        # One that came out otherwise at this load is played as the release listed it.
+        if place and is_listed(task, self.splits[place[0]], place[1]):
             return Episode(self, self.tasks[place[1]])
         taskset = self.environment.taskset
         kind = taskset.task_type()
@@ -221,7 +224,7 @@ def _guarded(score: Callable[..., Any]) -> Callable[..., Any]:
 
     async def guarded(*args: Any, **kwargs: Any) -> None:
         try:
-            with rerouting.offline_grader():
+            with rerouting.offline_grader(), deadlines.kept():
                 await score(*args, **kwargs)
         except Exception as error:
             is_ours = isinstance(error, Mistake)
