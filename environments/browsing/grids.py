@@ -52,6 +52,19 @@ def _cells(task: Json, columns: list[str], is_wide: bool) -> list[Cell | None]:
 
 
 def _cell(value: Any) -> Cell:
+    value = _conversation(value) or value
     is_json = not isinstance(value, str)
     text = msgspec.json.format(msgspec.json.encode(value), indent=0).decode() if is_json else value
     return Cell(text[:LONGEST_CELL], is_json, max(0, len(text) - LONGEST_CELL))
+
+
+def _conversation(value: Any) -> str | None:
+    """Chat messages as lines, where they hold nothing but text."""
+    lines = []
+    for message in value if isinstance(value, list) else ():
+        match message:
+            case {"role": str(role), "content": str(content), **others} if not others:
+                lines.append(f"{role}: {content}")
+            case _:
+                return None
+    return "\n".join(lines)

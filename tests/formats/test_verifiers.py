@@ -115,6 +115,9 @@ class TestV0(Parked):
         assert metadata["stop_condition"] == "no_tools_called"
         assert metadata["metrics"].items() >= {"total": 1, "effort": 1, "num_turns": 2}.items()
 
+    def test_its_prompts_are_browsed_as_text(self, admin, environment):
+        assert f"user: {self.prompt}" in admin.http.get(f"/envs/{environment}/tasks/").text
+
     def test_what_it_says_after_the_answers_follows_them(self, admin, environment):
         episode, (reply,) = self.twisted(admin, environment, "picture", self.right[:1])
         answer, more = reply["messages"]
