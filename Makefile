@@ -1,28 +1,32 @@
 BIN := .venv/bin
 # Tests start hundreds of processes, which should not each compile the source.
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=3 --dist=loadfile
+QUICK := not (slow or thorough or services or formats)
 
-.PHONY: up test test-slow test-postgres test-services test-formats test-compose test-trainers test-engine install lint bubblewrap
+.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-compose test-trainers test-engine install lint bubblewrap
 
 # Pass options like this: make up ARGS="--port 9000"
 up: .venv/has-clients bubblewrap
 	@exec $(BIN)/rollyard up $(ARGS)
 
 test: install
-	$(PYTEST) -m "not slow and not services and not formats" $(ARGS)
+	$(PYTEST) -m "$(QUICK)" $(ARGS)
 
 test-slow: install
-	$(PYTEST) -m "slow and not trainers and not engine and not services and not formats" $(ARGS)
+	$(PYTEST) -m "slow and not (thorough or trainers or engine or services or formats)" $(ARGS)
 
 test-postgres: install
-	TEST_POSTGRES=1 $(PYTEST) -m "database and not slow and not services and not formats" $(ARGS)
+	TEST_POSTGRES=1 $(PYTEST) -m "database and $(QUICK)" $(ARGS)
 
 # In the files' own order, since the fault tests are few and long, and would otherwise come last.
 test-services: install
 	$(PYTEST) --no-loadscope-reorder -m "services and not compose and not formats" $(ARGS)
 
 test-formats: install
-	$(PYTEST) -m "formats and not slow" $(ARGS)
+	$(PYTEST) -m "not thorough" tests/formats $(ARGS)
+
+test-thorough: install
+	$(PYTEST) -m thorough $(ARGS)
 
 test-compose: install
 	$(BIN)/pytest -m compose tests/compose $(ARGS)

@@ -99,6 +99,7 @@ def test_a_failure_leaves_postgresql_and_the_bucket_empty(archive, tmp_path, pos
         assert s3.client().list_objects_v2(Bucket=bucket).get("Contents") is None
 
 
+@pytest.mark.thorough
 def test_a_failure_leaves_the_folder_empty_and_a_retry_works(archive, target, tmp_path):
     (cut := tmp_path / "cut.zip").write_bytes(archive.read_bytes()[:-100])
     assert "cut short" in target.refusal("restore", cut)
@@ -110,6 +111,7 @@ def test_a_failure_leaves_the_folder_empty_and_a_retry_works(archive, target, tm
     assert "holds a hub already" in target.refusal("restore", archive)
 
 
+@pytest.mark.thorough
 def test_a_restore_that_is_killed_leaves_no_hub_and_can_be_run_again(source, archive, target):
     command = [*target.program, "restore", archive, "--data", target.data]
     with subprocess.Popen(command, env=target.environ) as process:
@@ -130,6 +132,7 @@ def fail_at_the_end(site, archive, *, committed):
     return refusal
 
 
+@pytest.mark.thorough
 def test_a_commit_that_seemed_to_fail_leaves_a_hub_with_its_files(source, archive, target):
     refusal = fail_at_the_end(target, archive, committed=True)
     assert target.contents()["environments.Release"] == source.contents()["environments.Release"]
@@ -139,6 +142,7 @@ def test_a_commit_that_seemed_to_fail_leaves_a_hub_with_its_files(source, archiv
         assert not (target.data / "files" / "restore-under-way").exists()
 
 
+@pytest.mark.thorough
 def test_a_commit_that_did_fail_can_be_run_again(archive, target):
     fail_at_the_end(target, archive, committed=False)
     assert target.operate("restore", archive)["status"] == "restored"

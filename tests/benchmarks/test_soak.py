@@ -8,7 +8,7 @@ import pytest
 from tests.hubs import ROOT
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_short_soak_kills_every_kind_of_process_and_finds_no_breach(isolation):
     command = [sys.executable, "-m", "benchmarks.soak", "--steps", "1500", "--players", "8"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

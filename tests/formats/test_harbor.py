@@ -87,7 +87,7 @@ class TestHarbor(Conformance):
     def environment(self, chores):
         return chores
 
-    @pytest.mark.slow
+    @pytest.mark.thorough
     @pytest.mark.timeout(900)
     def test_it_gives_the_rewards_of_the_frameworks_own_runner(self, ending, engine, tmp_path):
         """Harbor is no part of a release, so this installs it. Its oracle plays our commands."""

@@ -11,7 +11,7 @@ import uv
 from environments.builds.indexes import operator_settings
 from tests.hubs import ROOT, Hub, eventually
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 
 NAMES = "bug-hunt", "day-counts", "minefield", "seating-plan", "small-sums", "support-desk"
 EXAMPLES = [f"admin/{name}" for name in NAMES]

@@ -23,7 +23,7 @@ CHECKS = [
 LIMITS = {"ROLLYARD_LIVE_EPISODES": "40", "ROLLYARD_ORGANISATIONS_EACH": "100000"}
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.timeout(600 + int(SECONDS or 0))
 def test_schemathesis_finds_no_failure_no_surprise_and_no_refusal_without_a_hint(
     tmp_path, builds, scripted
