@@ -33,6 +33,8 @@ class Environment(models.Model):
     # Everyone who sees the environment may read the episodes begun since then.
     episodes_public_since = models.DateTimeField(null=True)
     has_been_ready = models.BooleanField(default=False)
+    # A new release becomes the latest only once an audit has found nothing that blocks.
+    requires_clean_audit = models.BooleanField(default=False, db_default=False)
     # The release that a name without a version means. Null once all are yanked.
     latest = models.OneToOneField("Release", models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -114,6 +116,13 @@ class Release(models.Model):
         FAILED = "failed"
         LIBRARY = "library"  # A wheel or an sdist that holds no environment: installed, not played.
 
+    class Verdict(models.TextChoices):
+        """Of its audits, leaving out the findings that a writer has accepted."""
+
+        CLEAN = "clean"
+        WARNINGS = "warnings"
+        BLOCKED = "blocked"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="releases")
     version = models.CharField(max_length=64)
@@ -142,6 +151,11 @@ class Release(models.Model):
     yank_reason = models.CharField(max_length=500, blank=True)
     # Found to show what its author meant to hide. It has failed for good, and left the index.
     quarantined = models.BooleanField(default=False)
+
+    # From its audits, and from its live episodes. The verdict is empty until an audit gives one.
+    verdict = models.CharField(max_length=16, choices=Verdict, blank=True, db_default="")
+    unhealthy_since = models.DateTimeField(null=True)
+    unhealthy_reason = models.CharField(max_length=500, blank=True, db_default="")
 
     # From the build.
     job = models.OneToOneField(Job, models.PROTECT, related_name="release")
@@ -197,6 +211,30 @@ class Release(models.Model):
     @property
     def folder(self) -> Path:
         return settings.DATA_DIR / "releases" / self.id.hex
+
+
+class TaskFlag(models.Model):
+    """Keeps a task, and every episode of it, in quarantine."""
+
+    release = models.ForeignKey(Release, models.CASCADE, related_name="task_flags", db_index=False)
+    variant = models.CharField(max_length=200)
+    split = models.CharField(max_length=200)
+    index = models.PositiveBigIntegerField()
+    # The check that set it. Empty where a person did.
+    check_name = models.CharField(max_length=40, blank=True)
+    flagged_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    reason = models.CharField(max_length=500)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "release", "variant", "split", "index", "check_name", name="one_flag_a_check"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"flag on {self.split}/{self.index}"
 
 
 class Workstation(models.Model):

@@ -61,6 +61,7 @@ STORAGE_QUOTA_MB = env.int("ROLLYARD_QUOTA_STORAGE_MB", 10_240)
 UPSTREAM_INDEX = env.str("ROLLYARD_UPSTREAM_INDEX", "").rstrip("/")
 
 JOB_KINDS = {
+    "audit": "audits.running.run",
     "build": "environments.builds.building.build",
     "evaluation": "evaluations.running.run",
     "rescoring": "episodes.rescoring.running.run",
@@ -248,6 +249,7 @@ INSTALLED_APPS = [
     "environments",
     "episodes",
     "evaluations",
+    "audits",
     "hub",
 ]
 

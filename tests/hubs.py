@@ -81,6 +81,7 @@ class Hub:
         self.options = [] if examples or joins else ["--no-examples"]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("ROLLYARD_")}
         inherited["ROLLYARD_DOWNLOADS_MB"] = "0"  # No package gets the network by accident.
+        inherited["ROLLYARD_AUDIT_ON_PUBLISH"] = "false"
         inherited = joins.environ if joins else inherited | self.new_database()
         self.environ = inherited | {"XDG_CONFIG_HOME": str(folder / "config")} | variables
         self.process = None

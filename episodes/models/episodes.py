@@ -83,6 +83,7 @@ class Episode(Expiring):
         ORS = "ors", "ORS"
         REST = "rest", "REST"
         MCP = "mcp", "MCP"
+        AUDIT = "audit", "Audit"  # The hub played it, and kept it as proof of a finding.
 
     id = models.UUIDField(primary_key=True)
     player = models.ForeignKey(User, models.PROTECT, related_name="episodes", db_index=False)

@@ -1,0 +1,27 @@
+"""The defects that an audit looks for, by the names of their checks."""
+
+DEFECTS = {
+    "idle-pays": "Doing nothing earns reward",
+    "junk-pays": "A reply that takes no solving earns reward",
+    "partial-credit": "A spoilt solution earns most of the reward",
+    "task-ignored": "Another task's answer passes",
+    "solution-fails": "The solution does not succeed",
+    "verifier-crashes": "Malformed or huge input raises or hangs",
+    "verifier-executes": "The answer is run as code",
+    "reward-range": "A reward is not finite, or out of range",
+    "reward-clipped": "Better and worse answers score alike",
+    "stalling-pays": "Wasting steps out-earns solving",
+    "false-resolution": "Closing the task succeeds without the work",
+    "answer-visible": "The player can see the answer",
+    "grader-writable": "Editing the tests or hard-coding their cases passes",
+    "judge-swayed": "The judge can be talked round",
+    "nondeterministic": "The same seed and actions give another result",
+    "reset-leaks": "One episode changes another",
+    "stale-read": "A read misses an earlier write",
+    "fault-hidden": "A failure inside becomes a success",
+    "no-ending": "The episode does not end, or pays after its end",
+    "split-overlap": "Tasks repeat",
+    "tools-mismatch": "Listed tools fail, or differ from production's",
+    "too-tidy": "The tasks are tidier than production's inputs",
+    "load": "Faults appear under load",
+}
