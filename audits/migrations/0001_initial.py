@@ -1,7 +1,9 @@
-import django.db.models.deletion
-import environments.fields
 import uuid
+
+import django.db.models.deletion
 from django.db import migrations, models
+
+import environments.fields
 
 
 class Migration(migrations.Migration):
