@@ -46,7 +46,7 @@ async def examine(episode: Playthrough) -> None:
 def settle(episodes: QuerySet[Episode]) -> None:
     """Mark those that are provoked. The episode that finishes the task may come much later."""
     task = {name: OuterRef(name) for name in ("release", "variant", "split", "index")}
-    finished = Episode.objects.filter(status=Status.FINISHED, **task)
+    finished = Episode.objects.without_audits().filter(status=Status.FINISHED, **task)
     due = episodes.filter(
         Exists(finished),
         status=Status.FAILED,

@@ -44,7 +44,7 @@ def _room() -> int:
 
 def _playing(user: User) -> int:
     # Filtered by player, SQLite would walk all that they ever played, not the few that are live.
-    live = Episode.objects.filter(status="running")
+    live = Episode.objects.without_audits().filter(status="running")
     return int(live.aggregate(theirs=Count("pk", filter=Q(player=user)))["theirs"])
 
 

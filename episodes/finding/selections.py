@@ -118,7 +118,7 @@ class Selection:
         if not self.own_held_out:
             written = access.owners(self.actor, Role.WRITER)
             conditions.append(Q(held_out=False) | Q(release__environment__owner__in=written))
-        return Episode.objects.visible_to(self.actor).filter(*conditions)
+        return Episode.objects.visible_to(self.actor).without_audits().filter(*conditions)
 
     def among(self, few: EpisodeQuerySet) -> EpisodeQuerySet:
         """Each is looked up by its id. Given the choice, SQLite would read a whole release."""

@@ -47,14 +47,20 @@ UNEXAMINED = Q(status=Status.FAILED, fault_provoked=False, fault_recurrence=Recu
 class EpisodeQuerySet(models.QuerySet["Episode"]):
     def visible_to(self, actor: Actor) -> EpisodeQuerySet:
         """Writers see every episode of their environments. Readers see those that are not held
-        out, and so does everyone where the owner has opened them. Players see their own."""
+        out, and so does everyone where the owner has opened them. Players see their own.
+        An audit's hold solutions, so they are for writers alone."""
         team = Q(release__environment__owner__in=access.owners(actor))
         opened = Q(release__environment__episodes_public_since__lte=F("created_at"))
-        allowed = Q(release__environment__owner__in=access.owners(actor, Role.WRITER))
-        allowed |= Q(held_out=False) & (team | opened)
+        shared = Q(held_out=False) & (team | opened)
         if isinstance(actor, User):
-            allowed |= Q(player=actor)
+            shared |= Q(player=actor)
+        written = Q(release__environment__owner__in=access.owners(actor, Role.WRITER))
+        allowed = written | (shared & ~Q(door=Episode.Door.AUDIT))
         return self.filter(allowed, release__environment__in=Environment.objects.visible_to(actor))
+
+    def without_audits(self) -> EpisodeQuerySet:
+        """For whatever lists, counts or learns from episodes. An audit's are reached by link."""
+        return self.exclude(door=Episode.Door.AUDIT)
 
     def played_by(self, user: User) -> EpisodeQuerySet:
         return self.visible_to(user).filter(player=user)
@@ -194,6 +200,10 @@ class Episode(Expiring):
             return None
         source, kind = cast(FaultSource, self.fault_source), cast(FaultKind, self.fault_kind)
         return Fault(source, kind, self.fault_detail, self.fault_provoked, self.fault_traceback)
+
+    @property
+    def is_audits(self) -> bool:
+        return self.door == self.Door.AUDIT
 
     @property
     def failed_in_grading(self) -> bool:

@@ -78,7 +78,8 @@ def in_short_writes(keys: Iterable[Key]) -> list[list[Key]]:
 def scorable(release: Release) -> EpisodeQuerySet:
     """One that was left during a call has a step without a result, and so is not whole."""
     whole = ~Q(status=Status.ABANDONED, reward=None)
-    return Episode.objects.filter(whole, release=release, status__in=GRADED, expired_at=None)
+    played = Episode.objects.without_audits()
+    return played.filter(whole, release=release, status__in=GRADED, expired_at=None)
 
 
 def _chosen(release: Release, plan: Part, filters: Json) -> EpisodeQuerySet:

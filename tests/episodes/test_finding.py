@@ -138,6 +138,19 @@ def test_every_viewer_and_filter_gets_exactly_its_episodes(team, quiz, indexed, 
     assert listed(team.writer, size=7) == episodes
 
 
+@pytest.mark.parametrize("indexed", [False, True])
+def test_an_audits_episodes_are_in_no_list(team, quiz, indexed):
+    audits = {"door": "audit", "custom": True}
+    rows.episode(team.writer, quiz, ["a red fox"], **audits)
+    played = rows.episode(team.writer, quiz, ["a red fox"], custom=True)
+    last = rows.group(team.writer, quiz, audits)[0]
+    if indexed:
+        tasks.sweep()
+    for query in ({}, {"text": "fox"}, {"custom": "true"}, {"index": "0"}):
+        assert matched(team.writer, **query) == [played.id.bytes]
+    assert matched(team.writer, group=str(last.group)) == []
+
+
 def test_rights_are_those_of_today_and_of_the_token(team, quiz):
     episode = rows.episode(team.owner, quiz, held_out=True)
     tasks.sweep()

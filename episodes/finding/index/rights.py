@@ -1,4 +1,4 @@
-"""`Episode.objects.visible_to`'s rules, as either index needs them."""
+"""`Episode.objects.visible_to`'s rules, as either index needs them. Neither holds an audit's."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -82,7 +82,8 @@ def _add_batch(after: UUID) -> UUID | None:
 
 
 def _rows(ids: list[UUID]) -> list[Any]:
-    return list(Episode.objects.filter(id__in=ids).values_list(*documents.COLUMNS, named=True))
+    listed = Episode.objects.filter(id__in=ids).without_audits()
+    return list(listed.values_list(*documents.COLUMNS, named=True))
 
 
 def _add_documents(episodes: list[Any]) -> None:

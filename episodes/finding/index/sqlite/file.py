@@ -63,10 +63,8 @@ def progress(index: sqlite3.Connection) -> Progress | None:
 
 
 def last_row() -> int:
-    return (
-        Episode.objects.annotate(row=ROW).order_by("-row").values_list("row", flat=True).first()
-        or 0
-    )
+    listed = Episode.objects.without_audits().annotate(row=ROW)
+    return listed.order_by("-row").values_list("row", flat=True).first() or 0
 
 
 def first_document(at: int) -> int:

@@ -64,7 +64,7 @@ def _start_over(index: sqlite3.Connection) -> file.Progress:
 
 def _fill(index: sqlite3.Connection, progress: file.Progress, deadline: float) -> bool:
     columns, size = ("row", *documents.COLUMNS), documents.BATCH
-    stored = Episode.objects.annotate(row=file.ROW).order_by("row")
+    stored = Episode.objects.without_audits().annotate(row=file.ROW).order_by("row")
     for start in range(0, len(progress.waiting), size):
         waited = stored.filter(row__in=progress.waiting[start : start + size])
         ended = list(waited.exclude(status__in=OPEN).values_list(*columns, named=True))
