@@ -3,11 +3,14 @@ from episodes.models.episodes import (
     OPEN,
     Episode,
     EpisodeQuerySet,
+    Quarantine,
     Recurrence,
     Status,
     steps_stored,
+    why_quarantined,
 )
 from episodes.models.grading import GroupFault, RubricChange, Ungraded
+from episodes.models.quarantine import EpisodeFlag, Review
 from episodes.models.rescorings import AWAITED, RescoredEpisode, Rescoring
 from episodes.models.rollouts import LoggedMessage, LoggedRun, Rollout, RolloutQuerySet
 from episodes.models.served import ServedTask
@@ -19,14 +22,17 @@ __all__ = [
     "GRADED",
     "OPEN",
     "Episode",
+    "EpisodeFlag",
     "EpisodeQuerySet",
     "GroupFault",
     "LoggedMessage",
     "LoggedRun",
     "Opening",
+    "Quarantine",
     "Recurrence",
     "RescoredEpisode",
     "Rescoring",
+    "Review",
     "Rollout",
     "RolloutQuerySet",
     "RubricChange",
@@ -38,4 +44,5 @@ __all__ = [
     "Ungraded",
     "World",
     "steps_stored",
+    "why_quarantined",
 ]

@@ -5,14 +5,14 @@ from typing import cast, get_args
 from django.apps import apps
 from django.conf import settings
 from django.db import models
-from django.db.models import Case, F, OuterRef, Q, Subquery, When
+from django.db.models import Case, Exists, F, OuterRef, Q, Subquery, Value, When
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 
 from accounts import access
 from accounts.models import Actor, Role, User
 from environments.fields import JSONTextField
-from environments.models import Environment, Release
+from environments.models import Environment, Release, TaskFlag
 from episodes.models.expiring import Expiring
 from episodes.shapes import Fault, FaultKind, FaultSource
 
@@ -40,6 +40,14 @@ class Recurrence(models.TextChoices):
     UNKNOWN = "unknown"
 
 
+class Quarantine(models.TextChoices):
+    """Why an episode is kept out of training. Where several hold, the first counts."""
+
+    FLAGGED = "flagged", "flagged"
+    FLAGGED_TASK = "flagged_task", "of a flagged task"
+    FAILED = "failed", "failed"
+
+
 # A fault that awaits its replay, in the terms of the index `unprovoked_faults`.
 UNEXAMINED = Q(status=Status.FAILED, fault_provoked=False, fault_recurrence=Recurrence.PENDING)
 
@@ -62,6 +70,16 @@ class EpisodeQuerySet(models.QuerySet["Episode"]):
         """For whatever lists, counts or learns from episodes. An audit's are reached by link."""
         return self.exclude(door=Episode.Door.AUDIT)
 
+    def with_quarantine(self) -> EpisodeQuerySet:
+        """Each with `quarantine`: one of `Quarantine`, or None."""
+        return self.annotate(quarantine=why_quarantined())
+
+    def quarantined(self) -> EpisodeQuerySet:
+        return self.alias(why=why_quarantined()).filter(why__isnull=False)
+
+    def outside_quarantine(self) -> EpisodeQuerySet:
+        return self.without_audits().alias(why=why_quarantined()).filter(why__isnull=True)
+
     def played_by(self, user: User) -> EpisodeQuerySet:
         return self.visible_to(user).filter(player=user)
 
@@ -70,6 +88,17 @@ class EpisodeQuerySet(models.QuerySet["Episode"]):
         bulky = ("release__readme", "release__variants_data")
         joined = self.select_related("release__environment__owner", "world").defer(*bulky)
         return joined.annotate(steps_so_far=steps_stored())
+
+
+def why_quarantined() -> Case:
+    flags = apps.get_model("episodes", "EpisodeFlag").objects.filter(episode=OuterRef("id"))
+    task = {name: OuterRef(name) for name in ("release", "variant", "split", "index")}
+    return Case(
+        When(Exists(flags), then=Value(Quarantine.FLAGGED.value)),
+        When(Exists(TaskFlag.objects.filter(**task)), then=Value(Quarantine.FLAGGED_TASK.value)),
+        When(status=Status.FAILED, then=Value(Quarantine.FAILED.value)),
+        output_field=models.CharField(null=True),
+    )
 
 
 def steps_stored() -> Case:
