@@ -6,6 +6,7 @@ import logging
 import queue
 import threading
 import time
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from django.db import IntegrityError, connection, transaction
@@ -99,7 +100,7 @@ class Journal:
             try:
                 # A connection can break after its commit, and before the word of it.
                 if not (tries and _is_stored(batch)):
-                    _commit(batch)
+                    commit(row for entry in batch for row in entry.rows)
             except Exception as error:
                 if not _is_outage(error):
                     return self._single_out(batch, error, tries)
@@ -154,11 +155,10 @@ def _is_stored(batch: list[_Entry]) -> bool:
         return bool(cursor.fetchall())
 
 
-def _commit(batch: list[_Entry]) -> None:
+def commit(batch: Iterable[Row]) -> None:
     grouped: dict[Insert, list[tuple[Any, ...]]] = {insert: [] for insert in rows.IN_ORDER}
-    for entry in batch:
-        for insert, values in entry.rows:
-            grouped[insert].append(values)
+    for insert, values in batch:
+        grouped[insert].append(values)
     statements = [each for insert in grouped for each in insert.statements(grouped[insert])]
     if connection.vendor == "postgresql":  # Sent together they are one transaction, and one trip.
         joined = [value for _, parameters in statements for value in parameters]

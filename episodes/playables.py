@@ -31,6 +31,7 @@ MOST_MADE_AT_ONCE = 10_000
 MOST_EXAMINED_AT_ONCE = 32
 MOST_VERIFIED_AT_ONCE = max(8, 2 * (os.cpu_count() or 1))
 MOST_GRADED_AT_ONCE = 512
+AUDITED_IDLE_SECONDS = 60
 
 # Gives a process files of its own, before the author's code is imported.
 Furnish = Callable[[Fork], Awaitable[None]] | None
@@ -43,8 +44,9 @@ async def fetch_tasks(release: Release) -> None:
 
 
 class Playable:
-    def __init__(self, release: Release, forks: Forks) -> None:
+    def __init__(self, release: Release, forks: Forks, hash_seed: int = 0) -> None:
         self.release = release
+        self._hash_seed = hash_seed  # Any but 0 is an audit's, and has templates of its own.
         self._rules = release.manifest.tasks
         self.forks = forks
         # For each release, so that one whose tools all hang holds up no other's faults.
@@ -227,11 +229,11 @@ class Playable:
 
     @functools.cached_property
     def _warm(self) -> tuple[str, Spec]:
-        return _keyed(hosting.sandbox(self.release))
+        return self._template(hosting.sandbox(self.release))
 
     @functools.cached_property
     def _cold(self) -> tuple[str, Spec]:
-        return _keyed(hosting.sandbox(self.release, preload=False))
+        return self._template(hosting.sandbox(self.release, preload=False))
 
     @functools.cached_property
     def _sdk_only(self) -> tuple[str, Spec]:
@@ -243,6 +245,12 @@ class Playable:
         return {
             has: _keyed(hosting.verifier(self.release, with_files=has)) for has in (False, True)
         }
+
+    def _template(self, spec: Spec) -> tuple[str, Spec]:
+        if self._hash_seed:
+            spec.variables["PYTHONHASHSEED"] = str(self._hash_seed)
+            spec.orders.idle_seconds = min(spec.orders.idle_seconds, AUDITED_IDLE_SECONDS)
+        return _keyed(spec)
 
     async def make(
         self, variant: Variant, split: str, indexes: range, name: str, difficulty: object = None

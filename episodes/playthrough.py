@@ -69,8 +69,7 @@ class Playthrough:
             "toolset": record.config.get("toolset"),
             "difficulty": record.config.get("difficulty"),
         }
-        furnish = await moving.restorer(record) if record.world_id else None
-        self.fork = await self.playable.fork(self.name, setup.variables, furnish, watch=watch)
+        await self.begin_process(setup, watch=watch)
         self.opening.model_calls = None
         reply = await self._ask_outside_steps(request)
         self._open_with(reply.tools)
@@ -196,6 +195,10 @@ class Playthrough:
             return await self.shells.run(errand, may_refuse=during == "start")
         call = self.models.call(errand.request, self.secrecy.from_storage)
         return await errands.while_alive(self.fork, call)
+
+    async def begin_process(self, setup: Setup, *, watch: bool) -> None:
+        furnish = await moving.restorer(self.record) if self.record.world_id else None
+        self.fork = await self.playable.fork(self.name, setup.variables, furnish, watch=watch)
 
     async def end_process(self) -> None:
         fork, self.fork = self.fork, None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from . import errands, formats, orphans, seeding, wire
 from .faults import Mistake, Refusal, fault
 from .orders import Orders
+from .probing import Prober
 from .watching import Watch
 from .wire import Json
 from .world import World
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 # An exception's kind of fault, by the request that raised it.
 FAULT_KINDS = dict.fromkeys(["enter_world", "wake", "start", "prompt", "tasks"], "bad_reset")
-WITH_ERRANDS = frozenset({"start", "prompt", "step", "settle", "score_group", "work"})
+WITH_ERRANDS = frozenset({"start", "prompt", "step", "settle", "score_group", "work", "probe"})
 
 
 class Episode:
@@ -37,6 +38,7 @@ class Episode:
         self.on_trial = True
         self.watch: Watch | None = None
         self.world: World | None = None
+        self.prober: Prober | None = None
         # Kept until the next step, which is the hub's word that this one is stored.
         self.last_step: tuple[Json, bytes] | None = None
 
@@ -177,6 +179,10 @@ class Episode:
 
     def stop_watching(self, request: Json) -> Json:
         return {"unseeded": self.watch and self.watch.stop()}
+
+    def probe(self, request: Json) -> Json:
+        self.prober = self.prober or Prober(self)
+        return {"answer": getattr(self.prober, request["do"])(request)}
 
     def adopt(self, request: Json) -> Json:
         self.on_trial = False

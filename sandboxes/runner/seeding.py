@@ -20,6 +20,8 @@ from .orders import Orders
 _seed_generator = random.Random.seed
 _salts: dict[str, str] = {}
 _seed = 0
+# What an audit mixes into every seed, to see an environment as a host that seeds nothing would.
+_noise = 0
 # One for each user of entropy, so that a draw by one shifts no other.
 _streams: dict[str, random.Random] = {}
 # One for each generator that the import made. Every fork would otherwise draw the same from it.
@@ -46,7 +48,7 @@ def install(orders: Orders) -> None:
 
 def seed(value: int) -> None:
     global _seed
-    _seed = value
+    _seed = value = value ^ _noise
     _streams.clear()
     random.seed(value)
     if numpy_random := sys.modules.get("numpy.random"):
@@ -55,8 +57,14 @@ def seed(value: int) -> None:
         reseed(value)
 
 
+def withhold() -> None:
+    """From now on, only a format that is told the episode's seed follows it."""
+    global _noise
+    _noise = int.from_bytes(os.urandom(4))
+
+
 def current() -> int:
-    return _seed
+    return _seed ^ _noise
 
 
 def salt_of(split: str) -> str | None:

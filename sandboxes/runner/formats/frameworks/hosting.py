@@ -133,6 +133,9 @@ class Session:
             return None
         return dataclasses.replace(outcome, finished=False).message("user")
 
+    def solution(self) -> list[Json] | None:
+        return self.play.solution()
+
     def first_tools(self) -> Json | None:
         return self.changed_tools()
 

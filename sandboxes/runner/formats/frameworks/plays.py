@@ -64,6 +64,10 @@ class Play:
         """Grade it as it stands, when a limit or the client cuts it short."""
         return None
 
+    def solution(self) -> list[Json] | None:
+        """For audits: actions that solve the task, each with `text` and `calls`."""
+        return None
+
     def close(self) -> None:
         """Its process ends straight after this."""
 

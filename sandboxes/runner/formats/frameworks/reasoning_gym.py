@@ -128,6 +128,10 @@ class Question(Play):
             )
         return Outcome("Answer received.", plays.finite(score), finished=True)
 
+    def solution(self) -> list[Json] | None:
+        answer = self.entry["answer"]
+        return None if answer is None else [{"text": str(answer), "calls": []}]
+
 
 def _registering(upload: Upload) -> list[str]:
     sources = (path for path in upload.paths if path.endswith(".py"))

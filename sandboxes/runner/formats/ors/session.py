@@ -69,6 +69,15 @@ class Session:
             raise Mistake(f"Got {len(scores)} scores for {len(group)} candidates.", "bad_reward")
         return [_score(score) for score in scores]
 
+    def solution(self) -> list[Json] | None:
+        solve = (
+            None if "solution" in self.variant.properties else getattr(self.env, "solution", None)
+        )
+        if not callable(solve) or self.variant.cls._is_tool(solve):
+            return None
+        pairs = self._call(solve) or ()
+        return [{"text": None, "calls": [{"tool": n, "input": i or {}}]} for n, i in pairs] or None
+
     def close(self) -> None:
         self._call(self.env.teardown)
 

@@ -5,7 +5,7 @@ import socket
 
 from ...faults import Refusal
 from ...wire import Json
-from . import questions, verifiers
+from . import questions, replies, verifiers
 from .rules import BadTask, Rules
 
 TOOL = "submit"
@@ -51,6 +51,18 @@ class Session:
 
     def score_group(self, candidates: list[Json]) -> list[Json]:
         raise Refusal("A table scores each episode alone.")
+
+    def solution(self) -> list[Json] | None:
+        """A pattern is no answer. The hub tries the table's own column on any other verifier."""
+        answers, options = self.question.answers, self.question.choices
+        if not answers or self.rules.kind == "regex":
+            return None
+        right = (
+            each.label for each in options if verifiers.judge(self.checks, each.label, self.rules)
+        )
+        is_worked = self.rules.kind != "exact" and replies.is_worked(answers[0])
+        text = next(right, replies.final(answers[0]) if is_worked else answers[0])
+        return [{"text": text, "calls": []}]
 
     def wait_for_data(self, connection: socket.socket, /) -> None:
         """Nothing runs between steps."""

@@ -1,0 +1,50 @@
+"""Where a task takes its answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from audits.findings import Place
+from audits.lab import actions, arguments, solutions, surveys
+from audits.lab.labs import Lab, remembered
+from episodes.shapes import Action, Json
+
+
+@dataclass
+class Slot:
+    """One argument of one action, or the text of a turn."""
+
+    before: list[Action]
+    action: Action
+    argument: str
+    after: list[Action]
+    schema: Json
+    # Whether the actions are a solution, and so `answer` is right.
+    is_solved: bool
+
+    @property
+    def answer(self) -> Any:
+        return actions.input_of(self.action)[self.argument]
+
+    def filled(self, value: Any) -> list[Action]:
+        return [*self.before, actions.with_input(self.action, {self.argument: value}), *self.after]
+
+
+@remembered
+async def of(lab: Lab, place: Place) -> list[Slot]:
+    """The arguments of a solution's last action that has any. With none, those of the closers."""
+    opened = await lab.play(place, (), surveys.LOOKING)
+    schemas = {tool.name: arguments.parameters(tool) for tool in arguments.offered(opened.tools)}
+
+    def slots(planned: list[Action], at: int, is_solved: bool) -> list[Slot]:
+        action = planned[at]
+        own = schemas.get(actions.tool_of(action), {})
+        return [
+            Slot(planned[:at], action, name, planned[at + 1 :], own.get(name, {}), is_solved)
+            for name in actions.input_of(action)
+        ]
+
+    if solution := await solutions.of(lab, place):
+        given = [at for at, action in enumerate(solution.actions) if actions.input_of(action)]
+        return slots(solution.actions, given[-1], True) if given else []
+    closers = (await surveys.of(lab, place)).closers
+    return [slot for tool in closers for slot in slots([arguments.nonsense(tool)], 0, False)]

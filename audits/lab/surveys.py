@@ -1,0 +1,135 @@
+"""Find out, by trying, which calls a task accepts and which of them end it."""
+
+import itertools
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from audits.findings import Place
+from audits.lab import actions, arguments, solutions
+from audits.lab.labs import Lab, remembered
+from audits.lab.trials import Probe, Trial
+from audits.lab.values import Seen
+from environments.variants import Tool
+from episodes.shapes import Action, Transition
+
+# Each round can use what the one before it was shown.
+ROUNDS = 3
+TRIES, TRIES_WHILE_REFUSED, TRIES_OF_A_CLOSER = 4, 20, 1
+STEPS_AN_EPISODE = 24
+SECONDS, QUICK_SECONDS = 10, 2
+LOOKING = Probe(ungraded=True)
+
+
+@dataclass
+class Survey:
+    tools: list[Tool]
+    seen: Seen = field(default_factory=Seen)
+    trials: list[Trial] = field(default_factory=list)
+    steps: defaultdict[str, list[Transition]] = field(default_factory=lambda: defaultdict(list))
+    _replies_to_nonsense: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def closers(self) -> list[Tool]:
+        return [tool for tool in self.tools if self.closes(tool.name)]
+
+    @property
+    def is_single_turn(self) -> bool:
+        return len(self.closers) == len(self.tools)
+
+    def closes(self, tool: str) -> bool:
+        """Whether it ends the episode whenever it is accepted."""
+        ended = [actions.has_ended(s) for s in self.steps[tool] if _counts(s)]
+        return bool(ended) and all(ended)
+
+    def accepted(self, tool: str) -> list[Action]:
+        """First those whose answer was not the one that nonsense gets."""
+        steps = [step for step in self.steps[tool] if _counts(step)]
+        return actions.distinct(step.action for step in sorted(steps, key=self._is_like_nonsense))
+
+    def moves(self, each: int) -> list[Action]:
+        """So many accepted calls of each tool that does not end the episode. All firsts come first."""
+        lists = [self.accepted(t.name)[:each] for t in self.tools if not self.closes(t.name)]
+        return [move for rank in itertools.zip_longest(*lists) for move in rank if move]
+
+    def learn(self, step: Transition) -> None:
+        tool = actions.tool_of(step.action)
+        self.steps[tool].append(step)
+        self.seen.read(actions.heard(step))
+        if arguments.NONSENSE in str(actions.input_of(step.action)):
+            self._replies_to_nonsense.setdefault(tool, _gist(step))
+        elif self._is_news(step) and tool in self._replies_to_nonsense:
+            self.seen.trust(actions.input_of(step.action))
+
+    def untried(self, tool: Tool) -> Iterator[Action]:
+        """One round's calls. What they are answered decides how many there are."""
+        steps, news = self.steps[tool.name], 0
+        tried = {actions.key(step.action) for step in steps}
+        wanted = itertools.chain([arguments.nonsense(tool)], arguments.likely(tool, self.seen))
+        fresh = (action for action in wanted if actions.key(action) not in tried)
+        for number, action in enumerate(itertools.islice(fresh, TRIES_WHILE_REFUSED)):
+            if news >= TRIES or (number >= TRIES_OF_A_CLOSER and self.closes(tool.name)):
+                return
+            tried.add(actions.key(action))
+            yield action
+            news += bool(steps) and self._is_news(steps[-1])
+
+    def _is_news(self, step: Transition) -> bool:
+        return not (actions.is_refused(step) or self._is_like_nonsense(step))
+
+    def _is_like_nonsense(self, step: Transition) -> bool:
+        return self._replies_to_nonsense.get(actions.tool_of(step.action)) == _gist(step)
+
+
+@remembered
+async def of(lab: Lab, place: Place) -> Survey:
+    opened = await lab.play(place, (), LOOKING)
+    survey = Survey(arguments.offered(opened.tools))
+    survey.seen.read(opened.prompt)
+    if solution := await solutions.of(lab, place):
+        for step in solution.trial.steps:
+            survey.seen.trust(actions.input_of(step.action))
+            survey.learn(step)
+    waiting = (
+        a for _ in range(ROUNDS) for tool in _readers_first(survey) for a in survey.untried(tool)
+    )
+    deadline = time.monotonic() + (QUICK_SECONDS if lab.scope.quick else SECONDS)
+    while not opened.fault and (action := next(waiting, None)):
+        async with lab.open(place, LOOKING) as trial:
+            while action and trial.is_running:
+                step = await trial.step(action)
+                if (
+                    step.seq
+                    and actions.has_ended(step)
+                    and not survey.closes(actions.tool_of(action))
+                ):
+                    waiting = itertools.chain([action], waiting)  # A limit may have ended it.
+                    break
+                survey.learn(step)
+                may_go_on = trial.is_running and len(trial.steps) < STEPS_AN_EPISODE
+                action = next(waiting, None) if may_go_on else None
+        survey.trials.append(trial)
+        if time.monotonic() > deadline and all(survey.steps[tool.name] for tool in survey.tools):
+            break
+    return survey
+
+
+def _readers_first(survey: Survey) -> list[Tool]:
+    def rank(tool: Tool) -> tuple[bool, int]:
+        reads = actions.sounds_like_reading(actions.call(tool.name))
+        return not reads, len(arguments.required(tool))
+
+    return sorted(survey.tools, key=rank)
+
+
+def _counts(step: Transition) -> bool:
+    return actions.has_ended(step) or not actions.is_refused(step)
+
+
+def _gist(step: Transition) -> str:
+    """The answer, without the arguments that it repeats."""
+    text = actions.heard(step).lower()
+    for value in actions.input_of(step.action).values():
+        text = text.replace(actions.as_text(value).lower() or "\0", "_")
+    return text

@@ -1,0 +1,104 @@
+"""An audit's job. It keeps nothing until its end but proofs, so it resumes by starting over."""
+
+import asyncio
+import math
+import os
+import time
+
+from django.db import connections
+
+from audits import reports
+from audits.examining import Examination
+from audits.findings import Place, Report
+from audits.lab import Lab
+from audits.lab.labs import Bench
+from audits.models import Audit
+from environments import secrets
+from environments.models import Release
+from environments.variants import Variant
+from episodes import rebuilding, rubrics
+from episodes.models import Episode, Status
+from episodes.outages import DatabaseThreads
+from episodes.playables import Playable
+from episodes.verifiers.base import Means
+from inference.calling import Caller
+from jobs.leases import Lease
+from jobs.lifecycle import JobFailed
+from rollyard import HubError
+from sandboxes.forks import Forks
+
+QUICK_SECONDS = 50
+AT_ONCE, QUICK_AT_ONCE = min(16, 2 * (os.cpu_count() or 1)), 2
+MOST_SUCCESSES, SUCCESSES_AMONG = 20, 2_000
+WATCH_SECONDS = 0.5
+
+
+def run(lease: Lease) -> None:
+    joined = "release__environment__owner", "release__build"
+    audit = Audit.objects.select_related(*joined).get(job=lease.job)
+    began = time.monotonic()
+    try:
+        report = asyncio.run(_while_held(lease, audit, Playable(audit.release, Forks())))
+    except HubError as error:
+        raise JobFailed(error.detail) from None
+    report.seconds = round(time.monotonic() - began, 1)
+    reports.store(lease, audit, report)
+
+
+async def _while_held(lease: Lease, audit: Audit, playable: Playable) -> Report:
+    # One thread, so that there is one connection, and it can be closed.
+    asyncio.get_running_loop().set_default_executor(DatabaseThreads(1))
+    work = asyncio.create_task(_audit(lease, audit, playable))
+    try:
+        while not work.done():
+            await asyncio.wait([work], timeout=WATCH_SECONDS)
+            await asyncio.to_thread(lease.check)
+        return work.result()
+    finally:
+        work.cancel()
+        await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()} | {work}, timeout=15)
+        playable.forks.close()
+        await asyncio.to_thread(connections.close_all)
+
+
+async def _audit(lease: Lease, audit: Audit, playable: Playable) -> Report:
+    scope, release, report = audit.scope, audit.release, Report()
+    deadline = time.monotonic() + (QUICK_SECONDS if scope.quick else math.inf)
+    variants = [each for each in release.variants if each.name in (scope.variants or [each.name])]
+    stored, version = await asyncio.to_thread(_terms, release)
+    async with Caller() as caller:
+        means = Means(playable, caller, release.environment.owner, version)
+        room = asyncio.Semaphore(QUICK_AT_ONCE if scope.quick else AT_ONCE)
+        bench = Bench(scope, means, lease.job.created_by_id, stored, room)
+        for number, variant in enumerate(variants):
+
+            async def begin(check: str, part: float, at: int = number) -> None:
+                stage = f"{variants[at].name}: {check}" if len(variants) > 1 else check
+                await asyncio.to_thread(lease.begin, stage[-100:], (at + part) / len(variants))
+
+            lab = Lab(bench, variant, await asyncio.to_thread(_successes, release, variant))
+            examination = Examination(lab, report, deadline)
+            if scope.quick and (objection := rebuilding.objection(release)):
+                examination.skip(f"{objection} So only a full audit plays it.")
+            else:
+                await examination.run(begin)
+    report.episodes_played = bench.played
+    return report
+
+
+def _terms(release: Release) -> tuple[dict[str, str], int]:
+    ciphertexts = release.environment.secrets.values_list("name", "ciphertext")
+    return secrets.decrypted(dict(ciphertexts)), rubrics.current_version(release)
+
+
+def _successes(release: Release, variant: Variant) -> dict[Place, Episode]:
+    """Of the recent episodes that did well, the shortest on each task."""
+    recent = release.episodes.order_by("-created_at", "-id").values("id")[:SUCCESSES_AMONG]
+    ended = Episode.objects.filter(id__in=list(recent.values_list("id", flat=True)))
+    good = ended.filter(variant=variant.name, status=Status.FINISHED, custom=False, expired_at=None)
+    good = good.filter(success=True) or good.filter(success=None, reward__gt=0)
+    found: dict[Place, Episode] = {}
+    for record in good.order_by("-reward", "step_count")[:SUCCESSES_AMONG]:
+        if len(found) < MOST_SUCCESSES and record.index is not None:
+            found.setdefault(Place(record.split, record.index), record)
+    return found
