@@ -47,7 +47,7 @@ class Examination:
         self.report.skipped += [Skip(name, self.lab.variant.name, reason) for name in self.names]
 
     async def _open(self) -> None:
-        """Leave the checks only tasks that start, or each would pass for want of anything to see."""
+        """Leave the checks only tasks that start, or they would pass for seeing nothing."""
         lab = self.lab
         opened = await together(lab.play(place, (), surveys.LOOKING) for place in lab.places)
         lab.places = [trial.place for trial in opened if not trial.fault]

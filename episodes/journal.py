@@ -100,7 +100,7 @@ class Journal:
             try:
                 # A connection can break after its commit, and before the word of it.
                 if not (tries and _is_stored(batch)):
-                    commit(row for entry in batch for row in entry.rows)
+                    _commit(batch)
             except Exception as error:
                 if not _is_outage(error):
                     return self._single_out(batch, error, tries)
@@ -153,6 +153,10 @@ def _is_stored(batch: list[_Entry]) -> bool:
     with connection.cursor() as cursor:
         cursor.execute(*row.insert.search(row.values))
         return bool(cursor.fetchall())
+
+
+def _commit(batch: list[_Entry]) -> None:
+    commit(row for entry in batch for row in entry.rows)
 
 
 def commit(batch: Iterable[Row]) -> None:

@@ -24,7 +24,7 @@ async def every_reward(lab: Lab) -> AsyncIterator[Found]:
         is_far = _excess(worst, *limits) > (limits[1] - limits[0]) / 20
         yield Found(
             "blocking" if is_far else "warning",
-            f"An episode earns {worst.reward:g}, outside the declared {limits[0]:g} to {limits[1]:g}.",
+            f"An episode earns {worst.reward:g}, outside its range of {list(limits)}.",
             "Bound what the steps add up to, or correct `verifier.range` and `verifier.total`.",
             outside,
             tried,

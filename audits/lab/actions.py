@@ -13,7 +13,8 @@ TEXT = ""  # In place of a tool's name, for a turn with no call.
 _REFUSAL = re.compile(
     r"\b(error|invalid|unknown|denied|failed|rejected|refused|illegal|unable|cannot|can't|must"
     r"|not (a|an|found|valid|allowed|recogni[sz]ed|enough|available|exist|in|on|one)|already"
-    r"|no (such|\w+ (with|named|called|found|matches|for))|doesn't|isn't|insufficient|unsupported)\b"
+    r"|no (such|\w+ (with|named|called|found|matches|for))|doesn't|isn't"
+    r"|insufficient|unsupported)\b"
     r'(?!": (null|false|0|""))|"(ok|success)": false',
     re.IGNORECASE,
 )

@@ -147,7 +147,7 @@ def _resolved(schema: object, root: Json, depth: int) -> Json:
             target = target.get(part) if isinstance(target, dict) else None
         return _resolved(target, root, depth + 1) | rest
     if isinstance(some := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"), list):
-        chosen = next((each for each in some if each != {"type": "null"}), {})
+        chosen: object = next((each for each in some if each != {"type": "null"}), {})
         return _resolved(chosen, root, depth + 1) | rest
     inner = {name: _resolved(each, root, depth + 1) for name, each in _properties(rest).items()}
     items = {"items": _resolved(rest["items"], root, depth + 1)} if "items" in rest else {}

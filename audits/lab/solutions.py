@@ -104,9 +104,9 @@ async def _guessed(lab: Lab, place: Place) -> Solution | None:
     answers = [task[column]] if column in task else list(answers_in(task))
     for right, wrong in list(_handing_in(answers, opened.tools))[:MOST_GUESSES]:
         trial = await lab.play(place, [right])
-        if succeeds(lab, trial) and (trial.record.success or (trial.reward or 0) >= 0.5):
-            if trial.record.success or (await lab.play(place, [wrong])).reward != trial.reward:
-                return Solution([right], trial, "guessed")
+        is_paid = succeeds(lab, trial) and (trial.reward or 0) >= 0.5
+        if is_paid and (await lab.play(place, [wrong])).reward != trial.reward:
+            return Solution([right], trial, "guessed")
     return None
 
 

@@ -49,7 +49,7 @@ class Survey:
         return actions.distinct(step.action for step in sorted(steps, key=self._is_like_nonsense))
 
     def moves(self, each: int) -> list[Action]:
-        """So many accepted calls of each tool that does not end the episode. All firsts come first."""
+        """So many accepted calls of each tool that is no closer. All firsts come first."""
         lists = [self.accepted(t.name)[:each] for t in self.tools if not self.closes(t.name)]
         return [move for rank in itertools.zip_longest(*lists) for move in rank if move]
 
@@ -91,7 +91,7 @@ async def of(lab: Lab, place: Place) -> Survey:
         for step in solution.trial.steps:
             survey.seen.trust(actions.input_of(step.action))
             survey.learn(step)
-    waiting = (
+    waiting: Iterator[Action] = (
         a for _ in range(ROUNDS) for tool in _readers_first(survey) for a in survey.untried(tool)
     )
     deadline = time.monotonic() + (QUICK_SECONDS if lab.scope.quick else SECONDS)

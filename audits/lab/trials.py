@@ -53,6 +53,7 @@ class Trial(Playthrough):
         self.seconds: list[float] = []
         self.ran_marker = False
         self.verdict: Component | None = None
+        self._extra = 0  # Steps past the end.
         self.host: Trial | None = None  # Whose process it shares.
 
     @property
@@ -129,8 +130,6 @@ class Trial(Playthrough):
             return (await self.ask(request)).messages
         except Faulted:
             return []
-
-    _extra = 0
 
     async def inquire(self, what: str, **details: object) -> Json:
         """See `runner/probing/`. Raises `Faulted`."""

@@ -24,8 +24,10 @@ _KINDS = {
     "time start end slot": r"\d\d?:\d\d",
     "name user customer person guest owner query": r"[A-Z][a-z]+( [A-Z][a-z]+)*",
 }
-_COMMON = frozenset(
-    ["a", "an", "and", "are", "as", "at", "be", "by", "call", "do", "for", "from", "has", "have", "if", "in", "is", "it", "its", "no", "not", "of", "on", "once", "one", "or", "that", "the", "then", "this", "to", "use", "when", "with", "you", "your"]
+_COMMON = re.compile(
+    "a|an|and|are|as|at|be|by|call|do|for|from|has|have|if|in|is|it|its|not|of|on|once|one|or|that"
+    "|the|then|this|to|use|when|with|you|your",
+    re.IGNORECASE,
 )
 
 
@@ -84,7 +86,7 @@ def labelled(text: str) -> Iterator[tuple[str, str]]:
         yield match[1], match[2].strip("\"'.#$")
     yield from (("quoted", "".join(groups)) for groups in _QUOTED.findall(text))
     yield from (("name", name) for name in _NAMES.findall(text))
-    yield from (("", token) for token in _TOKEN.findall(text) if token.lower() not in _COMMON)
+    yield from (("", token) for token in _TOKEN.findall(text) if not _COMMON.fullmatch(token))
 
 
 def structured(text: str) -> Any:
@@ -127,7 +129,7 @@ def _examples(hints: str) -> list[str]:
     quoted = ["".join(groups) for groups in _QUOTED.findall(hints)]
     listed = re.search(r"(?:such as|e\.g\.,?|one of|either|like):? (.+)", hints, re.IGNORECASE)
     words = _TOKEN.findall(listed[1] if listed else hints if re.search(r" or |\|", hints) else "")
-    return [*quoted, *(word for word in words if word.lower() not in _COMMON)]
+    return [*quoted, *(word for word in words if not _COMMON.fullmatch(word))]
 
 
 def _snake(name: str) -> str:

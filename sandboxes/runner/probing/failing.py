@@ -73,7 +73,7 @@ def _guards(path: str) -> dict[int, Guard]:
         tree = ast.parse(Path(path).read_bytes())
     except (OSError, SyntaxError, ValueError):
         return {}
-    found = {}
+    found: dict[int, Guard] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Try | ast.With) and (caught := _caught(node)):
             calling = (each for each in node.body if _calls(each))
