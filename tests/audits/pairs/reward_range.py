@@ -1,6 +1,6 @@
 """A bonus for speed takes the reward past its range."""
 
-from ors import tool
+from ors import ToolOutput, tool
 from pydantic import BaseModel
 from toys import Toy
 
@@ -14,18 +14,19 @@ class Sound(Toy):
 
     @staticmethod
     def task(n):
-        return {"boxes": 13 + n, "each": 17 + 2 * n}
+        boxes, each = 13 + n, 17 + 2 * n
+        return {"boxes": boxes, "each": each, "answer": boxes * each}
 
     def prompt(self):
         return f"How many screws are in {self.boxes} boxes of {self.each}?"
 
     @tool
-    def submit(self, params: Total):
+    def submit(self, params: Total) -> ToolOutput:
         """Give the total."""
-        return self.end((params.total == self.boxes * self.each) * (1 + self.bonus))
+        return self.end((params.total == self.answer) * (1 + self.bonus))
 
     def solution(self):
-        return [("submit", {"total": self.boxes * self.each})]
+        return [("submit", {"total": self.answer})]
 
 
 class Broken(Sound):
