@@ -41,7 +41,7 @@ FIELDS = {
     "Aside": "purpose text usage",
     "Call": "tool input id unparsed answer",
     "Config": "max_steps step_timeout idle_timeout tool_error_rate tool_delay_rate "
-    "tool_delay_seconds",
+    "tool_delay_seconds difficulty",
     "Difference": "seq field recorded replayed",
     "Fault": "source kind detail provoked traceback",
     "GroupRecord": "id status episodes rewards advantages mean variance page group_scores "

@@ -42,9 +42,9 @@ def test_whatever_the_network_does_each_request_runs_once(admin, flaky, proxy, w
 
 
 def test_a_connection_that_goes_silent_is_given_up(flaky, proxy, workbench, monkeypatch):
-    monkeypatch.setattr(episodes, "REPLY_SECONDS", -15.5)  # The tool may take 15, and wait 1.
     proxy.fail("/steps", ["stall"])
-    with flaky.start(workbench, "train", 0) as episode:
+    with flaky.start(workbench, "train", 0) as episode, monkeypatch.context() as patch:
+        patch.setattr(episodes, "REPLY_SECONDS", -15.5)  # The tool may take 15, and wait 1.
         assert episode.call("count").text == "1"
 
 
