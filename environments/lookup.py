@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_version
 from accounts import access
 from accounts.models import Actor, Role
 from accounts.names import normalise
+from environments import yanking
 from environments.models import Environment, Release
 from environments.variants import Split, Variant
 from rollyard import HubError
@@ -72,16 +73,24 @@ def find_release(actor: Actor, reference: Reference) -> Release:
 
 def find_ready_release(actor: Actor, reference: Reference) -> Release:
     release = find_release(actor, reference)
+    has_no_default = not reference.version and not release.environment.latest_id
+    if has_no_default and (held := yanking.waiting(release.environment)):
+        hint = f"Name the version, or read its report at {held.get_audit_url()}."
+        raise HubError(409, "held_back", str(yanking.why_held_back(held)), hint)
     if release.yanked_at and not reference.version:
         detail = f"{release} was yanked, and no other is ready: {release.yank_reason}"
         raise HubError(409, "yanked", detail, "To play it anyway, name its version.")
+    require_ready(release)
+    return release
+
+
+def require_ready(release: Release) -> None:
     if release.status == Release.Status.LIBRARY:
         raise HubError(409, "not_ready", f"{release} holds no environment.", "pip can install it.")
     if release.status != Release.Status.READY:
         state = "is still being built" if release.job.is_open else "failed to build"
         hint = f"Its log is at {release.get_absolute_url()}."
         raise HubError(409, "not_ready", f"{release} {state}.", hint)
-    return release
 
 
 def find_admission(actor: Actor, reference: Reference) -> Admission:

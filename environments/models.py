@@ -4,6 +4,7 @@ import secrets
 import uuid
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlencode
 
 import msgspec
 from django.conf import settings
@@ -117,7 +118,7 @@ class Release(models.Model):
         LIBRARY = "library"  # A wheel or an sdist that holds no environment: installed, not played.
 
     class Verdict(models.TextChoices):
-        """Of its audits, leaving out the findings that a writer has accepted."""
+        """Of its audits, leaving out the findings that an owner has accepted."""
 
         CLEAN = "clean"
         WARNINGS = "warnings"
@@ -154,6 +155,10 @@ class Release(models.Model):
 
     # From its audits, and from its live episodes. The verdict is empty until an audit gives one.
     verdict = models.CharField(max_length=16, choices=Verdict, blank=True, db_default="")
+    # The audit that the verdict rests on: quick, full, or partial for some checks or variants.
+    verdict_basis = models.CharField(max_length=8, blank=True, db_default="")
+    # It was built while its environment required a clean audit.
+    is_gated = models.BooleanField(default=False, db_default=False)
     unhealthy_since = models.DateTimeField(null=True)
     unhealthy_reason = models.CharField(max_length=500, blank=True, db_default="")
 
@@ -186,6 +191,11 @@ class Release(models.Model):
     def get_absolute_url(self) -> str:
         environment = self.environment
         return reverse("release", args=[environment.owner.name, environment.name, self.version])
+
+    def get_audit_url(self) -> str:
+        environment = self.environment
+        tab = reverse("environment-audit", args=[environment.owner.name, environment.name])
+        return f"{tab}?{urlencode({'version': self.version})}"
 
     def is_open_to(self, actor: Actor) -> bool:
         """Whether one who sees the release may also see its files, diffs, wheels and tracebacks."""

@@ -67,6 +67,7 @@ JOB_KINDS = {
     "rescoring": "episodes.rescoring.running.run",
 }
 JOBS_AT_ONCE = env.int("ROLLYARD_JOBS_AT_ONCE", 4)
+AUDIT_ON_PUBLISH = env.bool("ROLLYARD_AUDIT_ON_PUBLISH", True)
 SWEEP_SECONDS = 10
 
 # Services, and this node.

@@ -24,13 +24,14 @@ class ReleaseSerializer(serializers.ModelSerializer[Release]):
     variants = serializers.JSONField(source="variants_data")
     page = serializers.CharField(source="get_absolute_url")
     distributions = DistributionSerializer(many=True)
+    verdict = serializers.CharField(help_text="`clean`, `warnings`, `blocked`, or empty.")
 
     class Meta:
         model = Release
         fields = [
             *("environment", "version", "status", "error", "job", "digest", "size", "build"),
             *("manifest", "variants", "page", "created_at", "yanked_at", "yank_reason"),
-            *("private", "quarantined", "distributions"),
+            *("private", "quarantined", "distributions", "verdict", "verdict_basis"),
         ]
 
     def get_manifest(self, release: Release) -> Any:
@@ -47,4 +48,7 @@ class EnvironmentSerializer(serializers.ModelSerializer[Environment]):
 
     class Meta:
         model = Environment
-        fields = ["environment", "owner", "name", "private", "latest", "created_at"]
+        fields = [
+            *("environment", "owner", "name", "private", "latest", "requires_clean_audit"),
+            "created_at",
+        ]

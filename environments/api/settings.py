@@ -1,7 +1,8 @@
-"""An environment's access and its secrets."""
+"""An environment's access, its gate and its secrets."""
 
 from typing import Any, cast
 
+from django.http import QueryDict
 from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
@@ -9,7 +10,7 @@ from rest_framework.response import Response
 
 from accounts.models import User
 from accounts.parsing import parse
-from environments import lookup, secrets, sharing
+from environments import lookup, secrets, sharing, yanking
 from environments.lookup import Reference
 from environments.models import Environment, Secret
 
@@ -22,6 +23,10 @@ class Access(serializers.Serializer[None]):
         if not attrs or self.initial_data.keys() - attrs.keys():
             raise serializers.ValidationError("Give `private`, `public_episodes` or both.")
         return attrs
+
+
+class Gate(serializers.Serializer[Environment]):
+    requires_clean_audit = serializers.BooleanField()
 
 
 class SecretSerializer(serializers.ModelSerializer[Secret]):
@@ -44,6 +49,16 @@ def access(request: Request, owner: str, name: str) -> Response:
         sharing.change(user, environment, **wanted)
     public_episodes = bool(environment.episodes_public_since)
     return Response({"private": environment.private, "public_episodes": public_episodes})
+
+
+@api_view(["GET", "PUT"])
+def gate(request: Request, owner: str, name: str) -> Response:
+    user, environment = _find(request, owner, name)
+    if request.method == "PUT":
+        # As a plain dict, since DRF takes a box that a form leaves out for false.
+        given = request.data.dict() if isinstance(request.data, QueryDict) else request.data
+        yanking.set_gate(user, environment, **parse(Gate, given))
+    return Response(Gate(environment).data)
 
 
 @api_view(["GET"])

@@ -90,7 +90,8 @@ def settle_release(job: Job, **kwargs: Any) -> None:
     if release := Release.objects.filter(job=job).first():
         succeeded = job.status == Job.Status.SUCCEEDED
         release.status = Release.Status.READY if succeeded else Release.Status.FAILED
-        release.save(update_fields=["status"])
+        release.is_gated = release.environment.requires_clean_audit
+        release.save(update_fields=["status", "is_gated"])
         if succeeded:
             yanking.choose_latest(release.environment)
         else:

@@ -1,6 +1,6 @@
 """Each release hides only what its own manifest says. One forgotten flag must not undo the last."""
 
-from environments import answers, outages, taskfiles
+from environments import answers, outages, taskfiles, yanking
 from environments.copies import fetching
 from environments.manifest import BadManifest
 from environments.models import Release
@@ -10,7 +10,7 @@ SAMPLE = range(100)
 
 
 def check(release: Release, lease: Lease) -> None:
-    if (last := release.environment.latest) is None:
+    if (last := yanking.waiting(release.environment) or release.environment.latest) is None:
         return
     before, now = last.manifest.tasks, release.manifest.tasks
     splits = {split.name for variant in release.variants for split in variant.splits}

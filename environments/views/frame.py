@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from django.http import HttpRequest
 
-from environments import lookup
+from environments import lookup, yanking
 from environments.lookup import Reference
 from environments.models import Release
 
@@ -30,6 +30,7 @@ TABS = (
     Tab("tools", "environment-tools"),
     Tab("files", "environment-files"),
     Tab("releases", "environment-releases"),
+    Tab("audit", "environment-audit"),
     Tab("episodes", "environment-episodes"),
     Tab("leaderboard", "environment-leaderboard"),
     Tab("rubrics", "environment-rubrics", for_writers=True, for_verifier="rubric"),
@@ -55,6 +56,8 @@ def context(request: HttpRequest, release: Release, tab: str) -> dict[str, Any]:
         "tab": tab,
         "is_writer": is_writer,
         "version_query": version_query(release),
+        "held_back": yanking.why_held_back(release),
+        "waiting": yanking.waiting(environment),
         "frame_tabs": [other for other in TABS if other.is_offered(release, is_writer)],
         "frame_route": next(other.route for other in TABS if other.name == tab),
         "frame_versions": ready.values("id", "version", "yanked_at")[:VERSIONS_TO_SWITCH],

@@ -1,4 +1,4 @@
-"""The Settings tab: an environment's access and its secrets."""
+"""The Settings tab: an environment's access, its gate and its secrets."""
 
 from typing import Any, cast
 
@@ -11,7 +11,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts import access
 from accounts.models import Role, User
-from environments import lookup, secrets, sharing
+from accounts.parsing import cleaned
+from environments import lookup, secrets, sharing, yanking
 from environments.lookup import Reference
 from environments.models import Environment
 from environments.views import frame
@@ -21,6 +22,10 @@ from rollyard import HubError
 class AccessForm(forms.Form):
     private = forms.NullBooleanField()
     public_episodes = forms.NullBooleanField()
+
+
+class GateForm(forms.Form):
+    requires_clean_audit = forms.NullBooleanField()
 
 
 @require_safe
@@ -35,6 +40,15 @@ def change_access(request: HttpRequest, owner: str, name: str) -> HttpResponse:
     form = AccessForm(request.POST)
     form.full_clean()  # What it cannot read is null, and left as it is.
     sharing.change(*_find(request, owner, name), **form.cleaned_data)
+    return redirect("environment-settings", owner, name)
+
+
+@require_POST
+@login_required
+def change_gate(request: HttpRequest, owner: str, name: str) -> HttpResponse:
+    user, environment = _find(request, owner, name)
+    if (is_required := cleaned(GateForm(request.POST))["requires_clean_audit"]) is not None:
+        yanking.set_gate(user, environment, is_required)
     return redirect("environment-settings", owner, name)
 
 

@@ -2,9 +2,20 @@
 
 from django.urls import include, path
 
-from hub.urls import api, evaluations, index, leaderboards, models, pages, platform, rubrics, scores
+from hub.urls import (
+    api,
+    audits,
+    evaluations,
+    index,
+    leaderboards,
+    models,
+    pages,
+    platform,
+    rubrics,
+    scores,
+)
 
-PARTS = models, evaluations, leaderboards, scores, rubrics
+PARTS = audits, models, evaluations, leaderboards, scores, rubrics
 
 urlpatterns = [
     path("api/v1/", include(api)),

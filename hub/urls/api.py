@@ -22,6 +22,7 @@ of_an_environment = [
     path("releases/<version>", releases.release),
     path("releases/<version>/yank", releases.yank),
     path("access", settings.access),
+    path("gate", settings.gate),
     path("secrets", settings.secret_list),
     path("secrets/<secret_name>", settings.secret),
     path("worlds", worlds.WorldList.as_view()),

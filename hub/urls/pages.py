@@ -50,6 +50,7 @@ of_a_release = [
 of_the_settings = [
     path("", settings_tab.settings, name="environment-settings"),
     path("access/", settings_tab.change_access, name="change-access"),
+    path("gate/", settings_tab.change_gate, name="change-gate"),
     path("secrets/", settings_tab.set_secret, name="set-secret"),
     path("secrets/<secret_name>/remove/", settings_tab.remove_secret, name="remove-secret"),
 ]

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from rollyard import __version__, _terminal
+from rollyard._commands.audit import audit
 from rollyard._commands.diff import diff
 from rollyard._commands.eval import evaluate
 from rollyard._commands.export import export
@@ -41,7 +42,7 @@ class Commands(click.Group):
             sys.exit(1)
 
 
-FOR_AUTHORS = diff, import_environments, init, publish, pull, secret, yank
+FOR_AUTHORS = audit, diff, import_environments, init, publish, pull, secret, yank
 FOR_PLAYERS = evaluate, export, login, logout, model, play, rescore
 
 

@@ -52,6 +52,7 @@ ENDPOINT = {"url": "http://127.0.0.1:9/v1"}
 PAIR = {"first": "acme/small", "second": "acme/large"}
 EVALUATION = {"environment": "acme/plain", "model": "acme/small"}
 CLAIM = {"model": "Theirs", "harness": "Another", "score": 0.5}
+ACCEPTANCE = {"check": "junk-pays", "reason": "Meant."}
 RESCORING = {"environment": "acme/plain", "verifier": {"kind": "exact", "answer": "answer"}}
 
 # For a name that is given alone, as if it were Right(name).
@@ -159,6 +160,19 @@ RIGHTS = {
     f"DELETE {API}/secrets/<secret_name>": OWNER,
     **{f"GET {API}/worlds{below}": USER for below in ("", "/<world>")},
     f"POST {API}/worlds/<world>/reset": USER,
+    # Audits. Each release has a finding of `junk-pays`, and an accepted one of `idle-pays`.
+    **{f"GET {ENV}/audit/{below}": ANYONE for below in ("", "badge.svg")},
+    **{f"GET {route}": ANYONE for route in (f"{API}/audit", f"{API}/audits", "api/v1/audits/<id>")},
+    **{f"GET audits/<id>/{below}": ANYONE for below in ("", "progress/")},
+    **{f"POST {route}": WRITER for route in (f"{API}/audit", f"{ENV}/audit/start/")},
+    "POST audits/<id>/cancel/": WRITER,
+    f"POST {ENV}/audit/accept/": Right(OWNER, {**ACCEPTANCE, "variant": "tiny"}),
+    f"POST {ENV}/audit/withdraw/": Right(OWNER, {"check": "idle-pays", "variant": "tiny"}),
+    f"POST {API}/audit/accept": Right(OWNER, ACCEPTANCE),
+    f"POST {API}/audit/withdraw": Right(OWNER, {"check": "idle-pays"}),
+    f"GET {API}/gate": WRITER,
+    f"PUT {API}/gate": Right(OWNER, {"requires_clean_audit": True}),
+    f"POST {ENV}/settings/gate/": Right(OWNER, {"requires_clean_audit": "true"}),
     # Episodes. The writer played each.
     "GET episodes/": ANYONE,
     "POST episodes/token/": USER,

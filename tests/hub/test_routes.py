@@ -19,6 +19,7 @@ from django.utils import timezone
 from accounts import invitations
 from accounts.models import Membership, Role, User
 from accounts.names import RESERVED
+from audits import accepting
 from environments import secrets
 from environments.verifiers import Part
 from episodes.doors.ors.door import ROUTES
@@ -28,6 +29,7 @@ from evaluations.leaderboards import reports, suites
 from inference.models import Model
 from nodes.models import Node
 from tests import distributions, pictures, rows
+from tests.audits import audited
 from tests.evaluations import scored
 from tests.hub import rights
 from tests.hub.rights import READER, WRITER, Right, Who
@@ -98,7 +100,11 @@ class World:
         benchmark = scored.benchmark(release, split="test")
         scored.evaluation(team.writer, benchmark, "small", [0])
         plan = Part("exact", "exact", answer="answer")
+        found = audited.finding("junk-pays"), audited.finding("idle-pays")
+        audit = audited.audit(team.writer, release, *found, production_sample=[ANSWER])
+        accepting.accept(team.owner, release, "idle-pays", [], "Meant.")
         return {
+            "audits": audit,
             "benchmarks": benchmark,
             "evaluations": scored.evaluation(team.writer, benchmark, "large", [1]),
             "reports": reports.post(team.writer, benchmark, **rights.CLAIM),
@@ -169,7 +175,7 @@ def patterns(resolver=None, prefix="") -> Iterator[str]:
 
 def is_about_an_environment(pattern):
     by_name = "(envs|environments)/<owner>/<name>|simple/<name>|<filename>"
-    by_id = "(episode|group|benchmark|evaluation|report|rescoring)s/<id>"
+    by_id = "(audit|episode|group|benchmark|evaluation|report|rescoring)s/<id>"
     return bool(re.search(f"{by_name}|{by_id}", pattern))
 
 

@@ -2,6 +2,7 @@
 
 from hub.openapi.routes import (
     accounts,
+    audits,
     environments,
     episodes,
     evaluations,
@@ -32,6 +33,7 @@ SECTIONS = [
     environments.READING,
     environments.PUBLISHING,
     environments.SETTINGS,
+    audits.SECTION,
     accounts.SECTION,
     mcp.SECTION,
     ors.SECTION,

@@ -30,6 +30,7 @@ NOT_READY = {409: "The release is building or failed to build, or every release 
 RELEASE = Record("Release", ReleaseSerializer, manifest=Manifest, variants=list[Variant])
 LISTING = Record("Listing", ListingSerializer)
 ACCESS = Record("Access", private=bool, public_episodes=bool)
+GATE = Record("Gate", requires_clean_audit=bool)
 TASK = Record("ListedTask", split=str, index=int, task=dict[str, Any])
 
 READING = Section(
@@ -148,7 +149,7 @@ PUBLISHING = Section(
 
 SETTINGS = Section(
     "Settings",
-    "Who sees an environment, and its secrets. Writers read these, and owners change them.",
+    "An environment's access, gate and secrets. Writers read these, and owners change them.",
     [
         Operation(f"GET {ONE}/access", "get_access", "Read who may see it", reply=ACCESS),
         Operation(
@@ -157,6 +158,16 @@ SETTINGS = Section(
             "Change who may see it",
             body=Record("AccessChange", settings.Access),
             reply=ACCESS,
+        ),
+        Operation(
+            f"GET {ONE}/gate", "get_gate", "Read whether it requires a clean audit", reply=GATE
+        ),
+        Operation(
+            f"PUT {ONE}/gate",
+            "set_gate",
+            "Require a clean audit before a new release becomes the latest, or stop that",
+            body=GATE,
+            reply=GATE,
         ),
         Operation(
             f"GET {ONE}/secrets",

@@ -8,12 +8,13 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import click
 from rich.console import Console
 
 from rollyard import _credentials, _packing, _terminal
+from rollyard._environments import Reference
 from rollyard._http import Api
 from rollyard.errors import HubError, NoCredentials
 
@@ -74,6 +75,8 @@ def publish(
         result["error"] = _follow(api, release["job"], console)
         if not (result["error"] or release["private"]):
             console.print(f"{release['environment']} is public. --private would hide it.")
+        if not result["error"]:
+            result["held_back"] = _mention_audit(api, release, console)
     except (HubError, NoCredentials, OSError) as error:
         result["error"] = str(error)
     result["status"] = "failed" if result["error"] else "ready"
@@ -101,6 +104,20 @@ def _archive(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     else:
         with path.open("rb") as file:
             yield path.name, file
+
+
+def _mention_audit(api: Api, release: dict[str, Any], console: Console) -> str | None:
+    """Return why the release is held back, if it is."""
+    name = f"{release['environment']}@{release['version']}"
+    try:
+        report = api.request("GET", f"{Reference.parse(name).route}/audit")
+    except HubError:  # An older hub has no audits, and the publish has succeeded either way.
+        return None
+    if report["status"] in ("queued", "running"):
+        console.print(f"A {report['audit']['depth']} audit follows: {api.url}{report['page']}")
+    if report["held_back"]:
+        console.print(report["held_back"], style="yellow")
+    return cast(str | None, report["held_back"])
 
 
 def _follow(api: Api, job_id: str, console: Console) -> str | None:
