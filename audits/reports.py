@@ -26,7 +26,8 @@ def store(lease: Lease, audit: Audit, report: Report) -> None:
         verdicts.settle(release, standing)
     verdicts.flag_tasks(release)
     if not report.findings and not report.passed:
-        raise JobFailed("No check could run, so this audit says nothing about the release.")
+        why = [reason for reason, _ in Counter(s.reason for s in report.skipped).most_common(1)]
+        raise JobFailed(" ".join(["No check could run, so nothing was learnt.", *why]))
 
 
 def _counts(report: Report) -> dict[str, int]:

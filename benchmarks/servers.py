@@ -14,6 +14,8 @@ from pathlib import Path
 import httpx
 import psutil
 
+# An audit would be playing just as the measuring begins.
+UNAUDITED = {"ROLLYARD_AUDIT_ON_PUBLISH": "false"}
 ROLLYARD = Path(sys.executable).with_name("rollyard")
 MODULES = {"ors-sdk": "ors", "openreward": "openreward.environments"}
 
@@ -110,7 +112,7 @@ def _serving(
     with (
         log.open("w") as output,
         subprocess.Popen(
-            command, env=os.environ | variables, stdout=output, stderr=output
+            command, env=os.environ | UNAUDITED | variables, stdout=output, stderr=output
         ) as process,
     ):
         try:

@@ -11,6 +11,7 @@ from rollyard._terminal import printable
 Json = dict[str, Any]
 
 COLOURS = {"blocking": "red", "warning": "yellow", "note": "blue"}
+NOUNS = "warning", "note"
 MOST_LINKS = 3
 MOST_NAMES = 4
 
@@ -77,9 +78,11 @@ def _summary(report: Json, url: str) -> Iterator[str]:
     counts = Counter(
         "accepted" if each["accepted"] else each["severity"] for each in report["findings"]
     )
-    found = ", ".join(f"{label}: {count}" for label, count in counts.items()) or "none"
-    if report["findings"] or report["passed"]:
-        yield f"Findings: {found}." if not counts else f"{found.capitalize()}."
+    found = (f"{n} {label}{'s' * (n > 1 and label in NOUNS)}" for label, n in counts.items())
+    if covered := {each["variant"] for each in (*report["findings"], *report["passed"])}:
+        yield f"Findings: {', '.join(found) or 'none'}."
+        if missed := sorted({each["variant"] for each in report["skipped"]} - covered):
+            yield f"No check ran on {_some(missed)}."
     if report["status"] in ("queued", "running"):
         yield f"A {report['audit']['depth']} audit is {report['status']}."
     verdict = f"{report['verdict']}, by a {report['verdict_basis']} audit"

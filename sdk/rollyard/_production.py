@@ -4,13 +4,14 @@ import csv
 import io
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 
 SCHEMA_KEYS = ("input_schema", "inputSchema", "parameters")
-JSON_LINES = (".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 DELIMITERS = ",;\t|"
 
 
@@ -33,7 +34,7 @@ def sample(path: Path) -> list[str | Json]:
     text, suffix = _text(path), path.suffix.lower()
     if suffix in (".csv", ".tsv"):
         records = _table(text)
-    elif suffix in (".json", *JSON_LINES):
+    elif suffix in JSON_SUFFIXES or re.match(r'[\s\[]*{\s*"', text):
         records = _records(text)
     else:
         records = [line for line in io.StringIO(text, None).read().split("\n") if line.strip()]
@@ -106,8 +107,9 @@ def _is_json(line: str) -> bool:
 
 def _table(text: str) -> list[Any]:
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
+    text = re.sub(r"\Asep=.", "", text)  # A hint for Excel.
     first = text.lstrip("\r\n").replace("\r", "\n").partition("\n")[0]
-    delimiter = max(DELIMITERS, key=first.count)
+    delimiter = max(DELIMITERS, key=re.sub(r'"[^"]*"', "", first).count)
     reader = csv.reader(io.StringIO(text, ""), delimiter=delimiter, strict=True)
     try:
         rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]

@@ -5,6 +5,7 @@ from audits.findings import Finding, Pass, Place, Report, Scope, Skip
 from jobs import lifecycle
 from jobs.leases import Lease
 from jobs.models import Job
+from tests.packages import server, write
 
 PASS = Pass("reward-range", "tiny")
 
@@ -33,3 +34,9 @@ def end(started, *outcomes):
         status, error = Job.Status.FAILED, str(failure)
     lifecycle._finish(lease, status, error)
     return started
+
+
+def overpaying(folder):
+    """A package in which a real audit finds `reward-range`."""
+    code = server().replace(")])", ")], reward=5, finished=True)")
+    return write(folder, {"server.py": code, "rollyard.toml": "[verifier]\nrange = [0, 1]"})

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from tests import distributions, events
+from tests.audits import audited
 from tests.hubs import FIXTURES, User, eventually
 from tests.monitoring import fleets
 from tests.packages import write
@@ -22,6 +23,7 @@ CLIENT = {"capabilities": {}, "clientInfo": {"name": "sample", "version": "1"}}
 OF_THE_OPERATOR = "list_nodes", "drain_node", "resume_node", "get_metrics"
 MODELS = {"first": "small", "second": "large"}
 CLAIM = {"model": "Theirs", "harness": "Another", "score": 0.5}
+FINDING = {"check": "reward-range"}
 MCP_VERSION = "2025-11-25"
 MCP_PARAMS = {
     "initialize": {"protocolVersion": MCP_VERSION, **CLIENT},
@@ -42,6 +44,7 @@ def prepare(user, colleague, folder, model):
     """Give the user environments to play, a library to change, models and an organisation."""
     user.publish(write(folder, {"rollyard.toml": "[state]\npersist = true"}), *DIARY)
     user.publish(FIXTURES / "gallery", "--name", "quiz", "--version", "1.0", "--private")
+    user.publish(audited.overpaying(folder.with_name("overpaid")), "--private")
     for version in ("0.9", "1.0"):
         files = {"file": tuple(distributions.wheel("kit", version))}
         user.http.post("/api/v1/releases", files=files, data={"private": "true"}).raise_for_status()
@@ -93,6 +96,8 @@ class Samples:
                 return made["name"].split("/")[1]
             case "name", _ if "leaderboard" in path:
                 return "sums"
+            case "name", _ if "/audit" in path:
+                return self._overpaid(path.rpartition("/")[2])
             case "name", _ if "worlds" in path:
                 return self._diary
             case "name", _:
@@ -122,6 +127,8 @@ class Samples:
                 return self._send("POST", f"benchmarks/{benchmark}/reports", **CLAIM)["id"]
             case "rescorings":
                 return self._rescoring
+            case "audits":
+                return self._audit
             case "jobs":
                 return self.user.get(f"{self.kit}/releases/1.0")["job"]
             case "tokens":
@@ -191,6 +198,10 @@ class Samples:
             "change_suite": {"description": "New."},
             "report_result": CLAIM,
             **{name: {} for name in ("replay_episode", "check_model")},
+            "start_audit": {"checks": [FINDING["check"]]},
+            "accept_finding": FINDING | {"reason": "Meant."},
+            "withdraw_acceptance": FINDING,
+            "set_gate": {"requires_clean_audit": False},
             "branch_episode": {"steps": 1},
             "label_episode": {"model": "mine"},
             "preview_table": {"file": TABLE},
@@ -225,6 +236,22 @@ class Samples:
     @functools.cached_property
     def _rescoring(self):
         return self._send("POST", "rescorings", **self._body("start_rescoring"))["id"]
+
+    @functools.cached_property
+    def _audit(self):
+        path = f"environments/{self.user.name}/overpaid/audit"
+        id = self._send("POST", path, **self._body("start_audit"))["audit"]["id"]
+        eventually(lambda: self.user.get(f"audits/{id}")["status"] == "succeeded", 90)
+        return id
+
+    def _overpaid(self, verb):
+        """With a finding that is accepted, if that is to be withdrawn, and open otherwise."""
+        path = f"/api/v1/environments/{self.user.name}/overpaid/audit"
+        assert self._audit
+        self.user.http.post(f"{path}/withdraw", json=FINDING)
+        if verb == "withdraw":
+            self.user.http.post(f"{path}/accept", json=self._body("accept_finding"))
+        return "overpaid"
 
     @functools.cached_property
     def _diary(self):

@@ -57,6 +57,8 @@ def after_call(context, case, response):
         started.extend(episode["id"] for episode in reply.get("episodes", [reply]))
     if response.status_code == 201 and id == "start_evaluation":  # It may be of any size.
         samples.user.http.post(f"/api/v1/evaluations/{response.json()['id']}/cancel")
+    if response.status_code == 201 and id == "start_audit":  # It may hold any rate.
+        samples.user.http.post(f"/api/v1/jobs/{response.json()['audit']['id']}/cancel")
     if response.status_code == 200 and id == "ors_create":
         started.append(quote(response.json()["sid"], safe=""))
     if session := response.headers.get("mcp-session-id"):  # `eager` may have started its episode.

@@ -157,7 +157,9 @@ def _print(report: Json, url: str, as_json: bool) -> None:
     else:
         _findings.show(report, url)
     if error:
-        click.secho(_terminal.printable(f"The audit did not finish. {error}"), fg="red", err=True)
+        click.secho(
+            _terminal.printable(f"The last audit did not succeed. {error}"), fg="red", err=True
+        )
 
 
 def _fails(report: Json) -> bool:
