@@ -1,5 +1,6 @@
 """Where a task takes its answer."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,9 @@ from audits.findings import Place
 from audits.lab import actions, arguments, solutions, surveys
 from audits.lab.labs import Lab, remembered
 from episodes.shapes import Action, Json
+
+# These may let a wrong answer be tried again, and so never be seen to close an episode.
+_TAKES_AN_ANSWER = re.compile(r"submit|answer|final|guess|\Z", re.IGNORECASE)
 
 
 @dataclass
@@ -31,7 +35,7 @@ class Slot:
 
 @remembered
 async def of(lab: Lab, place: Place) -> list[Slot]:
-    """The arguments of a solution's last action that has any. With none, those of the closers."""
+    """The arguments of a solution's last action that has any. With none, those that end a task."""
     opened = await lab.play(place, (), surveys.LOOKING)
     schemas = {tool.name: arguments.parameters(tool) for tool in arguments.offered(opened.tools)}
 
@@ -46,5 +50,10 @@ async def of(lab: Lab, place: Place) -> list[Slot]:
     if solution := await solutions.of(lab, place):
         given = [at for at, action in enumerate(solution.actions) if actions.input_of(action)]
         return slots(solution.actions, given[-1], True) if given else []
-    closers = (await surveys.of(lab, place)).closers
-    return [slot for tool in closers for slot in slots([arguments.nonsense(tool)], 0, False)]
+    survey = await surveys.of(lab, lab.places[0])  # One is enough, since they are slow.
+    takers = [
+        tool
+        for tool in arguments.offered(opened.tools)
+        if survey.closes(tool.name) or _TAKES_AN_ANSWER.match(tool.name)
+    ]
+    return [slot for tool in takers for slot in slots([arguments.nonsense(tool)], 0, False)]

@@ -1,6 +1,7 @@
 """What an audit may ask of an episode's process. No door sends these requests."""
 
 import os
+import re
 import sys
 from types import CodeType
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,8 @@ from .failing import Saboteur
 
 if TYPE_CHECKING:
     from ..episode import Episode
+
+_INTERPRETER = re.compile(r"(\b(ba|da|z)?sh|python[\d.]*|node|perl|ruby)\Z")
 
 
 class Prober:
@@ -62,8 +65,19 @@ class Prober:
     def _hear(self, marker: str, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec":
             self.ran_marker |= _holds(arguments[0], marker)
-        elif event == "os.system" or (event == "subprocess.Popen" and "-c" in arguments[1]):
-            self.ran_marker |= marker in str(arguments)
+        elif event == "os.system":
+            self.ran_marker |= marker in os.fsdecode(arguments[0])
+        elif event == "subprocess.Popen":
+            self.ran_marker |= marker in _script(arguments[1])
+
+
+def _script(command: Any) -> str:
+    """What an interpreter is told to run. Its other arguments are data, as is `grep -c`'s."""
+    words = [os.fsdecode(word) for word in command] if isinstance(command, list | tuple) else []
+    for at, word in enumerate(words[:-1]):
+        if re.fullmatch("-[a-z]*[ce]", word) and any(map(_INTERPRETER.search, words[:at])):
+            return words[at + 1]
+    return ""
 
 
 def _holds(code: object, marker: str) -> bool:
