@@ -24,7 +24,7 @@ class Task(BaseModel):
 
 
 class File(BaseModel):
-    path: str = Field(description="Relative to the working folder, or absolute.")
+    path: str = Field(max_length=4096, description="Relative to the working folder, or absolute.")
 
 
 class Writing(File):
