@@ -14,7 +14,10 @@ from jobs.models import Job
 class JobSerializer(serializers.ModelSerializer[Job]):
     class Meta:
         model = Job
-        fields = ["id", "kind", "status", "stage", "progress", "error", "created_at", "ended_at"]
+        fields = [
+            *("id", "kind", "status", "stage", "progress", "error", "pause_reason"),
+            *("created_at", "ended_at"),
+        ]
 
 
 class LogQuery(serializers.Serializer[None]):

@@ -35,6 +35,14 @@ class JobFailed(Exception):
     """The work failed for a reason that its user can mend. The message is shown to them."""
 
 
+class JobPaused(Exception):
+    """The work cannot go on for now. It gives up its worker, and runs again after `resume`."""
+
+    def __init__(self, reason: str, awaits: str) -> None:
+        super().__init__(reason)
+        self.awaits = awaits
+
+
 def submit(kind: str, user: User, owner: Owner, whole: UUID | None = None) -> Job:
     job = Job.objects.create(kind=kind, created_by=user, owner=owner, whole=whole)
     transaction.on_commit(partial(_wake, job.id), robust=True)
@@ -57,15 +65,18 @@ def _run(job_id: UUID) -> None:
     logger.info("Job started", extra=logs.facts(kind=lease.job.kind, attempt=lease.job.attempt))
     try:
         with lease:
-            if lease.job.attempt > 1:
+            if lease.job.interruptions:
                 lease.log("Its last worker stopped, so the job starts again.")
             import_string(settings.JOB_KINDS[lease.job.kind])(lease)
     except LeaseLost:
         logger.info("%s was cancelled or taken over", lease.job)
+    except JobPaused as pause:
+        _pause(lease, pause)
     except JobFailed as failure:
         _finish(lease, Job.Status.FAILED, lease.mask(str(failure)))
     except Exception as error:
-        if isinstance(error, outages.ERRORS) and lease.job.attempt < MOST_INTERRUPTED_ATTEMPTS:
+        may_retry = lease.job.interruptions + 1 < MOST_INTERRUPTED_ATTEMPTS
+        if isinstance(error, outages.ERRORS) and may_retry:
             logger.warning("%s lost the database, and will start again: %s", lease.job, error)
             outages.outlast(partial(lease.held.update, status=Job.Status.QUEUED))
             return
@@ -81,13 +92,21 @@ def cancel(job: Job) -> None:
     _end(Job.objects.filter(id=job.id, status__in=Job.OPEN), Job.Status.CANCELLED, "Cancelled.")
 
 
+def resume(awaited: str) -> None:
+    """Queue the jobs that paused for this."""
+    paused = Job.objects.filter(status=Job.Status.PAUSED, awaits=awaited)
+    for id in list(paused.values_list("id", flat=True)):
+        if paused.filter(id=id).update(status=Job.Status.QUEUED, pause_reason="", awaits=""):
+            transaction.on_commit(partial(_wake, id), robust=True)
+
+
 def sweep() -> None:
     """Wake the jobs whose message was lost, and retry those whose worker was."""
     now = timezone.now()
     lapsed = Job.objects.filter(status=Job.Status.RUNNING, leased_until__lt=now)
     reason = f"Its worker stopped answering {MOST_ATTEMPTS} times."
-    _end(lapsed.filter(attempt__gte=MOST_ATTEMPTS), Job.Status.FAILED, reason)
-    lapsed.filter(attempt__lt=MOST_ATTEMPTS).update(status=Job.Status.QUEUED)
+    _end(lapsed.filter(attempt__gte=F("pauses") + MOST_ATTEMPTS), Job.Status.FAILED, reason)
+    lapsed.filter(attempt__lt=F("pauses") + MOST_ATTEMPTS).update(status=Job.Status.QUEUED)
     for job in Job.objects.filter(status=Job.Status.QUEUED, created_at__lt=now - UNANSWERED):
         _wake(job.id)
     _revoke_left_tokens()
@@ -107,6 +126,12 @@ def lapse_own_shares() -> None:
         _wake_shares()
 
 
+def _pause(lease: Lease, pause: JobPaused) -> None:
+    why = {"pause_reason": storable(str(pause)), "awaits": pause.awaits, "pauses": F("pauses") + 1}
+    if outages.outlast(lambda: lease.held.update(status=Job.Status.PAUSED, **why)):
+        outages.outlast(lambda: lease.job.append_log(f"==> Paused. {pause}\n"))
+
+
 def _finish(lease: Lease, status: Job.Status, error: str = "") -> None:
     outages.outlast(lambda: _end(lease.held, status, error))
 
@@ -117,7 +142,7 @@ def _end(jobs: JobQuerySet, status: Job.Status, error: str = "") -> None:
             job.owner.lock()
             outcome = {"status": status, "error": storable(error), "ended_at": timezone.now()}
             progress = 1 if status == Job.Status.SUCCEEDED else F("progress")
-            if jobs.filter(id=job.id).update(**outcome, progress=progress):
+            if jobs.filter(id=job.id).update(**outcome, progress=progress, pause_reason=""):
                 job.refresh_from_db()
                 logger.info("Job ended", extra=logs.facts(job=job.id, kind=job.kind, status=status))
                 job_ended.send(Job, job=job)

@@ -23,11 +23,12 @@ class Job(models.Model):
     class Status(models.TextChoices):
         QUEUED = "queued"
         RUNNING = "running"
+        PAUSED = "paused"
         SUCCEEDED = "succeeded"
         FAILED = "failed"
         CANCELLED = "cancelled"
 
-    OPEN = (Status.QUEUED, Status.RUNNING)
+    OPEN = (Status.QUEUED, Status.RUNNING, Status.PAUSED)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     kind = models.CharField(max_length=32)
@@ -43,6 +44,11 @@ class Job(models.Model):
     stage = models.CharField(max_length=100, blank=True)
     progress = models.FloatField(default=0)
     error = models.TextField(blank=True)
+    # While it is paused: why, and the name of what it waits for.
+    pause_reason = models.TextField(blank=True, db_default="")
+    awaits = models.CharField(max_length=100, blank=True, db_default="")
+    # The attempts that ended in a pause, and are not held against it.
+    pauses = models.PositiveIntegerField(default=0, db_default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     ended_at = models.DateTimeField(null=True)
 
@@ -54,6 +60,11 @@ class Job(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in self.OPEN
+
+    @property
+    def interruptions(self) -> int:
+        """How many of its attempts so far broke off."""
+        return max(0, self.attempt - self.pauses - 1)
 
     @transaction.atomic
     def append_log(self, text: str) -> None:

@@ -39,7 +39,7 @@ def _backlog() -> Backlog:
     queued = Q(status=Job.Status.QUEUED)
     found = Job.objects.filter(status__in=Job.OPEN).aggregate(
         queued=Count("pk", filter=queued),
-        running=Count("pk", filter=~queued),
+        running=Count("pk", filter=Q(status=Job.Status.RUNNING)),
         oldest=Min("created_at", filter=queued),
     )
     waited = (timezone.now() - found["oldest"]).total_seconds() if found["oldest"] else 0
