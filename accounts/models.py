@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from typing import Any, ClassVar
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractUser, AnonymousUser
@@ -191,3 +191,63 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user or 'The operator'} {self.action} {self.subject}"
+
+
+class Notification(models.Model):
+    """What one user is told on the site."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="notifications")
+    owner = models.ForeignKey(Owner, models.CASCADE, related_name="+", db_index=False)
+    event = models.CharField(max_length=64)
+    text = models.TextField()
+    page = models.CharField(max_length=500)
+    created_at = models.DateTimeField(auto_now_add=True)
+    read_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Webhook(models.Model):
+    """Where an owner's events are posted. A URL's path is often a key, so only its origin shows."""
+
+    owner = models.ForeignKey(Owner, models.CASCADE, related_name="webhooks")
+    origin = models.TextField()
+    url_ciphertext = models.TextField()
+    secret_ciphertext = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"webhook to {self.origin}"
+
+
+class Delivery(models.Model):
+    """One event on its way to one webhook. Every try sends the same id and body."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries")
+    event = models.CharField(max_length=64)
+    body = models.TextField()
+    tries = models.PositiveSmallIntegerField(default=0)
+    # What came of the last try.
+    answer = models.TextField(blank=True)
+    # When the next is made. Null once there will be none.
+    due_at = models.DateTimeField(null=True, db_index=True)
+    delivered_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"delivery {self.id}"
+
+    @property
+    def status(self) -> str:
+        return "delivered" if self.delivered_at else "pending" if self.due_at else "failed"

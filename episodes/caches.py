@@ -99,7 +99,10 @@ class Playables:
 
     def warm(self) -> list[str]:
         """The environments that have a template running."""
-        return sorted({str(p.release.environment) for p in self._kept.values() if p.is_warm})
+        return sorted({str(playable.release.environment) for playable in self.in_use()})
+
+    def in_use(self) -> list[Playable]:
+        return [playable for playable in self._kept.values() if playable.is_warm]
 
     async def _query(self, user: User, reference: Reference) -> Admission:
         """Callers share a query only until it starts, so that none gets an answer from before

@@ -3,6 +3,7 @@ from django.conf import settings
 
 from episodes import served
 from episodes.finding import index
+from episodes.health import marking
 from episodes.peers import claims
 from episodes.retention import removing
 from episodes.worlds import pruning
@@ -12,6 +13,11 @@ from episodes.worlds import pruning
 def sweep() -> None:
     """Index what has ended. A backlog gets half of one core, and live episodes the rest."""
     index.catch_up(settings.SWEEP_SECONDS / 2)
+
+
+@shared_task(name="episodes.health.sweep")
+def sweep_health() -> None:
+    marking.sweep(settings.SWEEP_SECONDS / 5)
 
 
 @shared_task(name="episodes.peers.sweep")

@@ -12,6 +12,7 @@ from django.conf import settings
 from episodes import admitting, outages, provocation, recovery, ungraded
 from episodes.admitting import Permit
 from episodes.gateway import Gateway
+from episodes.health import sampling
 from episodes.live import DESERTED, LiveEpisode
 from episodes.shapes import Fault
 from nodes import placement
@@ -34,6 +35,8 @@ def begin(gateway: Gateway) -> None:
     often = min(TEND_SECONDS, settings.EPISODE_IDLE_SECONDS / 4)
     chores: dict[Chore, float] = {_watch_disk: 1, _expire_idle: often, _check_records: often}
     chores[_resume_grading] = TEND_SECONDS
+    if settings.REPLAYS_AN_HOUR:
+        chores[_replay_a_sample] = sampling.EVERY_SECONDS
     if settings.HAS_PEERS:
         chores |= {_warm_up: TEND_SECONDS, _adopt_orphans: settings.NODE_LAPSE_SECONDS / 2}
     for chore, seconds in chores.items():
@@ -80,6 +83,11 @@ async def _resume_grading(gateway: Gateway) -> None:
     if settings.HAS_PEERS and not gateway.roster.is_draining:
         await asyncio.to_thread(ungraded.claim_orphans, gateway.roster.standing(), MOST_ADOPTED)
     await gateway.grader.resume()
+
+
+async def _replay_a_sample(gateway: Gateway) -> None:
+    if not (gateway.obstacle or gateway.roster.is_draining):
+        await sampling.check_one(gateway.playables.in_use())
 
 
 async def _revoke_forfeited(gateway: Gateway) -> None:

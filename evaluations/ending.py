@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from evaluations import tallies
 from evaluations.models import Evaluation
+from jobs import lifecycle
 from jobs.lifecycle import job_ended
 from jobs.models import Job
 
@@ -17,7 +18,11 @@ Status = Evaluation.Status
 def end(evaluation: Evaluation, status: Status, error: str = "") -> bool:
     """False if it had ended already. Its jobs notice, and fail the episodes that they play."""
     running = Evaluation.objects.filter(id=evaluation.id, status=Status.RUNNING)
-    return bool(running.update(status=status, error=error, ended_at=timezone.now()))
+    if not running.update(status=status, error=error, ended_at=timezone.now()):
+        return False
+    for job in evaluation.jobs.filter(status=Job.Status.PAUSED):  # No worker would notice.
+        lifecycle.cancel(job)
+    return True
 
 
 @receiver(job_ended)

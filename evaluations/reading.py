@@ -84,7 +84,7 @@ def reason(actor: Actor, evaluation: Evaluation) -> str:
 
 def delay(evaluation: Evaluation) -> str:
     """What a running one is waiting for, if it is not the model."""
-    if evaluation.status != Evaluation.Status.RUNNING:
+    if evaluation.status != Evaluation.Status.RUNNING or evaluation.pause_reason:
         return ""
     stages = set(evaluation.jobs.filter(status=Job.Status.RUNNING).values_list("stage", flat=True))
     return next(iter(stages & DELAYS), "") if stages else "Waiting for a worker"

@@ -13,6 +13,7 @@ from django.db.models import F
 
 from accounts import quotas
 from episodes import provocation
+from episodes.health import pausing
 from episodes.models import Episode, Status, World
 from episodes.worlds import pruning
 from evaluations import setbacks, steering, trials
@@ -22,7 +23,7 @@ from evaluations.trials import Standing
 from jobs import clients, lifecycle, outages
 from jobs.clients import JobClient
 from jobs.leases import Lease
-from jobs.lifecycle import JobFailed
+from jobs.lifecycle import JobFailed, JobPaused
 from jobs.models import Job, storable
 from nodes import presence
 from rollyard import HubError
@@ -58,6 +59,8 @@ def run(lease: Lease) -> None:
     # It may have finished a task that an earlier model broke, which must not gain by coming first.
     release = evaluation.benchmark.release_id
     provocation.settle(Episode.objects.filter(trial__isnull=False, release=release))
+    if share.pause and evaluation.played < evaluation.benchmark.size:
+        raise share.pause
     if share.is_leaving:
         steering.add_job(evaluation)
 
@@ -67,6 +70,7 @@ class Share:
         self.lease, self.job, self.evaluation, self.client = lease, lease.job, evaluation, client
         self.players = Players(evaluation, client)
         self.is_leaving = False  # Its node is draining, so another job has to go on.
+        self.pause: JobPaused | None = None  # Due, once its live episodes have ended.
         self._held: set[Play] = set()
         self._unsettled: list[Play] = []
         self._failures_in_a_row = 0
@@ -111,6 +115,7 @@ class Share:
         self.players.model, self._width = now.model, _width(now)
         self.client.follow_gateways()
         self.is_leaving = self.is_leaving or presence.is_draining()
+        self.pause = self.pause or pausing.due(now.benchmark.release_id)
         self._report(now.dealt / now.benchmark.size)
 
     def _report(self, progress: float) -> None:
@@ -120,10 +125,10 @@ class Share:
             if refusal != self._refusal:
                 self._refusal = refusal
                 self.lease.log(f"{stage}. {refusal}")
-        self.lease.held.update(stage=stage, progress=progress)
+        self.lease.held.update(stage=setbacks.PAUSING if self.pause else stage, progress=progress)
 
     def _is_more_to_come(self) -> bool:
-        if self.is_leaving:
+        if self.is_leaving or self.pause:
             return False
         return trials.are_being_left(self.evaluation) or self._inherit(self._width)
 
@@ -134,7 +139,7 @@ class Share:
 
     def _take(self, pace: int) -> list[Play]:
         """Enough to last a few rounds, and no more, which leaves the other jobs their part."""
-        if self.is_leaving:
+        if self.is_leaving or self.pause:
             self._held.difference_update(self.players.withdraw())
             return []
         enough = self._width + 2 * pace

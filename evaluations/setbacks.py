@@ -7,7 +7,8 @@ FEWEST_WITNESSES = 4
 
 # A job's stages.
 PLAYING, NO_ROOM, RETRYING = "Playing", "Waiting for room for episodes", "Retrying after a failure"
-DELAYS = {NO_ROOM, RETRYING}
+PAUSING = "The release is unhealthy. Pausing once the live episodes have ended"
+DELAYS = {NO_ROOM, RETRYING, PAUSING}
 
 
 def is_outage(failures_in_a_row: int, width: int) -> bool:

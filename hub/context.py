@@ -1,9 +1,10 @@
+from functools import cache
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest
 
-from accounts import addresses
+from accounts import addresses, notifications
 from sandboxes import backends
 
 
@@ -12,4 +13,5 @@ def hub(request: HttpRequest) -> dict[str, Any]:
         "hub_url": addresses.hub_url(request),
         "episodes_are_isolated": backends.current().isolates,
         "login_providers": settings.LOGIN_PROVIDERS,
+        "unread_notifications": cache(lambda: notifications.unread(request.user).count()),
     }

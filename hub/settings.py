@@ -11,10 +11,10 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.management.utils import get_random_secret_key
 
+from accounts import networks
 from accounts.providers import configuration
 from hub import places, production, secretfiles
 from hub.backing import broker, database, storage
-from inference import networks
 from nodes import logs
 
 django_stubs_ext.monkeypatch()
@@ -162,9 +162,16 @@ RETENTION_DAYS = env.int("ROLLYARD_RETENTION_DAYS", 0)
 if not 0 <= RETENTION_DAYS <= 36_500:
     raise ValueError("ROLLYARD_RETENTION_DAYS takes 1 to 36500, or 0 to keep everything.")
 
+# Health.
+
+HEALTH_THRESHOLD = env.float("ROLLYARD_HEALTH_THRESHOLD", 0.05)
+if not 0 <= HEALTH_THRESHOLD <= 1:
+    raise ValueError("ROLLYARD_HEALTH_THRESHOLD is a share of episodes, from 0 to 1.")
+REPLAYS_AN_HOUR = max(0, env.int("ROLLYARD_REPLAYS_AN_HOUR", 20))  # Of each release.
+
 # Models.
 
-# Networks that a model's address may be in, besides the public ones.
+# Networks that a model's or a webhook's address may be in, besides the public ones.
 MODEL_NETWORKS = env.list(
     "ROLLYARD_MODEL_NETWORKS", default=["private"] if places.is_private(HOST, PUBLIC_URL) else []
 )
@@ -356,7 +363,9 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 
 # Each of these runs on some node, this many seconds apart. Two may overlap.
 HUB_SWEEPS = {
+    "accounts.tasks.deliver": SWEEP_SECONDS,
     "accounts.tasks.sweep": 600,
+    "episodes.health.sweep": SWEEP_SECONDS,
     "episodes.peers.sweep": 60,
     "environments.tasks.sweep_drafts": 3600,
     "episodes.retention.sweep": SWEEP_SECONDS,

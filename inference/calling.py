@@ -9,7 +9,7 @@ from typing import Self
 import aiohttp
 from django import db
 
-from accounts import encryption
+from accounts import encryption, outbound
 from inference import refusals, sending
 from inference.gates import Gate
 from inference.models import Model
@@ -65,7 +65,7 @@ class Caller:
 
     async def _try(self, model: Model, key: str, request: Json) -> Completion:
         self._require_open()
-        self._session = self._session or sending.new_session()
+        self._session = self._session or outbound.new_session()
         if not (gate := self._gates.get(model.id)):
             gate = self._gates[model.id] = Gate(model, self._thread)
         async with gate.place():

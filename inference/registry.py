@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import access, activity, encryption, owners
+from accounts import access, activity, encryption, outbound, owners
 from accounts.models import Owner, Role, User
 from accounts.names import normalise, validate_name
 from inference import addresses, families
@@ -80,7 +80,7 @@ def _split(user: User, name: str) -> tuple[Owner, str]:
 def _usable(text: str) -> str:
     if len(url := addresses.tidied(text)) > 500:
         raise HubError(422, "invalid", "`url`: It is too long.", "It may have 500 characters.")
-    addresses.require_allowed(url)
+    outbound.require_allowed(url)
     return url
 
 

@@ -7,33 +7,16 @@ import os
 
 import aiohttp
 
-from inference import addresses, refusals, replies
+from accounts import outbound
+from inference import refusals, replies
 from inference.models import Model
 from inference.refusals import Outlook, Refusal
 from inference.shapes import Completion, Json
-from rollyard import __version__
 
-CONNECT_SECONDS = 20
-# Under the 5 s after which uvicorn, and so vLLM, hangs up on an idle connection.
-IDLE_SECONDS = 4
 MOST_BYTES = 16 * 2**20
 # A shorter key, such as vLLM's customary EMPTY, could be a word of an honest answer.
 SHORTEST_HIDDEN = 16
 HIDDEN = "[key]"
-
-
-def new_session() -> aiohttp.ClientSession:
-    """A proxy would connect for the hub, unchecked, and a cookie would pass between owners."""
-    connector = aiohttp.TCPConnector(
-        limit=0, keepalive_timeout=IDLE_SECONDS, socket_factory=addresses.open_socket
-    )
-    return aiohttp.ClientSession(
-        connector=connector,
-        trust_env=False,
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
-        headers={"User-Agent": f"rollyard/{__version__}", "Content-Type": "application/json"},
-    )
 
 
 async def send(session: aiohttp.ClientSession, model: Model, key: str, body: Json) -> Completion:
@@ -81,7 +64,7 @@ def _unanswered(model: Model, error: Exception) -> Refusal:
     """In the hub's words, since some of aiohttp's errors carry the request's headers."""
     match error:
         case aiohttp.ConnectionTimeoutError():
-            what = f"accepted no connection in {CONNECT_SECONDS} s"
+            what = f"accepted no connection in {outbound.CONNECT_SECONDS} s"
             return Refusal(what, "passing", is_timeout=True)
         case TimeoutError():
             return Refusal(f"did not answer in {model.timeout:g} s", "passing", is_timeout=True)
@@ -93,8 +76,8 @@ def _unanswered(model: Model, error: Exception) -> Refusal:
         case aiohttp.ClientConnectorDNSError():
             return Refusal("has a host name that could not be resolved", "passing")
         case aiohttp.ClientConnectorError(errno=errno.EACCES):
-            said = addresses.refusal(model.url)
-            return Refusal("was not called", "lasting", said, addresses.HOW_TO_ALLOW)
+            said = outbound.refusal(model.url)
+            return Refusal("was not called", "lasting", said, outbound.HOW_TO_ALLOW)
         case aiohttp.ClientConnectorError():
             said = os.strerror(error.errno) if error.errno else ""
             return Refusal("could not be reached", "passing", said, "Is it running?")

@@ -24,7 +24,7 @@ settings.load_profile("seeded")
 
 STORING_PARTS = {
     *("accounts", "environments", "episodes", "evaluations"),
-    *("hub", "jobs", "judges", "worlds"),
+    *("health", "hub", "jobs", "judges", "worlds"),
 }
 
 SMALL_LIMITS = {

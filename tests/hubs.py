@@ -82,6 +82,8 @@ class Hub:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("ROLLYARD_")}
         inherited["ROLLYARD_DOWNLOADS_MB"] = "0"  # No package gets the network by accident.
         inherited["ROLLYARD_AUDIT_ON_PUBLISH"] = "false"
+        # Tests break environments on purpose, and count processes. Those of health opt in.
+        inherited |= {"ROLLYARD_HEALTH_THRESHOLD": "1", "ROLLYARD_REPLAYS_AN_HOUR": "0"}
         inherited = joins.environ if joins else inherited | self.new_database()
         self.environ = inherited | {"XDG_CONFIG_HOME": str(folder / "config")} | variables
         self.process = None

@@ -32,6 +32,7 @@ TABS = (
     Tab("releases", "environment-releases"),
     Tab("audit", "environment-audit"),
     Tab("episodes", "environment-episodes"),
+    Tab("health", "environment-health"),
     Tab("leaderboard", "environment-leaderboard"),
     Tab("rubrics", "environment-rubrics", for_writers=True, for_verifier="rubric"),
     Tab("playground", "playground"),

@@ -10,6 +10,14 @@ from episodes.models.episodes import (
     why_quarantined,
 )
 from episodes.models.grading import GroupFault, RubricChange, Ungraded
+from episodes.models.health import (
+    CountingMark,
+    HealthPolicy,
+    HealthRecord,
+    HourlyCount,
+    RecentPlay,
+    SpotCheck,
+)
 from episodes.models.quarantine import EpisodeFlag, Review
 from episodes.models.rescorings import AWAITED, RescoredEpisode, Rescoring
 from episodes.models.rollouts import LoggedMessage, LoggedRun, Rollout, RolloutQuerySet
@@ -21,14 +29,19 @@ __all__ = [
     "AWAITED",
     "GRADED",
     "OPEN",
+    "CountingMark",
     "Episode",
     "EpisodeFlag",
     "EpisodeQuerySet",
     "GroupFault",
+    "HealthPolicy",
+    "HealthRecord",
+    "HourlyCount",
     "LoggedMessage",
     "LoggedRun",
     "Opening",
     "Quarantine",
+    "RecentPlay",
     "Recurrence",
     "RescoredEpisode",
     "Rescoring",
@@ -39,6 +52,7 @@ __all__ = [
     "Score",
     "ServedTask",
     "Snapshot",
+    "SpotCheck",
     "Status",
     "Step",
     "Ungraded",

@@ -44,6 +44,9 @@ class EvaluationSerializer(serializers.Serializer[Evaluation]):
     private = serializers.BooleanField()
     status = serializers.ChoiceField(Evaluation.Status.values)
     error = serializers.SerializerMethodField(help_text="Why it is incomplete.")
+    pause_reason = serializers.CharField(
+        allow_blank=True, help_text="Why a running one is paused. Empty if it is not."
+    )
     played = serializers.IntegerField(help_text="How many trials have an episode that counts.")
     retried = serializers.IntegerField(help_text="Episodes that did not count, and were replaced.")
     created_by = serializers.CharField()

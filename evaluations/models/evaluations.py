@@ -68,6 +68,14 @@ class Evaluation(models.Model):
         return self.status in self.RESUMABLE
 
     @property
+    def pause_reason(self) -> str:
+        """Why one that is running plays nothing for now. It goes on by itself."""
+        if self.status != self.Status.RUNNING:
+            return ""
+        paused = self.jobs.filter(status=Job.Status.PAUSED).first()
+        return paused.pause_reason if paused else ""
+
+    @property
     def played(self) -> int:
         """How many trials have an episode that counts."""
         if self.status == self.Status.COMPLETE:

@@ -6,16 +6,18 @@ from hub.urls import (
     api,
     audits,
     evaluations,
+    health,
     index,
     leaderboards,
     models,
+    notifications,
     pages,
     platform,
     rubrics,
     scores,
 )
 
-PARTS = audits, models, evaluations, leaderboards, scores, rubrics
+PARTS = audits, models, evaluations, leaderboards, scores, rubrics, health, notifications
 
 urlpatterns = [
     path("api/v1/", include(api)),

@@ -44,6 +44,7 @@ ENV = "envs/<owner>/<name>"
 API = "api/v1/environments/<owner>/<name>"
 PLATFORM = "v1/environments/<owner>/<name>"
 ORG = "orgs/<owner>"
+HOOKS = "api/v1/owners/<owner>/webhooks"
 MODEL = "models/<owner>/<name>"
 SUITE = "suites/<owner>/<suite>"
 
@@ -184,6 +185,20 @@ RIGHTS = {
     "GET groups/<id>/": READER,
     "GET api/v1/groups/<id>": READER,
     "PATCH api/v1/episodes/<id>": Right(WRITER, {"model": "mine"}, only=WRITER),
+    # Health, notifications and webhooks.
+    **{f"GET {ENV}/health/{below}": ANYONE for below in ("", "episodes/")},
+    f"GET {API}/health": ANYONE,
+    **{f"POST {route}": WRITER for route in (f"{ENV}/health/clear/", f"{API}/health/clear")},
+    f"POST {ENV}/health/threshold/": Right(OWNER, {"percent": 10}),
+    f"PATCH {API}/health": Right(OWNER, {"threshold": 0.1}),
+    **{f"{method} accounts/notifications/": USER for method in ("GET", "POST")},
+    "GET api/v1/notifications": USER,
+    "POST api/v1/notifications/read": USER,
+    **{f"GET {route}": OWNER for route in (f"{ORG}/webhooks/", HOOKS, f"{HOOKS}/<id>/deliveries")},
+    **{f"POST {route}": Right(OWNER, ENDPOINT) for route in (f"{ORG}/webhooks/", HOOKS)},
+    **{f"POST {ORG}/webhooks/<id>/{verb}/": OWNER for verb in ("test", "remove")},
+    f"POST {HOOKS}/<id>/test": OWNER,
+    f"DELETE {HOOKS}/<id>": OWNER,
     # Rubrics and rescoring.
     **{f"GET {route}": FILES for route in (f"{ENV}/rubrics/", f"{API}/rubrics")},
     "GET api/v1/rescorings": USER,

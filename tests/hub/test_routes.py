@@ -68,6 +68,7 @@ class World:
         suites.create(team.writer, name="acme/all", wanted=[suites.Wanted(self.benchmark, 0, 1)])
         # With a key that does not open, a check ends before it would call.
         Model.objects.update(url=ENDPOINT, ciphertext="lost")
+        self.webhook = team.organisation.webhooks.create(origin=ENDPOINT, url_ciphertext="lost")
         self.rollout = rows.rollout(team.writer, "acme/guarded", ANSWER)
         colleague = User.objects.create_user("colleague")
         Membership.objects.create(owner=team.organisation, user=colleague, role=Role.READER)
@@ -122,6 +123,7 @@ class World:
         things = {"episodes": self.episodes.get(name), "jobs": self.releases["plain"].job}
         things |= {"tokens": self.token, "logins": self.login, **self.results.get(name, {})}
         things |= {"rollout": self.rollout, "rollouts": self.rollout, "runs": self.rollout.run}
+        things |= {"webhooks": self.webhook}
         before_id = pattern.partition("/<id>")[0].rpartition("/")[2]
         values["id"] = (things.get(before_id) or self.invitation).id
         if before_id == "groups":

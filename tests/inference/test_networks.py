@@ -2,7 +2,7 @@
 
 import pytest
 
-from inference import networks
+from accounts import networks
 
 PUBLIC = ["93.184.216.34", "2606:2800:220:1::1", "::ffff:93.184.216.34", "64:ff9b::5db8:d822"]
 PRIVATE = [

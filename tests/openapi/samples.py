@@ -84,6 +84,8 @@ class Samples:
         match name, path.partition(f"/{{{name}}}")[0].rpartition("/")[2]:
             case "id", things:
                 return self._id(things)
+            case "owner", _ if "webhooks" in path:
+                return self._team_without_webhooks()
             case "owner", "orgs":
                 return self.team
             case "name", "members":
@@ -131,6 +133,8 @@ class Samples:
                 return self._audit
             case "jobs":
                 return self.user.get(f"{self.kit}/releases/1.0")["job"]
+            case "webhooks":
+                return self._send("POST", f"owners/{self.team}/webhooks", url=self.model_url)["id"]
             case "tokens":
                 return self._send("POST", "tokens", name="Spare", scopes=["read"])["id"]
             case "invitations":
@@ -207,6 +211,8 @@ class Samples:
             "preview_table": {"file": TABLE},
             "yank_release": {"reason": "Broken."},
             "change_access": {"public_episodes": False},
+            "set_fault_threshold": {"threshold": 1},
+            "add_webhook": {"url": self.model_url},
             "set_secret": {"value": "long enough"},
             "create_token": {"name": "New", "scopes": ["read"]},
             **{name: {"role": "reader"} for name in ("set_member", "create_invitation")},
@@ -259,6 +265,11 @@ class Samples:
         episode.call("go")
         episode.close()
         return "diary"
+
+    def _team_without_webhooks(self):
+        for webhook in self.user.get(path := f"owners/{self.team}/webhooks")["results"]:
+            self.user.http.delete(f"/api/v1/{path}/{webhook['id']}")
+        return self.team
 
     def _batch(self):
         start = events.started(environment=self.quiz, split="train")

@@ -133,8 +133,9 @@ def _keep_sight(case):
 
 
 def _keep_to_the_scripted_model(case):
-    """The hub looks a model's address up, and calls it, so none is made up."""
-    if "/models" in case.path and isinstance(case.body, dict) and "url" in case.body:
+    """The hub looks up a model's or a webhook's address, and calls it, so none is made up."""
+    is_called = "/models" in case.path or "/webhooks" in case.path
+    if is_called and isinstance(case.body, dict) and "url" in case.body:
         case.body["url"] = samples.model_url
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from uuid import UUID
 
 import click
+from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from rollyard import _credentials, _terminal
@@ -47,6 +48,14 @@ def _indexes(context: click.Context, option: click.Parameter, text: str | None) 
 @click.option("--benchmark", metavar="ID|NAME", help="One as it stands. A name needs ENV.")
 @click.option("--private", is_flag=True, default=None, help="Show it to the model's owner alone.")
 @click.option("--resume", type=click.UUID, metavar="ID", help="Go on with one, and wait for it.")
+@click.option(
+    "--wait-paused",
+    type=click.IntRange(0),
+    default=30,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait while an unhealthy release has it paused.",
+)
 @_terminal.json_option
 @click.option("--variant", help="Where the release has several.")
 @click.option("--indexes", metavar="N,N", callback=_indexes, help="Only these tasks of the split.")
@@ -62,7 +71,7 @@ def _indexes(context: click.Context, option: click.Parameter, text: str | None) 
 @_count("--max-turns", "Stop an episode after N turns.")
 @_count("--max-tokens", "The most that the model may write in a turn.")
 @_count("--max-episode-tokens", "Stop an episode once N have been read and written.")
-def evaluate(resume: UUID | None, as_json: bool, **options: Any) -> None:
+def evaluate(resume: UUID | None, wait_paused: int, as_json: bool, **options: Any) -> None:
     """Evaluate a model on an environment, and wait for its score.
 
     Ctrl-C cancels the evaluation, and --resume goes on from where it was.
@@ -72,16 +81,23 @@ def evaluate(resume: UUID | None, as_json: bool, **options: Any) -> None:
     api = Api(_credentials.find())
     started = api.request("POST", f"evaluations/{resume}/resume") if resume else _start(api, given)
     try:
-        ended = _follow(api, started)
+        ended = _follow(api, started, wait_paused)
     except KeyboardInterrupt:
         ended = api.request("POST", f"evaluations/{started['id']}/cancel")
     result = ended.pop("summary") | ended | {"url": api.url + ended["page"]}
+    if result["status"] == "running":
+        result["status"] = "paused"
     for warning in result["warnings"]:
         if warning not in started["warnings"]:
             click.secho(_terminal.printable(warning), fg="yellow", err=True)
     lines = _lines(api, result)
     click.echo(json.dumps(result) if as_json else _terminal.printable("\n".join(lines)))
-    if result["status"] != "complete":
+    if result["status"] == "paused":
+        ending = f"The evaluation is paused. {result['pause_reason']}"
+        click.secho(_terminal.printable(ending), fg="red", err=True)
+        again = f"rollyard eval --resume {result['id']}"
+        click.echo(f"It goes on by itself when the mark clears. To wait again: {again}", err=True)
+    elif result["status"] != "complete":
         ending = f"The evaluation is {result['status']}. {result['error'] or ''}".strip()
         click.secho(_terminal.printable(ending), fg="red", err=True)
         click.echo(f"To play what it lacks: rollyard eval --resume {result['id']}", err=True)
@@ -109,7 +125,8 @@ def _start(api: Api, given: Json) -> Any:
     return api.request("POST", "evaluations", json=given | own)
 
 
-def _follow(api: Api, evaluation: Json) -> Json:
+def _follow(api: Api, evaluation: Json, wait_paused: int) -> Json:
+    """Until it ends, or has been paused for that many seconds."""
     console, benchmark = _terminal.console(), evaluation["benchmark"]
     path = f"evaluations/{evaluation['id']}"
     subject = f"{benchmark['environment']}@{benchmark['version']} ({benchmark['title']})"
@@ -119,10 +136,10 @@ def _follow(api: Api, evaluation: Json) -> Json:
         console.print(_terminal.printable(warning), style="yellow")
     columns = TextColumn("Episodes"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     began = said = time.monotonic()
-    is_live = console.is_terminal
+    is_live, pause = console.is_terminal, _Pause(console, wait_paused)
     with Progress(*columns, console=console, transient=True, disable=not is_live) as progress:
         bar = progress.add_task("", total=benchmark["trials"])
-        while evaluation["status"] == "running":
+        while evaluation["status"] == "running" and pause.is_bearable(evaluation):
             progress.update(bar, completed=evaluation["played"])
             if not is_live and time.monotonic() > said + SECONDS_BETWEEN_LINES:
                 said = time.monotonic()
@@ -130,6 +147,26 @@ def _follow(api: Api, evaluation: Json) -> Json:
             time.sleep(min(1, 0.2 + (time.monotonic() - began) / 100))
             evaluation = api.patiently(f"{path}?summary=false")
     return dict(api.patiently(path))
+
+
+class _Pause:
+    """Says when an evaluation pauses and goes on."""
+
+    def __init__(self, console: Console, patience: int) -> None:
+        self._console, self._patience = console, patience
+        self._since: float | None = None
+
+    def is_bearable(self, evaluation: Json) -> bool:
+        if not (reason := evaluation.get("pause_reason")):  # An older hub sends none.
+            if self._since is not None:
+                self._console.print("The release is no longer unhealthy, so it goes on.")
+            self._since = None
+            return True
+        if self._since is None:
+            self._since = time.monotonic()
+            said = f"Paused. {reason} Waiting {self._patience} s for that to clear."
+            self._console.print(_terminal.printable(said), style="yellow")
+        return time.monotonic() < self._since + self._patience
 
 
 def _lines(api: Api, result: Json) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Which addresses the hub may connect to for a user. A model's URL is typed by one."""
+"""Which addresses the hub may connect to for a user, who types a model's or a webhook's URL."""
 
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
