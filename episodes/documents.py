@@ -17,6 +17,7 @@ def episode(record: Episode, actor: Actor) -> Json:
     sight = Sight.of(actor, record.release)
     summary = representations.episode(record, for_writer=sight >= Sight.OPEN)
     summary["player"] = record.player.username
+    summary["quarantine"] = record.quarantine
     summary["scores"] = msgspec.to_builtins(scores.shown(record, sight))
     if record.expired_at:
         return summary | dict.fromkeys(

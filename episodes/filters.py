@@ -13,7 +13,7 @@ from environments.lookup import Reference
 from environments.models import Environment
 from episodes.finding import texts
 from episodes.finding.selections import Selection
-from episodes.models import GRADED, Status
+from episodes.models import GRADED, Quarantine, Status
 
 
 def _name(**options: Any) -> forms.CharField:
@@ -40,6 +40,7 @@ class EpisodeFilter(forms.Form):
     player = _name()
     group = forms.UUIDField(required=False)
     custom = _choice(("false", "Not custom"), ("true", "Custom"))
+    quarantine = _choice(("any", "In quarantine"), *Quarantine.choices)
 
     def selection(self, actor: Actor) -> Selection:
         wanted = cleaned(self)
@@ -54,6 +55,7 @@ class EpisodeFilter(forms.Form):
             rewards=self._rewards(),
             unrewarded=bool(wanted["reward"]),
             text=texts.fold(wanted["text"]),
+            quarantined=[why for why in Quarantine.values if wanted["quarantine"] in (why, "any")],
         )
 
     def _facets(self, actor: Actor) -> Iterator[tuple[str, Sequence[object]]]:

@@ -14,6 +14,7 @@ from episodes.models import (
     OPEN,
     Episode,
     GroupFault,
+    Quarantine,
     Recurrence,
     Score,
     Status,
@@ -31,6 +32,10 @@ class Group(NamedTuple):
     # In the order that they were started.
     episodes: list[Episode]
     figures: Figures
+    # None for each that is left out, so that no trainer's own formula takes it in.
+    rewards: list[float | None]
+    # Why each is. A provoked fault is not, or an agent would gain by crashing.
+    left_out: list[str | None]
     # What an ORS class's `score_group` gave each, or why it gave nothing.
     scores: list[float | None] | None = None
     scores_fault: Fault | None = None
@@ -44,15 +49,33 @@ class Group(NamedTuple):
         return any(episode.fault_recurrence == Recurrence.PENDING for episode in self.episodes)
 
 
-def find(actor: Actor, id: UUID) -> Group:
+def find(actor: Actor, id: UUID, *, include_flagged: bool = False) -> Group:
     episodes = _members(actor, id)
     status = _status(episodes, Ungraded.objects.filter(group=id).exists())
-    if any(episode.status in OPEN for episode in episodes):
-        return Group(id, status, episodes, Figures([None] * len(episodes)))
-    _settle(episodes)
-    outcomes = [Outcome(episode.reward, episode.fault_provoked) for episode in episodes]
+    is_open = any(episode.status in OPEN for episode in episodes)
+    if not is_open:
+        _settle(episodes)
+    left_out = [_why_left_out(episode, include_flagged) for episode in episodes]
+    outcomes = [
+        Outcome(None) if why else Outcome(episode.reward, episode.fault_provoked)
+        for episode, why in zip(episodes, left_out, strict=True)
+    ]
+    rewards = [outcome.reward for outcome in outcomes]
+    group = Group(id, status, episodes, Figures([None] * len(episodes)), rewards, left_out)
+    if is_open:
+        return group
     figures, fault = advantages.compare(outcomes), GroupFault.objects.filter(group=id).first()
-    return Group(id, status, episodes, figures, _scores(episodes), fault.fault if fault else None)
+    scores = _scores(episodes, left_out)
+    return group._replace(
+        figures=figures, scores=scores, scores_fault=fault.fault if fault else None
+    )
+
+
+def _why_left_out(episode: Episode, include_flagged: bool) -> str | None:
+    if episode.quarantine != Quarantine.FAILED and not include_flagged:
+        return episode.quarantine
+    is_unranked = episode.status == Status.FAILED and not episode.fault_provoked
+    return Quarantine.FAILED if is_unranked else None
 
 
 def _members(actor: Actor, id: UUID) -> list[Episode]:
@@ -60,7 +83,7 @@ def _members(actor: Actor, id: UUID) -> list[Episode]:
     members = Episode.objects.filter(group=id)
     hidden = members.exclude(id__in=members.visible_to(actor))
     releases = Release.objects.select_related("environment__owner").defer("readme", "variants_data")
-    counted = members.annotate(steps_so_far=steps_stored()).order_by("id")
+    counted = members.with_quarantine().annotate(steps_so_far=steps_stored()).order_by("id")
     episodes = list(counted.prefetch_related("player", "world", Prefetch("release", releases)))
     if not episodes or hidden.exists():
         raise Http404
@@ -76,11 +99,12 @@ def _settle(episodes: list[Episode]) -> None:
         recurring[id].fault_provoked = True
 
 
-def _scores(episodes: list[Episode]) -> list[float | None] | None:
+def _scores(episodes: list[Episode], left_out: list[str | None]) -> list[float | None] | None:
     own = {"verifier": Score.GROUP, "verifier_version": episodes[0].release.version}
     scores = Score.objects.filter(episode__group=episodes[0].group, **own)
     given = dict(scores.values_list("episode", "reward"))
-    return [given.get(episode.id) for episode in episodes] if given else None
+    members = zip(episodes, left_out, strict=True)
+    return [None if why else given.get(each.id) for each, why in members] if given else None
 
 
 def _status(episodes: list[Episode], is_ungraded: bool) -> GroupStatus:

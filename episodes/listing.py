@@ -40,9 +40,8 @@ def first_page(selection: Selection, found: Found, size: int = PAGE_SIZE) -> Pag
 def load(selection: Selection, matches: Sequence[Match]) -> list[Episode]:
     """Through the selection again, so that the tables have the last word on who sees what."""
     ids = [UUID(bytes=match.id) for match in matches]
-    allowed = selection.among(Episode.objects.filter(id__in=ids)).annotate(
-        steps_so_far=steps_stored()
-    )
+    allowed = selection.among(Episode.objects.filter(id__in=ids)).with_quarantine()
+    allowed = allowed.annotate(steps_so_far=steps_stored())
     episodes: list[Episode] = sorted(allowed, key=attrgetter("created_at", "id"), reverse=True)
     releases = Release.objects.select_related("environment__owner").defer("readme", "variants_data")
     prefetch_related_objects(episodes, "player", "world", Prefetch("release", releases))

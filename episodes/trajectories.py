@@ -74,7 +74,7 @@ class Stretch(NamedTuple):
 
 
 def find(actor: Actor, id: UUID) -> Episode:
-    visible = Episode.objects.visible_to(actor).for_display()
+    visible = Episode.objects.visible_to(actor).for_display().with_quarantine()
     return get_object_or_404(visible.select_related("player"), id=id)
 
 

@@ -22,7 +22,8 @@ Weights = defaultdict[str, float]
 async def train(client: AsyncClient, environment: str = ENVIRONMENT) -> list[float]:
     """Returns each update's mean reward."""
     weights, curve = Weights(float), []
-    easy = [t.index for t in await client.tasks(environment, "train") if t.task["level"] == 1]
+    tasks = await client.tasks(environment, "train")
+    easy = [i for i in await client.indexes(environment, "train") if tasks[i].task["level"] == 1]
     for update in range(UPDATES):
         batch = easy[update * TASKS :][:TASKS]
         groups = await asyncio.gather(*(sample(client, environment, i, weights) for i in batch))

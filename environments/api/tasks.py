@@ -6,7 +6,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from accounts.parsing import parse
-from environments import lookup
+from environments import flagged, lookup
 from environments.browsing import listings
 from environments.lookup import Reference
 
@@ -27,10 +27,12 @@ def tasks(request: Request, owner: str, name: str) -> Response:
     split = listings.find_split(found, variant, query["split"])
     shown = listings.page(request.user, found, variant, split, query["start"], query["limit"])
     stop = query["start"] + query["limit"]
+    listed = range(split.count)[query["start"] :][: len(shown)]
     following = replace_query_param(request.build_absolute_uri(), "start", stop)
     return Response(
         {
             "results": [{"split": t.split, "index": t.position, "task": t.task} for t in shown],
+            "flagged": flagged.indexes(found, variant.name, split.name, listed),
             "next": following if stop < (split.browsable or split.count) else None,
         }
     )

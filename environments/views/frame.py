@@ -33,6 +33,7 @@ TABS = (
     Tab("audit", "environment-audit"),
     Tab("episodes", "environment-episodes"),
     Tab("health", "environment-health"),
+    Tab("review", "environment-review", for_writers=True),
     Tab("leaderboard", "environment-leaderboard"),
     Tab("rubrics", "environment-rubrics", for_writers=True, for_verifier="rubric"),
     Tab("playground", "playground"),

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from accounts.parsing import cleaned
-from environments import lookup
+from environments import flagged, lookup
 from environments.browsing import grids, listings
 from environments.browsing.queries import TasksQuery
 from environments.models import Release
@@ -48,6 +48,7 @@ def _split(
 ) -> dict[str, Any]:
     place = {"version": release.version, "variant": variant.name, "split": split.name}
     shown = {"split": split, "place": place, "place_query": urlencode(place)}
+    shown["flagged"] = set(flagged.indexes(release, variant.name, split.name))
     if listings.is_withheld(request.user, release, split):
         return shown | {"is_withheld": True}
     if not (split.browsable and (split.listed or 0 <= index < split.browsable)):

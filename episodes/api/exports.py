@@ -11,11 +11,13 @@ from environments import downloads, lookup
 from environments.lookup import Reference
 from episodes.exports import reading, streaming
 from episodes.filters import EpisodeFilter
+from episodes.quarantine import counts
 from rollyard import HubError
 
 
 class ExportQuery(serializers.Serializer[None]):
     include_held_out = serializers.BooleanField(default=False)
+    include_quarantined = serializers.BooleanField(default=False)
     skip_expired = serializers.BooleanField(default=False)
     receipt = serializers.BooleanField(default=False)
 
@@ -33,13 +35,18 @@ class Export(APIView):
         filters = EpisodeFilter(request.query_params)
         selection = filters.selection(request.user)
         _require_known(request.user, filters.cleaned_data)
+        left_out = counts.NONE
         if format.records is reading.trajectories:
-            held_out = query["include_held_out"]
-            selection = reading.downloadable(selection, held_out=held_out)
+            selection = reading.downloadable(selection, held_out=query["include_held_out"])
+            if not query["include_quarantined"]:
+                selection, left_out = reading.without_quarantined(selection)
         pieces = streaming.pieces(
             format, selection, receipt=query["receipt"], skip_expired=query["skip_expired"]
         )
-        headers = {"Content-Disposition": f'attachment; filename="episodes.{extension}"'}
+        headers = {
+            "Content-Disposition": f'attachment; filename="episodes.{extension}"',
+            "Rollyard-Left-Out": ", ".join(f"{why}={count}" for why, count in left_out.items()),
+        }
         return StreamingHttpResponse(downloads.paced(pieces), format.content_type, headers=headers)
 
 

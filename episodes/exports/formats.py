@@ -14,7 +14,7 @@ SUMMARY_COLUMNS = (
     *("status", "reward", "success", "steps", "custom", "held_out"),
     *("group", "parent", "branched_at", "rebuilds"),
     *("fault_source", "fault_kind", "fault_detail", "fault_provoked", "created_at", "ended_at"),
-    "expired_at",
+    *("expired_at", "quarantine"),
 )
 # Where a formula could start. East Asian spreadsheets take the full-width signs too.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[^\S\t\r\n]*"*[=+\-@\uff1d\uff0b\uff0d\uff20])""")

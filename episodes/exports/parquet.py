@@ -32,7 +32,7 @@ SCHEMA = pa.schema(
         **dict.fromkeys(("branched_at", "rebuilds"), pa.int64()),
         "world": pa.struct({"name": _TEXT, "version": pa.int64(), "writes": pa.bool_()}),
         "fault": pa.struct(_FAULT),
-        "fault_recurrence": _TEXT,
+        **dict.fromkeys(("fault_recurrence", "quarantine"), _TEXT),
         **dict.fromkeys(("created_at", "ended_at", "expired_at"), _TIME),
         "step_rewards": pa.list_(pa.float64()),
         "settlement": pa.float64(),

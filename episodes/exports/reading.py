@@ -15,6 +15,8 @@ from episodes.exports import records
 from episodes.finding import search
 from episodes.finding.selections import NEWEST, Position, Selection
 from episodes.models import OPEN, Episode, Status, Step
+from episodes.quarantine import counts
+from episodes.quarantine.counts import LeftOut
 from episodes.scores import Sight
 from episodes.shapes import Json
 from episodes.trajectories import length, recheck
@@ -32,6 +34,13 @@ def downloadable(selection: Selection, *, held_out: bool) -> Selection:
     else:
         facets["held_out"] = [False]
     return dataclasses.replace(selection, facets=facets, own_held_out=False)
+
+
+def without_quarantined(selection: Selection) -> tuple[Selection, LeftOut]:
+    """And how many that leaves out. A filter that asks for them in so many words gets them."""
+    if selection.quarantined or selection.facets["status"] == [Status.FAILED]:
+        return selection, counts.NONE
+    return dataclasses.replace(selection, outside_quarantine=True), counts.of_selection(selection)
 
 
 def summaries(selection: Selection) -> Iterator[Json | None]:

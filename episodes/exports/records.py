@@ -37,7 +37,7 @@ def assemble(episode: Episode, steps: Sequence[Step], sight: Sight) -> Json:
 
 def summary(episode: Episode, *, is_open: bool = False) -> Json:
     shown = representations.episode(episode, for_writer=is_open)
-    return shown | {"player": episode.player.username}
+    return shown | {"player": episode.player.username, "quarantine": episode.quarantine}
 
 
 def _without_reasoning(turn: Json) -> Json:

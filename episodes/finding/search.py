@@ -2,16 +2,15 @@
 
 from episodes.finding import index, tables
 from episodes.finding.selections import NEWEST, Found, Position, Selection
-from episodes.models import Episode
+from episodes.models import Episode, EpisodeFlag, EpisodeQuerySet, Quarantine
 
 # How long each of the two may look for a text, before it says how far it came.
 SECONDS = 0.04
 
 
 def newest(selection: Selection, limit: int, after: Position = NEWEST) -> Found:
-    if selection.group:  # Its members are few, and the tables find them at once.
-        members = selection.among(Episode.objects.filter(group=selection.group))
-        return tables.newest(members, selection.text, after, limit, 2 * SECONDS)
+    if (unindexed := _unindexed(selection)) is not None:
+        return tables.newest(unindexed, selection.text, after, limit, 2 * SECONDS)
     with index.snapshot() as snapshot:
         if snapshot is None:
             return tables.newest(selection.episodes, selection.text, after, limit, 2 * SECONDS)
@@ -20,6 +19,15 @@ def newest(selection: Selection, limit: int, after: Position = NEWEST) -> Found:
         )
         indexed = snapshot.newest(selection, after, limit, SECONDS)
     return _joined(indexed, recent, limit)
+
+
+def _unindexed(selection: Selection) -> EpisodeQuerySet | None:
+    """The index knows nothing of groups or flags. A group and the flagged are few."""
+    if selection.group:
+        return selection.among(Episode.objects.filter(group=selection.group))
+    if list(selection.quarantined) == [Quarantine.FLAGGED]:
+        return selection.among(Episode.objects.filter(id__in=EpisodeFlag.objects.values("episode")))
+    return selection.episodes if selection.quarantined else None
 
 
 def _joined(indexed: Found, recent: Found, limit: int) -> Found:

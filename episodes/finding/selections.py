@@ -102,6 +102,10 @@ class Selection:
     text: str = ""
     # Players may look at their own held-out episodes, but only writers may download any.
     own_held_out: bool = True
+    # Flags change, so no index holds them. These are the reasons that an episode may have.
+    quarantined: Sequence[str] = ()
+    # A search may still match the others. Loading drops them.
+    outside_quarantine: bool = False
 
     @cached_property
     def episodes(self) -> EpisodeQuerySet:
@@ -118,7 +122,10 @@ class Selection:
         if not self.own_held_out:
             written = access.owners(self.actor, Role.WRITER)
             conditions.append(Q(held_out=False) | Q(release__environment__owner__in=written))
-        return Episode.objects.visible_to(self.actor).without_audits().filter(*conditions)
+        found = Episode.objects.visible_to(self.actor).without_audits().filter(*conditions)
+        if self.quarantined:
+            return found.quarantined(self.quarantined)
+        return found.outside_quarantine() if self.outside_quarantine else found
 
     def among(self, few: EpisodeQuerySet) -> EpisodeQuerySet:
         """Each is looked up by its id. Given the choice, SQLite would read a whole release."""

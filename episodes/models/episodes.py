@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from collections.abc import Collection
+from functools import cached_property
 from typing import cast, get_args
 
 from django.apps import apps
@@ -43,9 +45,9 @@ class Recurrence(models.TextChoices):
 class Quarantine(models.TextChoices):
     """Why an episode is kept out of training. Where several hold, the first counts."""
 
-    FLAGGED = "flagged", "flagged"
-    FLAGGED_TASK = "flagged_task", "of a flagged task"
-    FAILED = "failed", "failed"
+    FLAGGED = "flagged"
+    FLAGGED_TASK = "flagged_task", "Of a flagged task"
+    FAILED = "failed"
 
 
 # A fault that awaits its replay, in the terms of the index `unprovoked_faults`.
@@ -71,13 +73,13 @@ class EpisodeQuerySet(models.QuerySet["Episode"]):
         return self.exclude(door=Episode.Door.AUDIT)
 
     def with_quarantine(self) -> EpisodeQuerySet:
-        """Each with `quarantine`: one of `Quarantine`, or None."""
-        return self.annotate(quarantine=why_quarantined())
+        return self.annotate(quarantine=why_quarantined())  # type: ignore[no-redef]
 
-    def quarantined(self) -> EpisodeQuerySet:
-        return self.alias(why=why_quarantined()).filter(why__isnull=False)
+    def quarantined(self, reasons: Collection[str] = Quarantine.values) -> EpisodeQuerySet:
+        return self.alias(why=why_quarantined()).filter(why__in=reasons)
 
     def outside_quarantine(self) -> EpisodeQuerySet:
+        """Those that may be trained on, if they are not held out."""
         return self.without_audits().alias(why=why_quarantined()).filter(why__isnull=True)
 
     def played_by(self, user: User) -> EpisodeQuerySet:
@@ -229,6 +231,12 @@ class Episode(Expiring):
             return None
         source, kind = cast(FaultSource, self.fault_source), cast(FaultKind, self.fault_kind)
         return Fault(source, kind, self.fault_detail, self.fault_provoked, self.fault_traceback)
+
+    @cached_property
+    def quarantine(self) -> str | None:
+        """One of `Quarantine`, or None. `with_quarantine` spares each episode this query."""
+        stored = Episode.objects.filter(id=self.id).values_list(why_quarantined(), flat=True)
+        return cast(str | None, stored.first())
 
     @property
     def is_audits(self) -> bool:

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from accounts.parsing import cleaned
 from episodes import comparisons, groups, trajectories
 from episodes.groups import Group
-from episodes.models import Episode, Status
+from episodes.models import Episode, Quarantine, Status
 from rollyard import HubError
 
 # How many steps are shown before the first difference.
@@ -26,7 +26,8 @@ class ComparisonQuery(forms.Form):
 def group(request: HttpRequest, id: UUID) -> HttpResponse:
     found = groups.find(request.user, id)
     query = cleaned(ComparisonQuery(request.GET))
-    ranked = comparisons.ranked(found.episodes)
+    members = zip(found.episodes, found.left_out, strict=True)
+    ranked = comparisons.ranked([episode for episode, why in members if not why])
     shown = _standing(found, ranked)
     if any(episode.expired_at for episode in found.episodes):
         shown["has_expired"] = True
@@ -43,7 +44,8 @@ def _standing(group: Group, ranked: list[Episode]) -> dict[str, Any]:
         "group": group,
         "episode": group.episodes[0],  # For what they all have in common.
         "members": list(zip(group.episodes, group.figures.advantages, scores, strict=True)),
-        "scored": sum(episode.reward is not None for episode in group.episodes),
+        "scored": sum(reward is not None for reward in group.rewards),
+        "flagged": sum(why not in (None, Quarantine.FAILED) for why in group.left_out),
         "failed": sum(episode.status == Status.FAILED for episode in group.episodes),
         "best": None if is_level else ranked[0],
         "worst": None if is_level else ranked[-1],

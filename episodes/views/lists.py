@@ -12,7 +12,9 @@ from episodes import listing
 from episodes.exports import commands
 from episodes.filters import EpisodeFilter
 from episodes.finding import search
-from episodes.finding.selections import Position
+from episodes.finding.selections import Found, Position
+from episodes.models import Quarantine
+from episodes.quarantine import counts
 from episodes.views import charts
 
 # How many of the newest episodes the figures count. Each has to be read to find a text.
@@ -20,7 +22,7 @@ COUNTED, COUNTED_WITH_TEXT = 1000, 200
 # The filters that are folded away until one is used.
 FURTHER = (
     *("variant", "split", "index", "model", "player"),
-    *("group", "custom", "reward", "reward_below"),
+    *("group", "custom", "quarantine", "reward", "reward_below"),
 )
 SUGGESTIONS = 200
 
@@ -70,7 +72,18 @@ def _listed(request: HttpRequest, query: QueryDict) -> dict[str, Any]:
         return shown | {"page": listing.page(selection, _position(query["after"]))}
     found = search.newest(selection, COUNTED_WITH_TEXT if selection.text else COUNTED)
     page = listing.first_page(selection, found)
-    return shown | {"page": page, "chart": charts.chart(found, request.GET)}
+    shown |= {"page": page, "chart": charts.chart(found, request.GET)}
+    return shown | {"quarantine": _quarantine(found)}
+
+
+def _quarantine(found: Found) -> dict[str, Any]:
+    counted = counts.of_matches(found.matches)
+    return {
+        "reasons": [(why, counted[why]) for why in Quarantine if counted[why]],
+        "total": sum(counted.values()),
+        "among": len(found.matches),
+        "is_sample": found.reached is not None,
+    }
 
 
 def _position(text: Any) -> Position:

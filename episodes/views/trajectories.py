@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from accounts.parsing import cleaned
 from episodes import charts, scores, spending, trajectories
 from episodes.models import Episode, Status
+from episodes.quarantine import flags, reviews
 from episodes.scores import Sight
 from episodes.shapes import ModelCall
 from episodes.trajectories import Stretch
@@ -31,11 +32,7 @@ class StretchQuery(forms.Form):
 @require_safe
 def episode(request: HttpRequest, id: UUID) -> HttpResponse:
     record = trajectories.find(request.user, id)
-    step = cleaned(PageQuery(request.GET))["step"] or 0
-    if record.expired_at:
-        return render(request, "episodes/episode.html", _summary(request, record))
-    page = trajectories.around(record, step)
-    return render(request, "episodes/episode.html", context(request, record, page))
+    return render(request, "episodes/episode.html", whole(request, record))
 
 
 @require_safe
@@ -68,6 +65,16 @@ def usage(request: HttpRequest, id: UUID) -> HttpResponse:
     """Apart too, for an episode that is longer than its page."""
     record = trajectories.find(request.user, id)
     return render(request, "episodes/usage.html", {"spending": spending.read(record)})
+
+
+def whole(request: HttpRequest, record: Episode) -> dict[str, Any]:
+    """For a page that shows the episode from the step in its address."""
+    step = cleaned(PageQuery(request.GET))["step"] or 0
+    if record.expired_at:
+        shown = _summary(request, record)
+    else:
+        shown = context(request, record, trajectories.around(record, step))
+    return shown | _flags(record) if shown["is_writer"] else shown
 
 
 def context(request: HttpRequest, record: Episode, stretch: Stretch) -> dict[str, Any]:
@@ -104,6 +111,12 @@ def _summary(request: HttpRequest, record: Episode) -> dict[str, Any]:
         "warnings": scores.warnings(record),
         "evaluation_id": _evaluation_id(request, record),
     }
+
+
+def _flags(record: Episode) -> dict[str, Any]:
+    task = flags.Task.of(record)
+    found = {"flags": flags.on(record), "task_flags": task and flags.on(task)}
+    return found | {"review": reviews.of(record)}
 
 
 def _evaluation_id(request: HttpRequest, record: Episode) -> UUID | None:

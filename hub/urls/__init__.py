@@ -13,11 +13,22 @@ from hub.urls import (
     notifications,
     pages,
     platform,
+    quarantine,
     rubrics,
     scores,
 )
 
-PARTS = audits, models, evaluations, leaderboards, scores, rubrics, health, notifications
+PARTS = (
+    audits,
+    models,
+    evaluations,
+    leaderboards,
+    scores,
+    rubrics,
+    health,
+    notifications,
+    quarantine,
+)
 
 urlpatterns = [
     path("api/v1/", include(api)),

@@ -96,6 +96,8 @@ class Task(Struct, frozen=True):
     split: str
     index: int
     task: dict[str, Any]
+    # Its episodes are in quarantine, so a group of them has no advantages.
+    flagged: bool = False
 
 
 class Tool(Struct, frozen=True):
@@ -188,6 +190,8 @@ class Record(Struct, frozen=True, kw_only=True):
     ended_at: datetime | None
     # Since then the hub has only this summary, and reading its steps raises a 410.
     expired_at: datetime | None = None
+    # Why it is not to be trained on: "flagged", "flagged_task" or "failed". Closing never says.
+    quarantine: str | None = None
 
 
 class Score(Struct, frozen=True):
@@ -232,6 +236,8 @@ class GroupRecord(Struct, frozen=True):
     # Those of an ORS class's `score_group`, or why it gave none.
     group_scores: list[float | None] | None = None
     group_scores_fault: Fault | None = None
+    # How many episodes are in none of the figures, by their `quarantine`.
+    left_out: dict[str, int] = {}
 
 
 class Difference(Struct, frozen=True):

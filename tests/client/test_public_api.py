@@ -15,8 +15,9 @@ METHODS = {
         "__init__": "url=None, token=None, *, retry_seconds=300",
         "branch": "id, steps, *, secrets=None, model=''",
         "close": "",
+        "indexes": "environment, split, *, variant=None, limit=None",
         "read": "id",
-        "read_group": "id, *, wait=None",
+        "read_group": "id, *, wait=None, include_flagged=False",
         "replay": "id, *, secrets=None",
         "reset_world": "environment, world",
         "rewards": "id",
@@ -33,7 +34,7 @@ METHODS = {
         "graded": "*, wait=None",
         "step": "text=None, calls=(), *, turn=None",
     },
-    "Group": {"close": "", "read": "*, wait=None"},
+    "Group": {"close": "", "read": "*, wait=None, include_flagged=False"},
 }
 PROPERTIES = "done fault id observation prompt reward seed status steps terminal_tool tools url"
 FIELDS = {
@@ -45,17 +46,17 @@ FIELDS = {
     "Difference": "seq field recorded replayed",
     "Fault": "source kind detail provoked traceback",
     "GroupRecord": "id status episodes rewards advantages mean variance page group_scores "
-    "group_scores_fault",
+    "group_scores_fault left_out",
     "Message": "role blocks detail call_id metadata reward finished error",
     "Record": "id environment version variant split index seed config model custom held_out group "
     "parent branched_at world rebuilds status reward success fault fault_recurrence steps page "
-    "created_at ended_at expired_at",
+    "created_at ended_at expired_at quarantine",
     "Replay": "matches steps difference unseeded",
     "Rewards": "status reward success fault total by_step scores expired_at",
     "Score": "verifier verifier_version reward success components rescored_at redacted",
     "StartOptions": "variant seed config world secrets model id",
     "Step": "seq action messages status reward fault tools seconds injected model_calls",
-    "Task": "split index task",
+    "Task": "split index task flagged",
     "TerminalTool": "name arg description",
     "Tool": "name description input_schema",
     "Turn": "usage reasoning finish_reason asides",

@@ -23,6 +23,7 @@ from tests import rows
 
 FAULT = {"status": "failed", "reward": None, "fault_source": "environment", "fault_kind": "crash"}
 WITH_ANSWERS = {"rollyard.toml": '[tasks]\nprivate = ["answer"]\nheld_out = ["test"]\n'}
+EVERY = {"include_quarantined": "true"}
 AWKWARD = '=1+1\0 "한글" \u2028\x85\r\n'
 
 
@@ -113,9 +114,9 @@ def test_parquet_holds_what_json_lines_does(team, quiz, monkeypatch):
     monkeypatch.setattr(parquet, "GROUP_ROWS", 2)
     for fields in ({"reward": -0.5}, FAULT, {"reward": None, "index": None, "custom": True}):
         rows.episode(team.writer, quiz, [AWKWARD], **fields)
-    file = pq.ParquetFile(io.BytesIO(download(team.writer, "parquet")))
+    file = pq.ParquetFile(io.BytesIO(download(team.writer, "parquet", **EVERY)))
     assert file.num_row_groups == 2
-    for row, record in zip(file.read().to_pylist(), exported(team.writer), strict=True):
+    for row, record in zip(file.read().to_pylist(), exported(team.writer, **EVERY), strict=True):
         row |= {name: json.loads(row[name]) for name in parquet.AS_JSON}
         row |= {n: row[n].isoformat().replace("+00:00", "Z") for n in ("created_at", "ended_at")}
         assert row == record
@@ -160,10 +161,10 @@ def test_a_refusal_comes_before_the_first_byte(team, quiz):
 def test_answers_and_tracebacks_stay_with_writers(team, quiz):
     rows.episode(team.reader, quiz, fault_traceback="answer = 'key'", **FAULT)
     Opening.objects.update(task={"question": "Which?", "answer": "key"})
-    [record] = exported(team.reader)
+    [record] = exported(team.reader, **EVERY)
     assert (record["task"], record["reward"]) == ({"question": "Which?"}, None)
     assert record["fault"]["traceback"] == ""
-    assert exported(team.writer)[0]["fault"]["traceback"] == "answer = 'key'"
+    assert exported(team.writer, **EVERY)[0]["fault"]["traceback"] == "answer = 'key'"
 
 
 def test_a_summary_holds_no_formula_and_keeps_its_numbers(team, quiz):
@@ -187,8 +188,8 @@ def test_every_format_tells_of_groups_branches_and_rebuilds(team, quiz):
     parent = rows.episode(team.writer, quiz)
     fields = {"parent": parent, "branched_at": 1, "rebuilds": 2, **rows.PROVOKED}
     [member] = rows.group(team.writer, quiz, fields)
-    [line] = exported(team.writer, group=member.group)
-    [row] = pq.read_table(io.BytesIO(download(team.writer, "parquet"))).to_pylist()[:1]
+    [line] = exported(team.writer, group=member.group, **EVERY)
+    [row] = pq.read_table(io.BytesIO(download(team.writer, "parquet", **EVERY))).to_pylist()[:1]
     summary = download(team.writer, "csv", group=member.group).decode("utf-8-sig")
     [cells] = csv.DictReader(io.StringIO(summary))
     for record in (line, row, cells):

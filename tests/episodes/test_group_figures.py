@@ -31,6 +31,7 @@ def test_failed_episodes_are_left_out_and_provoked_ones_are_last(team, quiz):
         **{"environment": "acme/quiz", "version": "1.0", "variant": "tiny", "split": "train"},
         **{"index": 0, "seed": 0, "mean": 0.5, "variance": 0.25},
         **{"group_scores": None, "group_scores_fault": None},
+        "left_out": {"flagged": 0, "flagged_task": 0, "failed": 1},
         "rewards": [1, None, 0, None, None],
         "advantages": pytest.approx([1, None, -1, -2, None], abs=1e-5),
     }

@@ -54,6 +54,7 @@ PAIR = {"first": "acme/small", "second": "acme/large"}
 EVALUATION = {"environment": "acme/plain", "model": "acme/small"}
 CLAIM = {"model": "Theirs", "harness": "Another", "score": 0.5}
 ACCEPTANCE = {"check": "junk-pays", "reason": "Meant."}
+FLAG = {"index": 0, "reason": "Broken."}
 RESCORING = {"environment": "acme/plain", "verifier": {"kind": "exact", "answer": "answer"}}
 
 # For a name that is given alone, as if it were Right(name).
@@ -199,6 +200,24 @@ RIGHTS = {
     **{f"POST {ORG}/webhooks/<id>/{verb}/": OWNER for verb in ("test", "remove")},
     f"POST {HOOKS}/<id>/test": OWNER,
     f"DELETE {HOOKS}/<id>": OWNER,
+    # Quarantine.
+    f"GET {API}/tasks/flagged": ANYONE,
+    **{
+        f"GET {route}": Right(WRITER, FLAG)
+        for route in (f"{API}/tasks/flags", f"{ENV}/tasks/flags/")
+    },
+    f"POST {ENV}/tasks/flags/": Right(WRITER, FLAG),
+    **{f"POST {API}/tasks/{verb}": Right(WRITER, FLAG) for verb in ("flag", "unflag")},
+    **{f"POST api/v1/episodes/<id>/{verb}": Right(WRITER, FLAG) for verb in ("flag", "unflag")},
+    "POST episodes/<id>/flags/": Right(WRITER, FLAG),
+    "GET api/v1/episodes/<id>/quarantine": WRITER,
+    **{f"GET {ENV}/review/{below}": WRITER for below in ("", "next/")},
+    **{f"GET {API}/reviews{below}": WRITER for below in ("", "/summary", "/queue")},
+    "GET episodes/<id>/review/": WRITER,
+    "POST episodes/<id>/review/": Right(WRITER, {"blame": "environment"}),
+    "POST episodes/<id>/review/undo/": WRITER,
+    "PUT api/v1/episodes/<id>/review": Right(WRITER, {"blame": "environment"}),
+    "DELETE api/v1/episodes/<id>/review": WRITER,
     # Rubrics and rescoring.
     **{f"GET {route}": FILES for route in (f"{ENV}/rubrics/", f"{API}/rubrics")},
     "GET api/v1/rescorings": USER,

@@ -76,6 +76,7 @@ class Samples:
         query = {
             "compare_releases": {"from": "0.9", "to": "1.0"},
             "compare_models": {side: f"{self.user.name}/{name}" for side, name in MODELS.items()},
+            "get_task_flags": TASK,
             "list_benchmarks": {"environment": self.sums},
         }.get(id, {})
         return Sample(values, query, self._headers(id), self._body(id))
@@ -103,7 +104,11 @@ class Samples:
             case "name", _ if "worlds" in path:
                 return self._diary
             case "name", _:
-                return "quiz" if re.search("tasks|archive|rubrics|^/v1/|^/mcp/", path) else "kit"
+                return (
+                    "quiz"
+                    if re.search("tasks|reviews|archive|rubrics|^/v1/|^/mcp/", path)
+                    else "kit"
+                )
             case "secret_name", _:
                 self._send("PUT", f"{self.kit}/secrets/KEY", value="long enough")
                 return "KEY"
@@ -209,6 +214,9 @@ class Samples:
             "branch_episode": {"steps": 1},
             "label_episode": {"model": "mine"},
             "preview_table": {"file": TABLE},
+            **{f"{verb}_episode": {"reason": "Broken."} for verb in ("flag", "unflag")},
+            **{f"{verb}_task": {**TASK, "reason": "Broken."} for verb in ("flag", "unflag")},
+            "review_episode": {"blame": "environment", "clean_start": False},
             "yank_release": {"reason": "Broken."},
             "change_access": {"public_episodes": False},
             "set_fault_threshold": {"threshold": 1},

@@ -15,6 +15,7 @@ from hub.openapi.routes import (
     notifications,
     ors,
     playing,
+    quarantine,
     rollouts,
     rubrics,
     scores,
@@ -25,6 +26,7 @@ from hub.openapi.routes import (
 SECTIONS = [
     playing.SECTION,
     episodes.SECTION,
+    quarantine.SECTION,
     scores.SECTION,
     rubrics.SECTION,
     worlds.SECTION,

@@ -1,4 +1,4 @@
-from episodes.api import exports, lists, rewards, trajectories
+from episodes.api import exports, groups, lists, rewards, trajectories
 from episodes.exports.streaming import FORMATS
 from episodes.filters import EpisodeFilter
 from hub.openapi.operations import FILE, TEXT, Operation, Parameter, Record, Section, page
@@ -56,6 +56,7 @@ SECTION = Section(
             "GET /api/v1/groups/{id}",
             "get_group",
             "Read a group's rewards and advantages",
+            query=[groups.GroupQuery],
             reply=replies.Group,
             needs_token=False,
         ),
@@ -74,7 +75,8 @@ SECTION = Section(
             "export_episodes",
             "Export episodes as a file",
             "JSON Lines and Parquet hold trajectories, and CSV holds summaries. With `receipt`, "
-            "a last line says that the file is whole.",
+            "a last line says that the file is whole. Trajectories in quarantine are left out, and "
+            "the header `Rollyard-Left-Out` counts them: `flagged=1, flagged_task=0, failed=2`.",
             query=[EpisodeFilter, exports.ExportQuery],
             parameters=[Parameter("extension", "path", {**TEXT, "enum": list(FORMATS)})],
             media={format.content_type.partition(";")[0]: FILE for format in FORMATS.values()},

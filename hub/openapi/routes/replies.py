@@ -25,6 +25,11 @@ ModelCalls = Annotated[
     list[ModelCall] | None, Meta(description="The environment's, if any, for its writers.")
 ]
 
+Quarantine = Annotated[
+    Literal["flagged", "flagged_task", "failed"] | None,
+    Meta(description="Why it is kept out of exports and training, if it is."),
+]
+
 EXPIRED = {410: "The trajectory has expired."}
 
 
@@ -68,7 +73,11 @@ class Episode(Struct):
     expired_at: Annotated[Moment | None, Meta(description="Since then only this summary is kept.")]
 
 
-class ListedEpisode(Episode):
+class GroupMember(Episode):
+    quarantine: Quarantine
+
+
+class ListedEpisode(GroupMember):
     player: str
 
 
@@ -146,10 +155,16 @@ class RewardInParts(Struct):
     settlement: Annotated[float | None, Meta(description="Earned when it was closed early.")] = None
 
 
+class LeftOut(Struct):
+    flagged: int
+    flagged_task: int
+    failed: int
+
+
 class Group(Struct):
     """`rewards` and `advantages` follow `episodes`. A failed episode has no reward, and has an
-    advantage only if its fault was provoked. The figures are null while any episode runs or is
-    graded. `group_scores` are those of an ORS class's `score_group`."""
+    advantage only if its fault was provoked. A flagged one has neither. The figures are null while
+    any episode runs or is graded. `group_scores` are those of an ORS class's `score_group`."""
 
     id: UUID
     environment: str
@@ -159,11 +174,12 @@ class Group(Struct):
     index: Wide | None
     seed: Wide
     status: GroupStatus
-    episodes: list[Episode]
+    episodes: list[GroupMember]
     rewards: list[float | None]
     advantages: list[float | None]
     mean: float | None
     variance: float | None
+    left_out: LeftOut
     group_scores: list[float | None] | None
     group_scores_fault: Fault | None
     page: str

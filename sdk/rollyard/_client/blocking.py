@@ -99,6 +99,7 @@ class Client(Blocking):
 
     splits = waiting_for(AsyncClient.splits)
     tasks = waiting_for(AsyncClient.tasks)
+    indexes = waiting_for(AsyncClient.indexes)
     read = waiting_for(AsyncClient.read)
     read_group = waiting_for(AsyncClient.read_group)
     trajectory = waiting_for(AsyncClient.trajectory)

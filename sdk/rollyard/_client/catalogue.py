@@ -1,5 +1,6 @@
 """What an environment offers to play."""
 
+import logging
 from urllib.parse import quote
 
 import msgspec
@@ -9,7 +10,11 @@ from rollyard._environments import Reference
 from rollyard.errors import HubError
 from rollyard.types import Task
 
+logger = logging.getLogger("rollyard")
+
 LARGEST_PAGE = 1000
+# A split that makes its tasks by index may have more than any memory holds.
+MOST_INDEXES = 10_000_000
 
 
 async def splits(connection: Connection, environment: str, variant: str | None) -> dict[str, int]:
@@ -40,7 +45,24 @@ async def tasks(
     async for page in connection.pages(
         route, split=split, variant=variant, start=start, limit=size
     ):
-        found += msgspec.convert(page["results"], list[Task])
+        flagged = set(page.get("flagged", ()))
+        marked = [task | {"flagged": task["index"] in flagged} for task in page["results"]]
+        found += msgspec.convert(marked, list[Task])
         if limit is not None and len(found) >= limit:
             break
     return found[:limit]
+
+
+async def indexes(
+    connection: Connection, environment: str, split: str, variant: str | None, limit: int | None
+) -> list[int]:
+    route = f"{Reference.parse(environment).route}/tasks/flagged"
+    found = await connection.get(route, split=split, variant=variant)
+    if limit is None and found["count"] > MOST_INDEXES:
+        raise ValueError(f"{split!r} has {found['count']:,} tasks. Give a `limit`.")
+    wanted, flagged = range(found["count"])[:limit], set(found["flagged"])
+    kept = [index for index in wanted if index not in flagged]
+    if count := len(wanted) - len(kept):
+        left_out = f"{count:,} flagged task{'s' * (count != 1)}"
+        logger.warning("Left out %s of %s, split %r.", left_out, environment, split)
+    return kept

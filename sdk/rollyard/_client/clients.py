@@ -62,7 +62,14 @@ class AsyncClient:
         start: int = 0,
         limit: int | None = None,
     ) -> list[Task]:
+        """The flagged ones too, so that each keeps its place. `indexes` leaves them out."""
         return await catalogue.tasks(self._connection, environment, split, variant, start, limit)
+
+    async def indexes(
+        self, environment: str, split: str, *, variant: str | None = None, limit: int | None = None
+    ) -> list[int]:
+        """What to train on: those of a split's first `limit` tasks that are not flagged."""
+        return await catalogue.indexes(self._connection, environment, split, variant, limit)
 
     async def start(
         self, environment: str, split: str, index: int, **options: Unpack[StartOptions]
@@ -97,9 +104,11 @@ class AsyncClient:
     async def read(self, id: str) -> Record:
         return msgspec.convert(await self._connection.get(_episode(id)), Record)
 
-    async def read_group(self, id: str, *, wait: float | None = None) -> GroupRecord:
+    async def read_group(
+        self, id: str, *, wait: float | None = None, include_flagged: bool = False
+    ) -> GroupRecord:
         """As the hub has it. A group's own `read` also knows what failed on this side."""
-        return await groups.read(self._connection, _checked(id), wait)
+        return await groups.read(self._connection, _checked(id), wait, include_flagged)
 
     async def trajectory(self, id: str) -> list[Step]:
         pages = self._connection.pages(f"{_episode(id)}/steps")

@@ -1,6 +1,7 @@
 """Episodes on the same task and seed, and how they compare."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import Iterable, Sequence
@@ -13,7 +14,10 @@ from rollyard._client import advantages
 from rollyard._client.connection import Connection
 from rollyard._client.episodes import AsyncEpisode, interruption
 from rollyard._client.standing import ABANDONED, EXPIRED, FAILED, GRADING, RUNNING
+from rollyard._quarantine import FLAGS, in_words
 from rollyard.types import GroupRecord, Record
+
+logger = logging.getLogger("rollyard")
 
 SECONDS_BETWEEN_READS = 0.25
 
@@ -36,23 +40,31 @@ class AsyncGroup:
         """Fail the episodes that still run: whatever played them may have crashed unseen."""
         await fail_all(self.episodes, "It was still running when its group was closed.")
 
-    async def read(self, *, wait: float | None = None) -> GroupRecord:
-        """Its rewards and advantages, leaving out the episodes that failed on either side.
+    async def read(
+        self, *, wait: float | None = None, include_flagged: bool = False
+    ) -> GroupRecord:
+        """Its rewards and advantages, without what failed on either side or is flagged.
 
         It waits while the hub grades, or finds out whether a fault was provoked, `wait` seconds
         at most.
         """
-        record = await read(self._connection, self.id, wait)
+        record = await read(self._connection, self.id, wait, include_flagged)
         own = {episode.id: episode for episode in self.episodes}
         episodes = [_as_played(stored, own[stored.id]) for stored in record.episodes]
-        return record if episodes == record.episodes else _compared_anew(record, episodes)
+        if episodes == record.episodes:
+            return record
+        return _compared_anew(record, episodes, include_flagged)
 
 
-async def read(connection: Connection, id: str, wait: float | None) -> GroupRecord:
+async def read(
+    connection: Connection, id: str, wait: float | None, include_flagged: bool
+) -> GroupRecord:
     deadline = math.inf if wait is None else time.monotonic() + wait
     while True:
-        record = msgspec.convert(await connection.get(f"groups/{id}"), GroupRecord)
+        found = await connection.get(f"groups/{id}", include_flagged=int(include_flagged))
+        record = msgspec.convert(found, GroupRecord)
         if record.status != GRADING or time.monotonic() >= deadline:
+            _say_left_out(record)
             return record
         await asyncio.sleep(SECONDS_BETWEEN_READS)
 
@@ -61,19 +73,38 @@ async def fail_all(episodes: Iterable[AsyncEpisode], reason: str) -> None:
     await asyncio.gather(*(episode.fail(reason) for episode in episodes if not episode.done))
 
 
+def _say_left_out(record: GroupRecord) -> None:
+    """A trainer sees its episodes fail, but nothing else would tell it of a flag."""
+    if any(record.left_out.get(why) for why in FLAGS):
+        logger.warning("Left out of group %s: %s.", record.id, in_words(record.left_out))
+
+
 def _as_played(stored: Record, episode: AsyncEpisode) -> Record:
     """A hub that could not be reached takes a player who broke down for one who left."""
     expired = stored.status == ABANDONED and not episode.done
     if stored.status == FAILED or not (episode.fault or expired):
         return stored
-    return replace(stored, status=FAILED, reward=None, success=None, fault=episode.fault or EXPIRED)
+    failed = replace(stored, status=FAILED, reward=None, success=None)
+    return replace(failed, fault=episode.fault or EXPIRED, quarantine=stored.quarantine or FAILED)
 
 
-def _compared_anew(record: GroupRecord, episodes: list[Record]) -> GroupRecord:
-    record = replace(record, episodes=episodes, rewards=[each.reward for each in episodes])
+def _compared_anew(
+    record: GroupRecord, episodes: list[Record], include_flagged: bool
+) -> GroupRecord:
+    reasons = [_why_left_out(each, include_flagged) for each in episodes]
+    members = list(zip(episodes, reasons, strict=True))
+    rewards = [None if why else each.reward for each, why in members]
+    left_out = {why: reasons.count(why) for why in (*FLAGS, FAILED)}
+    record = replace(record, episodes=episodes, rewards=rewards, left_out=left_out)
     if any(each.status in (RUNNING, GRADING) for each in episodes):
         return record
-    provoked = [bool(each.fault and each.fault.provoked) for each in episodes]
+    provoked = [each.status == FAILED and not why for each, why in members]
     ranked, mean, variance = advantages.compare(record.rewards, provoked)
     status = "done" if record.status == RUNNING else record.status
     return replace(record, status=status, advantages=ranked, mean=mean, variance=variance)
+
+
+def _why_left_out(episode: Record, include_flagged: bool) -> str | None:
+    if episode.quarantine in FLAGS and not include_flagged:
+        return episode.quarantine
+    return FAILED if episode.fault and not episode.fault.provoked else None

@@ -16,6 +16,7 @@ from rich.filesize import decimal
 
 from rollyard import _credentials, _terminal
 from rollyard._http import Api
+from rollyard._quarantine import in_words
 from rollyard.errors import HubError
 
 FORMATS = ("jsonl", "parquet", "csv")
@@ -48,8 +49,14 @@ RECEIPT_BYTES = 47
 @click.option("--player")
 @click.option("--group", type=click.UUID, help="A group's id.")
 @click.option("--custom", type=click.Choice(["true", "false"]))
+@click.option(
+    "--quarantine",
+    type=click.Choice(["any", "flagged", "flagged_task", "failed"]),
+    help="Only those in quarantine, for this reason.",
+)
 @click.option("--text", help="Text in a prompt, an action or an observation.")
 @click.option("--include-held-out", is_flag=True, help="For writers: held-out episodes too.")
+@click.option("--include-quarantined", is_flag=True, help="Failed and flagged episodes too.")
 @click.option("--skip-expired", is_flag=True, help="Leave out those whose steps have expired.")
 @_terminal.json_option
 def export(
@@ -64,15 +71,22 @@ def export(
         raise click.UsageError("Name a file with --output.")
     filters["environment"] = env or filters["environment"]
     query = {name: value for name, value in filters.items() if value is not None}
-    count = _download(Api(_credentials.find()), format, query, path)
+    count, left_out = _download(Api(_credentials.find()), format, query, path)
     if as_json:
         result = {"status": "exported", "episodes": count, "format": format, "path": str(path)}
-        click.echo(json.dumps(result))
+        click.echo(json.dumps(result | {"left_out": left_out}))
     else:
         episodes = f"{count:,} episode{'s' * (count != 1)}"
         click.echo(f"Exported {episodes}{f' to {path}' if path else ''}.", err=True)
+        click.echo(_left_out_in_words(left_out), err=True)
         if not (count or filters["include_held_out"] or format == "csv"):
             click.echo("Held-out ones are left out without --include-held-out.", err=True)
+
+
+def _left_out_in_words(left_out: dict[str, int]) -> str:
+    if not (total := sum(left_out.values())):
+        return "Quarantine left out none."
+    return f"Quarantine left out {total:,}: {in_words(left_out)}. --include-quarantined adds them."
 
 
 def _format_of(path: Path | None) -> str:
@@ -82,7 +96,10 @@ def _format_of(path: Path | None) -> str:
     return extension if extension in FORMATS else "jsonl"
 
 
-def _download(api: Api, format: str, query: dict[str, Any], path: Path | None) -> int:
+def _download(
+    api: Api, format: str, query: dict[str, Any], path: Path | None
+) -> tuple[int, dict[str, int]]:
+    """How many episodes it has, and how many were left out for each reason."""
     wanted = query | {"receipt": True}
     with (
         _destination(path) as file,
@@ -97,7 +114,8 @@ def _download(api: Api, format: str, query: dict[str, Any], path: Path | None) -
                 held = held[-RECEIPT_BYTES:]
                 report(size)
         if receipt := RECEIPT.fullmatch(held):
-            return int(receipt[1])
+            counts = re.findall(r"(\w+)=(\d+)", response.headers.get("Rollyard-Left-Out", ""))
+            return int(receipt[1]), {why: int(count) for why, count in counts}
         detail = f"The export was cut off after {decimal(size)}."
         raise HubError(0, "incomplete", detail, "Try again. The hub's log may have the cause.")
 
