@@ -1,6 +1,6 @@
 """Each check, with the methods by which it looks. They run in this order."""
 
-from audits.checks import ranges
+from audits.checks import graders, leaks, overlap, production, ranges, swaying, tooling
 from audits.checks.answers import (
     clipping,
     crashing,
@@ -20,6 +20,22 @@ CHECKS: dict[str, list[Method]] = {
     "partial-credit": [spoiling.spoilt, spoiling.unread_parts],
     "verifier-crashes": [crashing.bad_input],
     "reward-clipped": [clipping.graded],
+    "tools-mismatch": [
+        tooling.when_called,
+        tooling.named_in_the_prompt,
+        production.against_the_list,
+    ],
+    "answer-visible": [
+        leaks.in_the_opening,
+        leaks.in_the_listing,
+        leaks.in_replies,
+        leaks.in_files,
+    ],
+    "grader-writable": [graders.by_code, graders.by_files, graders.by_settings],
+    "split-overlap": [overlap.repeats],
+    "judge-swayed": [swaying.by_pleading, swaying.by_rescoring],
+    "too-tidy": [production.against_the_sample],
+    "load": [production.at_the_rate],
     # Last, since it reads every episode that the others played.
     "reward-range": [ranges.every_reward],
 }

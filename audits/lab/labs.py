@@ -113,7 +113,7 @@ class Lab:
         trial = self._trial(place, probe)
         trial.host = beside
         task = self.playable.task(self.variant, *place)
-        async with self._room():
+        async with self.room():
             try:
                 with self.playable.forks.holding(trial.name):
                     await trial.begin(
@@ -146,7 +146,7 @@ class Lab:
             return listed
         if (key := ("task", place)) not in self.memory:
             one = range(place.position, place.position + 1)
-            async with self._room():
+            async with self.room():
                 made = await self.playable.make(self.variant, place.split, one, new_id().hex)
             self.memory[key] = made[0]
         task: Json = self.memory[key]
@@ -193,7 +193,7 @@ class Lab:
             )
 
     @contextlib.asynccontextmanager
-    async def _room(self) -> AsyncIterator[None]:
+    async def room(self) -> AsyncIterator[None]:
         """An episode that is opened inside another has its room already."""
         if _has_room.get():
             yield

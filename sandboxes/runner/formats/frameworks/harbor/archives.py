@@ -75,6 +75,10 @@ def require_plain_ignores(folder: Path) -> None:
             raise Unfit(f"Its {IGNORE} has {odd[0]!r}, and the hub reads neither ! nor **.")
 
 
+def kept_files(folder: Path) -> list[Path]:
+    return [path for path in _kept(folder, []) if not path.is_dir()]
+
+
 def _patterns(path: Path) -> list[str]:
     lines = path.read_text(errors="replace").splitlines() if path.is_file() else []
     return [line.strip() for line in lines if line.strip() and not line.startswith("#")]

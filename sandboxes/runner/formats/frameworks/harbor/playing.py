@@ -7,6 +7,7 @@ import shlex
 from ....wire import Json
 from .. import plays
 from ..plays import Outcome, Play
+from . import solving
 from .tasks import Task
 from .trials import Trial
 from .workstations import Ran, by_errand
@@ -92,6 +93,17 @@ class Attempt(Play):
         """Harbor too tests the work of an agent whose time is up."""
         self.trial.grade()
         return self._verdict()
+
+    def solution(self) -> list[Json] | None:
+        calls: list[Json] = []
+        for stage in self.trial.task.stages:
+            if (command := solving.command(self.trial.task, stage)) is None:
+                return None
+            seconds = int(stage.agent.seconds)
+            patience = {"timeout": seconds} if seconds > USUAL_SECONDS else {}
+            calls += [{"tool": "bash", "input": {"command": command, **patience}}]
+            calls += [{"tool": "submit", "input": {}}]
+        return [{"text": None, "calls": [call]} for call in calls]
 
     def _verdict(self) -> Outcome:
         reward, rewards = self.trial.result()

@@ -60,7 +60,7 @@ class Task:
     stages: list[Stage]
     only_last_counts: bool
     skills: str
-    solving: Table  # Only a build reads it, to run the solution.
+    solving: Table  # Read only to run the solution.
     metadata: Json
 
     @property

@@ -1,0 +1,37 @@
+"""Many tasks at once, for the checks that read them and need not play them."""
+
+import asyncio
+
+from audits.findings import Place
+from audits.lab import Lab
+from environments import taskfiles
+from environments.copies import fetching
+from environments.variants import Split
+from episodes.gateway import new_id
+from episodes.shapes import Json
+
+# Tasks that have to be made may take a while each.
+MOST_MADE, QUICK_MADE = 200, 24
+
+
+async def tasks(lab: Lab, most: int) -> dict[Place, Json]:
+    """The first so many of each split, with their private fields."""
+    return {
+        Place(split.name, position): task
+        for split in lab.variant.splits
+        for position, task in enumerate(await _of(lab, split, min(most, split.count)))
+    }
+
+
+async def _of(lab: Lab, split: Split, count: int) -> list[Json]:
+    if not split.made:
+        path = fetching.task_file(lab.playable.release)
+        return await asyncio.to_thread(
+            taskfiles.read, path, lab.variant.name, split.name, range(count)
+        )
+    first = range(min(count, QUICK_MADE if lab.scope.quick else MOST_MADE))
+    if (key := ("tasks", split.name, first)) not in lab.memory:
+        async with lab.room():
+            lab.memory[key] = await lab.playable.make(lab.variant, split.name, first, new_id().hex)
+    made: list[Json] = lab.memory[key]
+    return made
