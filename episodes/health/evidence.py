@@ -6,21 +6,18 @@ from itertools import islice
 from operator import attrgetter
 from uuid import UUID
 
-from django.db.models import OuterRef, Subquery, TextField
-from django.db.models.functions import Cast, Right
 from django.utils import timezone
 
 from accounts.models import Role
 from environments.models import Release
-from episodes.health import rule, sightings
+from episodes.health import precedents, rule, sightings
 from episodes.health.rule import Caller, Outcome
 from episodes.health.sightings import Sighting
-from episodes.models import Episode, RecentPlay, Recurrence, Status, Step
+from episodes.models import GRADED, Episode, RecentPlay, Recurrence, Status
 
 WINDOW = timedelta(days=7)
 # The players who played last are heard, until there are this many of either.
 MOST_PLAYERS, MOST_EPISODES = 100, 3000
-COMPARED_CHARACTERS = 2000
 
 
 def callers(release: Release, newest: list[Sighting], cleared_at: datetime | None) -> list[Caller]:
@@ -58,26 +55,24 @@ def _caller(played: list[Sighting], cleared_at: datetime | None, is_writer: bool
     played = [each for each in played if not cleared_at or each.created_at > cleared_at]
     if is_writer:
         return Caller([Outcome(each.task, each.is_fault) for each in played], finished, True)
-    # Its replay has yet to say whether it was provoked.
+    # Its replay has yet to say whether it follows from the actions.
     played = [each for each in played if each.fault_recurrence != Recurrence.PENDING]
-    faults = _faults([each for each in played if each.is_fault])
+    whole = [each for each in played if each.status in GRADED]
+    faults = _faults([each for each in played if each.is_fault], whole)
     return Caller(faults + [Outcome(each.task) for each in played if not each.is_fault], finished)
 
 
-def _faults(faults: list[Sighting]) -> list[Outcome]:
-    last = Step.objects.filter(episode=OuterRef("id")).order_by("-seq")
-    action = last.values(text=Right(Cast("action", TextField()), COMPARED_CHARACTERS))[:1]
+def _faults(faults: list[Sighting], sound: list[Sighting]) -> list[Outcome]:
     rows = Episode.objects.filter(id__in=[each.id for each in faults])
-    found = rows.annotate(action=Subquery(action)).values_list("id", "config", "world", "action")
-    by_id, outcomes = {each.id: each for each in faults}, []
-    for id, config, world, text in found:
-        fault = by_id[id]
-        is_furnished = bool(world or config.get("secrets") or config.get("toolset"))
-        is_suspect = is_furnished or _follows_from_actions(fault)
-        outcomes.append(
-            Outcome(fault.task, True, is_suspect, text if fault.fault_provoked else None)
-        )
-    return outcomes
+    furnished = {
+        id
+        for id, config, world in rows.values_list("id", "config", "world")
+        if world or config.get("secrets") or config.get("toolset")
+    }
+    acted = {each.id: each for each in faults if _follows_from_actions(each)}
+    ordinary = precedents.harmless_elsewhere(acted.values(), sound) - furnished
+    suspect = furnished | acted.keys()
+    return [Outcome(each.task, True, each.id in suspect, each.id in ordinary) for each in faults]
 
 
 def _follows_from_actions(fault: Sighting) -> bool:

@@ -29,8 +29,8 @@ class Outcome(NamedTuple):
     is_fault: bool = False
     # Something that the caller sent may have caused the fault.
     is_suspect: bool = False
-    # The action that provoked it, if one did.
-    provocation: Hashable = None
+    # The very same actions did no harm in another episode.
+    is_ordinary: bool = False
 
 
 class Caller(NamedTuple):
@@ -72,9 +72,12 @@ def assess(callers: Sequence[Caller], threshold: float, tasks: int) -> Assessmen
         is_confirmed = rule.confirm(_without(plain, place))
         finished = sum(other.finished for other in _without(callers, place))
         kept, weight = rule.admit(caller, is_confirmed, not is_confirmed and finished >= DENYING)
-        rates.append(_weighed(kept, weight))
+        rate = _weighed(kept, weight)
         set_aside += len(caller.outcomes) - len(kept)
-        is_disputed |= rule.is_over(plain[place]) and not rule.is_over(rates[-1])
+        if rule.is_over(plain[place]) and not rule.is_over(rate):
+            is_disputed = True  # What is left of their episodes would flatter the release.
+        else:
+            rates.append(rate)
     everyone, views = pooled(rates), rule.views(rates)
     over = next(filter(rule.is_over, views), None)
     telling = [view for view in views if _is_enough(view)] or [everyone] * is_disputed
@@ -111,8 +114,7 @@ class _Rule(NamedTuple):
             return caller.outcomes, self.task_weight if is_denied else math.inf
         if is_confirmed:
             return caller.outcomes, self.task_weight
-        faults = _unrepeated(each for each in caller.outcomes if each.is_fault)
-        faults = [each for each in faults if not (is_denied and each.is_suspect)]
+        faults = [each for each in caller.outcomes if each.is_fault and _stands(each, is_denied)]
         sound = [each for each in caller.outcomes if not each.is_fault]
         return sound + faults * self._is_spread(faults), self.task_weight
 
@@ -121,9 +123,8 @@ class _Rule(NamedTuple):
         return broken >= SPREAD or broken > self.threshold * self.tasks
 
 
-def _unrepeated(faults: Iterable[Outcome]) -> list[Outcome]:
-    """An action that provokes a fault counts once, on however many tasks it is tried."""
-    return list({each.provocation or object(): each for each in faults}.values())
+def _stands(unconfirmed: Outcome, is_denied: bool) -> bool:
+    return not unconfirmed.is_suspect or (unconfirmed.is_ordinary and not is_denied)
 
 
 def _weighed(outcomes: Iterable[Outcome], most: float) -> Rate:

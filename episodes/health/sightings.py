@@ -29,7 +29,6 @@ class Sighting(NamedTuple):
     fault_source: str
     fault_kind: str
     fault_recurrence: str
-    fault_provoked: bool
     created_at: datetime
     ended_at: datetime
 

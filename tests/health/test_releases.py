@@ -139,13 +139,23 @@ def test_a_strangers_faults_stand_only_if_they_cannot_have_caused_them(team, qui
     assert [each["kind"] for each in found["warnings"]] == ["one-caller"] * (status == "healthy")
 
 
-def test_a_provoking_action_counts_once(team, quiz):
+@pytest.mark.parametrize(
+    ("first", "source", "status"),
+    [
+        ({"tool": "go", "input": {}, "id": "call-7"}, "environment", "unhealthy"),
+        ({"tool": "go", "input": {"by": 0}}, "environment", "unknown"),
+        ({"tool": "go", "input": {}}, "verifier", "unknown"),
+    ],
+)
+def test_a_lone_strangers_faults_need_actions_that_work_elsewhere(
+    team, quiz, first, source, status
+):
     play(team.outsider, quiz, 30)
-    faults = [rows.episode(team.outsider, quiz, index=n, **rows.PROVOKED) for n in range(8)]
-    assert health()["evidence"]["set_aside"] == 8
-    for episode in faults:
-        episode.steps.update(action={"text": f"Try {episode.index}.", "calls": []})
-    assert health()["status"] == "unhealthy"
+    rows.episode(team.outsider, quiz, says=["On.", "On.", "Done."])
+    fault = rows.PROVOKED | {"fault_source": source, "says": ["On.", ""]}
+    faults = [rows.episode(team.outsider, quiz, index=n, **fault) for n in range(8)]
+    Step.objects.filter(episode__in=faults, seq=0).update(action={"text": None, "calls": [first]})
+    assert health()["status"] == status
 
 
 def test_a_cleared_mark_comes_back_only_for_new_faults(team, quiz):

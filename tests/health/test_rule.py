@@ -14,8 +14,8 @@ def sound(tasks, times=1):
     return [Outcome(task) for task in tasks] * times
 
 
-def crashes(tasks, times=1, *, is_suspect=True, provocation=None):
-    return [Outcome(task, True, is_suspect, provocation) for task in tasks] * times
+def crashes(tasks, times=1, *, is_suspect=True, is_ordinary=False):
+    return [Outcome(task, True, is_suspect, is_ordinary) for task in tasks] * times
 
 
 def stranger(*parts, is_writer=False):
@@ -40,9 +40,8 @@ def test_the_interval_is_wilsons(faults, of):
 BROKEN = {
     "its writer meets faults": [writer(crashes(range(6)), sound(range(6, 30)))],
     "its writer is alone, and plays one task": [writer(crashes([0], 30))],
-    "its only trainer meets faults": [stranger(crashes(range(10), 8), sound(range(10, 40), 8))],
-    "its only trainer's varied inputs provoke them": [
-        stranger(*(crashes([n], provocation=f"input {n}") for n in range(20)), sound(range(20), 2))
+    "its only trainer meets faults, with actions that work elsewhere": [
+        stranger(crashes(range(10), 8, is_ordinary=True), sound(range(10, 40), 8))
     ],
     "two strangers agree, whatever a third plays": [
         stranger(crashes(range(8)), sound(range(8, 32))),
@@ -65,15 +64,16 @@ BROKEN = {
 SOUND = {
     "too few have ended": [writer(crashes(range(29)))],
     "the rate is over, and the interval is not": [writer(crashes(range(8)), sound(range(8, 100)))],
-    "one crashing task is repeated": [stranger(crashes([0], 400), sound(range(1, 40)))],
+    "one crashing task is repeated": [
+        stranger(crashes([0], 400, is_ordinary=True), sound(range(1, 40)))
+    ],
     "a few tasks that cannot start are picked out": [
         stranger(crashes(range(4), 100, is_suspect=False), sound(range(4, 30)))
     ],
-    "one provoking action is tried on every task": [
-        stranger(crashes(range(200), provocation="boom"), sound(range(200)))
-    ],
+    "a stranger crashes it before anyone else has played": [stranger(crashes(range(200)))],
+    "a stranger crashes every other episode": [stranger(crashes(range(200)), sound(range(200)))],
     "a stranger crashes what others finish": [
-        stranger(crashes(range(500))),
+        stranger(crashes(range(500), is_ordinary=True)),
         writer(sound(range(5))),
     ],
     "an honest caller's rare faults confirm nothing": [
@@ -99,7 +99,8 @@ def test_it_is_not_over_when(case):
 
 @pytest.mark.parametrize("tasks", [1, 3, 10])
 def test_a_release_with_few_tasks_can_have_enough_episodes(tasks):
-    assert assess(stranger(crashes(range(tasks), 30 // tasks)), tasks=tasks).is_over
+    unstarted = crashes(range(tasks), 30 // tasks, is_suspect=False)
+    assert assess(stranger(unstarted), tasks=tasks).is_over
 
 
 def test_a_mark_stays_until_the_rate_itself_is_within_the_threshold():
@@ -109,7 +110,9 @@ def test_a_mark_stays_until_the_rate_itself_is_within_the_threshold():
 
 
 def test_a_mark_that_one_stranger_caused_goes_as_soon_as_others_finish():
-    denied = assess(stranger(crashes(range(50))), writer(sound(range(5))))
+    alone = stranger(crashes(range(50), is_ordinary=True))
+    assert assess(alone).is_over
+    denied = assess(alone, writer(sound(range(5))))
     assert (denied.is_under, denied.is_disputed, denied.set_aside) == (True, True, 50)
 
 
