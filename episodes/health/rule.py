@@ -18,7 +18,7 @@ FEWEST_EPISODES = 30
 LATEST, LATEST_OF_A_TASK = 500, 30
 # All of a caller's episodes of one task weigh as much as this many.
 TASK_WEIGHT = 3
-# Others confirm a caller's faults with this many of their own, or else deny them by finishing.
+# Others confirm a caller's faults with this many of their own, or deny a writer's by finishing.
 CONFIRMING, DENYING = 3, 5
 # Faults that nobody confirms have to be on this many tasks.
 SPREAD = 5
@@ -71,7 +71,7 @@ def assess(callers: Sequence[Caller], threshold: float, tasks: int) -> Assessmen
     for place, caller in enumerate(callers):
         is_confirmed = rule.confirm(_without(plain, place))
         finished = sum(other.finished for other in _without(callers, place))
-        kept, weight = rule.admit(caller, is_confirmed, not is_confirmed and finished >= DENYING)
+        kept, weight = rule.admit(caller, is_confirmed, finished)
         rate = _weighed(kept, weight)
         set_aside += len(caller.outcomes) - len(kept)
         if rule.is_over(plain[place]) and not rule.is_over(rate):
@@ -107,14 +107,15 @@ class _Rule(NamedTuple):
         return any(view.interval[0] > self.threshold for view in views)
 
     def admit(
-        self, caller: Caller, is_confirmed: bool, is_denied: bool
+        self, caller: Caller, is_confirmed: bool, others_finished: int
     ) -> tuple[Sequence[Outcome], float]:
         """A caller's outcomes that count, and the most that one task's may weigh."""
         if caller.is_writer:  # They could as well yank it.
+            is_denied = not is_confirmed and others_finished >= DENYING
             return caller.outcomes, self.task_weight if is_denied else math.inf
         if is_confirmed:
             return caller.outcomes, self.task_weight
-        faults = [each for each in caller.outcomes if each.is_fault and _stands(each, is_denied)]
+        faults = [each for each in caller.outcomes if _stands(each, others_finished)]
         sound = [each for each in caller.outcomes if not each.is_fault]
         return sound + faults * self._is_spread(faults), self.task_weight
 
@@ -123,8 +124,10 @@ class _Rule(NamedTuple):
         return broken >= SPREAD or broken > self.threshold * self.tasks
 
 
-def _stands(unconfirmed: Outcome, is_denied: bool) -> bool:
-    return not unconfirmed.is_suspect or (unconfirmed.is_ordinary and not is_denied)
+def _stands(unconfirmed: Outcome, others_finished: int) -> bool:
+    """A few episodes that went well, such as its author's trials, do not show that it is sound."""
+    is_plausible = unconfirmed.is_ordinary and others_finished < FEWEST_EPISODES
+    return unconfirmed.is_fault and (is_plausible or not unconfirmed.is_suspect)
 
 
 def _weighed(outcomes: Iterable[Outcome], most: float) -> Rate:

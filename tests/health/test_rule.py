@@ -74,7 +74,7 @@ SOUND = {
     "a stranger crashes every other episode": [stranger(crashes(range(200)), sound(range(200)))],
     "a stranger crashes what others finish": [
         stranger(crashes(range(500), is_ordinary=True)),
-        writer(sound(range(5))),
+        writer(sound(range(30))),
     ],
     "an honest caller's rare faults confirm nothing": [
         stranger(crashes(range(500))),
@@ -109,10 +109,10 @@ def test_a_mark_stays_until_the_rate_itself_is_within_the_threshold():
     assert assess(writer(crashes(range(4)), sound(range(4, 100)))).is_under
 
 
-def test_a_mark_that_one_stranger_caused_goes_as_soon_as_others_finish():
+def test_a_mark_that_one_stranger_caused_goes_once_others_have_finished_enough():
     alone = stranger(crashes(range(50), is_ordinary=True))
-    assert assess(alone).is_over
-    denied = assess(alone, writer(sound(range(5))))
+    assert assess(alone, writer(sound(range(29)))).is_over
+    denied = assess(alone, writer(sound(range(30))))
     assert (denied.is_under, denied.is_disputed, denied.set_aside) == (True, True, 50)
 
 
