@@ -101,6 +101,8 @@ def test_writers_hear_once_of_a_mark_and_once_of_a_recovery(team, quiz):
     quiz.refresh_from_db()
     assert "100% of 30 recent episodes" in quiz.unhealthy_reason
     assert quiz.unhealthy_reason in rows.browser().get("/envs/acme/quiz/").text
+    for listing in ("/", "/envs/acme/quiz/releases/"):
+        assert ">unhealthy<" in rows.browser().get(listing).text
     play(team.writer, quiz, 400)
     assert health()["status"] == "unhealthy"
     play(team.writer, quiz, 100)
