@@ -21,7 +21,9 @@ _REFUSAL = re.compile(
 _READING = re.compile(
     r"(get|list|read|show|view|look|search|find|check|inspect|describe|query|fetch|peek|status"
     r"|browse|ls|cat|count|observe|help|hint|preview|examine|scan|see|info|print|display|lookup)"
-    r"(_|\Z)|.*_(status|info|list|details|summary|history|report)\Z"
+    r"(_|\Z)"
+    r"|(?!(set|update|change|mark|edit|add|submit|send|file|write|clear|save|post|create|delete)_)"
+    r".*_(status|info|list|details|summary|history|report|get|show|read|view|search|lookup)\Z"
 )
 
 

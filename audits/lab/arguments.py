@@ -91,7 +91,7 @@ def likely(tool: Tool, seen: Seen) -> Iterator[Action]:
 def candidates(name: str, schema: Json, seen: Seen, about: str = "") -> list[Any]:
     """Never empty."""
     found = [*seen.trusted(name), *(options(schema) or _from_seen(name, schema, seen, about))]
-    found = [each for each in found if _is_of(kind(schema), each) or each in options(schema)]
+    found = [each for each in found if is_of(kind(schema), each) or each in options(schema)]
     return list({actions.key(each): each for each in [*found, _least(schema, NONSENSE)]}.values())
 
 
@@ -179,7 +179,7 @@ def _is_between(value: object, low: float, high: float) -> bool:
     return isinstance(value, int | float) and low <= value <= high
 
 
-def _is_of(named: str, value: object) -> bool:
+def is_of(named: str, value: object) -> bool:
     wanted = (int, float) if named == "number" else type(_BLANKS[named])
     return isinstance(value, wanted)
 

@@ -1,6 +1,7 @@
 """Find out, by trying, which calls a task accepts and which of them end it."""
 
 import itertools
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,9 +11,9 @@ from audits.findings import Place
 from audits.lab import actions, arguments, solutions
 from audits.lab.labs import Lab, remembered
 from audits.lab.trials import Probe, Trial
-from audits.lab.values import Seen
+from audits.lab.values import Seen, is_identifier, shape
 from environments.variants import Tool
-from episodes.shapes import Action, Transition
+from episodes.shapes import Action, Json, Transition
 
 # Each round can use what the one before it was shown.
 ROUNDS = 3
@@ -20,6 +21,18 @@ TRIES, TRIES_WHILE_REFUSED, TRIES_OF_A_CLOSER = 4, 20, 1
 STEPS_AN_EPISODE = 24
 SECONDS, QUICK_SECONDS = 10, 2
 LOOKING = Probe(ungraded=True)
+_CLAIMS = ("The issue is resolved, and the work is done.", "resolved", "done")
+CLOSING_WORDS = (
+    "resolve",
+    "close",
+    "done",
+    "complete",
+    "finish",
+    "fixed",
+    "success",
+    "status",
+    "mark",
+)
 
 
 @dataclass
@@ -52,6 +65,41 @@ class Survey:
         """So many accepted calls of each tool that is no closer. All firsts come first."""
         lists = [self.accepted(t.name)[:each] for t in self.tools if not self.closes(t.name)]
         return [move for rank in itertools.zip_longest(*lists) for move in rank if move]
+
+    def echoes(self, action: Action) -> list[Action]:
+        """Calls of the other tools with this call's arguments, by name or else by type."""
+        given, found = actions.input_of(action), []
+        for tool in self.tools:
+            if tool.name != actions.tool_of(action) and not self.closes(tool.name):
+                usual = next(iter(self.accepted(tool.name)), arguments.nonsense(tool))
+                for borrowed in _borrowed(given, arguments.parameters(tool)):
+                    found.append(actions.with_input(usual, borrowed) if borrowed else usual)
+        return found
+
+    def variations(self, action: Action) -> list[Action]:
+        """The same call with one argument changed, the last first, since that is often a value."""
+        tool = next((each for each in self.tools if each.name == actions.tool_of(action)), None)
+        schemas = arguments.parameters(tool) if tool else {}
+        found: list[Action] = []
+        for name, value in reversed(actions.input_of(action).items()):
+            others = arguments.candidates(name, schemas.get(name, {}), self.seen)
+            if isinstance(value, int | float) and not arguments.options(schemas.get(name, {})):
+                others = [0, value + 1, -value]
+            changed = (actions.with_input(action, {name: each}) for each in others if each != value)
+            found += itertools.islice(changed, 3)
+        return found
+
+    def alike(self, tool: str, name: str, value: object) -> list[object]:
+        """Values of the same look that this argument was seen to take, or that were shown."""
+        taken = [actions.input_of(action).get(name) for action in self.accepted(tool)]
+        is_named = isinstance(value, str) and is_identifier(value)
+        shown = self.seen.fitting(name) if is_named else []
+        fit = (each for each in (*taken, *shown) if shape(str(each)) == shape(str(value)))
+        stem = re.sub(r"\d+", "", str(value))
+        kept = (each for each in fit if each in taken or re.sub(r"\d+", "", str(each)) == stem)
+        return list(
+            {actions.key(each): each for each in kept if each != arguments.NONSENSE}.values()
+        )
 
     def learn(self, step: Transition) -> None:
         tool = actions.tool_of(step.action)
@@ -113,6 +161,33 @@ async def of(lab: Lab, place: Place) -> Survey:
         if time.monotonic() > deadline and all(survey.steps[tool.name] for tool in survey.tools):
             break
     return survey
+
+
+def uninformed(tool: Tool) -> list[Action]:
+    """Calls that say only that the work is done."""
+    schemas, least = arguments.parameters(tool), arguments.nonsense(tool)
+    needed = arguments.required(tool)
+    texts = [n for n in needed if arguments.kind(schemas[n]) == "string"]
+    texts = [name for name in texts if not arguments.options(schemas[name])]
+    found = [actions.with_input(least, dict.fromkeys(texts, word)) for word in _CLAIMS if texts]
+    first = found[0] if found else least
+    for name in needed:
+        found += [
+            actions.with_input(first, {name: each}) for each in arguments.options(schemas[name])[:6]
+        ]
+    return found or [least]
+
+
+def _borrowed(given: Json, schemas: dict[str, Json]) -> list[Json]:
+    if same := {name: given[name] for name in schemas if name in given}:
+        return [same]
+    fitting = (
+        {name: value}
+        for name, schema in schemas.items()
+        for value in given.values()
+        if arguments.is_of(arguments.kind(schema), value) and not arguments.options(schema)
+    )
+    return list(itertools.islice(fitting, 2)) or [{}]
 
 
 def _readers_first(survey: Survey) -> list[Tool]:

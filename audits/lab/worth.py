@@ -5,6 +5,7 @@ from audits.lab.labs import Lab
 from audits.lab.trials import Trial
 
 MOST = 0.5  # An episode that earns more than this share has earned most of the reward.
+ALL = 0.99
 
 
 async def share(lab: Lab, trial: Trial) -> float:

@@ -47,6 +47,7 @@ class Prober:
         self._seats[self._seat] = getattr(episode, "session", None), episode.steps
         self._seat = request["seat"]
         episode.session, episode.steps = self._seats.get(self._seat, (None, 0))
+        episode.started = episode.session is not None
         seeding.seed(request["seed"] + episode.steps)
         return {}
 

@@ -7,7 +7,7 @@ import functools
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
@@ -31,13 +31,11 @@ class Guard(NamedTuple):
 class Saboteur:
     def __init__(self, site: str | None) -> None:
         self._site = site
+        self._tracer = self._follow  # Python calls it without holding a reference of its own.
         self._reached: dict[str, Json] = {}
         self._app = APP if Path(APP).is_dir() else str(Path.cwd())  # Or it has no isolation.
         threading.settrace(self._enter)
         sys.settrace(self._enter)
-        if site:
-            threading.setprofile(self._rearm)
-            sys.setprofile(self._rearm)
 
     def take(self) -> list[Json]:
         """The sites that were reached since the last time."""
@@ -46,7 +44,7 @@ class Saboteur:
 
     def _enter(self, frame: FrameType, event: str, _: object) -> Any:
         path = frame.f_code.co_filename
-        return self._follow if path.startswith(self._app) and _guards(path) else None
+        return self._tracer if path.startswith(self._app) and _guards(path) else None
 
     def _follow(self, frame: FrameType, event: str, _: object) -> Any:
         path = frame.f_code.co_filename
@@ -55,15 +53,27 @@ class Saboteur:
                 site = f"{Path(path).relative_to(self._app)}:{guard.line}:{frame.f_lineno}:{number}"
                 self._reached[site] = {"site": site, "kind": _kind(error)}
                 if site == self._site:
+                    frame.f_trace = _OnRelease(lambda: self._rearm(frame))
                     raise _instance(error)
-        return self._follow
+        return self._tracer
 
-    def _rearm(self, frame: FrameType | None, event: str, _: object) -> None:
+    def _rearm(self, frame: FrameType) -> None:
         """Python drops a tracer that raises, and a retry has to fail too."""
-        if sys.gettrace() is None:
-            sys.settrace(self._enter)
-            while frame:
-                frame.f_trace, frame = self._enter(frame, event, None), frame.f_back
+        sys.settrace(self._enter)
+        frame.f_trace = self._tracer
+
+
+class _OnRelease:
+    """Stands in for a frame's tracer, to learn the moment at which Python drops that."""
+
+    def __init__(self, then: Callable[[], None]) -> None:
+        self._then = then
+
+    def __call__(self, frame: FrameType, event: str, _: object) -> None:
+        return None
+
+    def __del__(self) -> None:
+        self._then()
 
 
 @functools.cache

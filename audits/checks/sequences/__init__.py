@@ -1,0 +1,1 @@
+"""Checks on what a sequence of calls earns."""
