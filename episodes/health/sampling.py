@@ -7,6 +7,7 @@ import uuid
 from datetime import timedelta
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import Sum
 from django.utils import timezone
 
@@ -16,6 +17,7 @@ from episodes.grading import Tally
 from episodes.models import Episode, SpotCheck, Status
 from episodes.playables import Playable
 from episodes.playthrough import Playthrough
+from episodes.quarantine import flags
 from episodes.replays import Script
 from episodes.runners import Faulted
 from rollyard import HubError
@@ -36,7 +38,7 @@ async def check_one(warm: list[Playable]) -> None:
                 await asyncio.wait_for(_replay(playable, record, check), PATIENCE_SECONDS)
             except (HubError, Faulted, TimeoutError):
                 check.repeats = None
-            await asyncio.to_thread(SpotCheck.objects.bulk_create, [check], ignore_conflicts=True)
+            await asyncio.to_thread(_store, check)
             return
 
 
@@ -61,6 +63,13 @@ def choose(release: Release) -> Episode | None:
     chosen.release = release
     seconds = chosen.steps.aggregate(seconds=Sum("seconds", default=0))["seconds"]
     return chosen if seconds <= MOST_SECONDS else None
+
+
+@transaction.atomic
+def _store(check: SpotCheck) -> None:
+    SpotCheck.objects.bulk_create([check], ignore_conflicts=True)
+    if check.repeats is False:
+        flags.flag_by_check(check.episode, "replay", "A replay did not earn the same reward.")
 
 
 def _is_due(release: Release) -> bool:

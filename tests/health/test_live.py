@@ -106,6 +106,8 @@ def test_a_reward_that_does_not_repeat_is_found_and_other_differences_are_let_be
         health = hub.admin.get(path)
         [differing] = health["replays"]["episodes"]
         assert (differing["episode"], differing["reward"]) == (lucky.id, reward)
+        marks = [hub.admin.get(f"episodes/{each.id}")["quarantine"] for each in (steady, lucky)]
+        assert marks == [None, "flagged"]
         assert (health["episodes"], health["warnings"][0]["kind"]) == (2, "reward-differs")
         assert hub.admin.get("notifications")["results"][0]["event"] == "release.warning"
     assert "Traceback" not in hub.log.read_text()
