@@ -48,9 +48,9 @@ def _text(path: Path) -> str:
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeError:
-        text = "\0"
+        raise Unreadable("is not UTF-8 text. Save it as UTF-8") from None
     if "\0" in text:
-        raise Unreadable("is not UTF-8 text. Save it as UTF-8")
+        raise Unreadable("holds a NUL character, so it is not plain text")
     return text
 
 
@@ -110,7 +110,10 @@ def _table(text: str) -> list[Any]:
     text = re.sub(r"\Asep=.", "", text)  # A hint for Excel.
     first = text.lstrip("\r\n").replace("\r", "\n").partition("\n")[0]
     delimiter = max(DELIMITERS, key=re.sub(r'"[^"]*"', "", first).count)
-    reader = csv.reader(io.StringIO(text, ""), delimiter=delimiter, strict=True)
+    # Where the header has them too, spaces after separators are layout and not untidiness.
+    is_spaced = f"{delimiter} " in first
+    lines = io.StringIO(text, "")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
     try:
         rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
     except csv.Error as error:

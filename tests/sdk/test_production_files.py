@@ -40,6 +40,7 @@ def test_every_kind_of_tool_list_reads_the_same(tmp_path, document):
         ("a.json", json.dumps(RECORDS, indent=2)),
         ("a.json", json.dumps({"tickets": RECORDS})),
         ("a.csv", '\ufeffsubject,order\r\n" Réfund, pls",\r\n\r\n"Hi\nthere",7\r\n'),
+        ("a.csv", 'subject, order\n" Réfund, pls", \n"Hi\nthere", 7'),
         ("a.CSV", 'sep=;\nsubject;order;\n Réfund, pls;;\n"Hi\nthere";7;'),
     ],
 )
@@ -61,6 +62,7 @@ def test_lines_of_text_and_missing_numbers(tmp_path):
         (_production.sample, "a.csv", "Tickets\na,b\n1,2", "at line 2"),
         (_production.sample, "a.csv", "a,b\n", "no record"),
         (_production.sample, "a.txt", "Réfund", "not UTF-8"),
+        (_production.sample, "a.txt", "Refund\0", "NUL"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_explained(tmp_path, read, name, text, words):
