@@ -80,7 +80,7 @@ def why_held_back(release: Release) -> str | None:
     state = "has a blocking finding" if is_blocked else "has not had one yet"
     means = f"still means {latest.version}" if latest else "means no release"
     return (
-        f"{environment} requires a clean audit, and {release.version} {state}. "
+        f"{environment} requires a clean audit, and version {release.version} {state}. "
         f"So the name alone {means}, and {release.version} plays only for those who name it."
     )
 

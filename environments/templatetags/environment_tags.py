@@ -1,5 +1,6 @@
 import html
 import json
+import re
 from typing import Any
 
 import msgspec
@@ -57,6 +58,12 @@ def diff_lines(diff: str) -> SafeString:
             for kind, before, after, text in diffs.numbered(diff)
         )
     )
+
+
+@register.filter
+def with_code(text: str) -> SafeString:
+    """For a message that is also printed in terminals, and so marks its code with backticks."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text)))
 
 
 @register.filter

@@ -2,6 +2,7 @@
 
 import pytest
 from django.utils import timezone
+from msgspec.structs import replace
 
 from accounts.models import Event
 from audits import accepting, starting
@@ -247,6 +248,12 @@ def test_proof_and_production_are_for_writers(team, release):
         assert (
             "A real ticket" in rows.program(user).get(f"/api/v1/audits/{started.id}").text
         ) == may
+
+
+def test_a_finding_shows_an_authors_names_as_code_and_never_as_markup(team, release):
+    audit(team.writer, release, replace(finding(), detail="`<b>` pays <i>."))
+    page = rows.browser().get("/envs/acme/quiz/audit/").text
+    assert "<code>&lt;b&gt;</code> pays &lt;i&gt;." in page
 
 
 def test_the_verdict_and_its_basis_are_on_every_badge(team, release):
