@@ -1,0 +1,1 @@
+"""What `benchmarks.audits` scores against: reasoning-gym's defects, and another tool."""
