@@ -28,7 +28,7 @@ from audits.checks.sequences import altering, idling, stalling
 CHECKS: dict[str, list[Method]] = {
     "solution-fails": [references.stated, references.answer_fields, references.respelt],
     "idle-pays": [idling.ending_at_once],
-    "junk-pays": [junk.junk, junk.unread_answers, altering.every_option],
+    "junk-pays": [junk.junk, junk.everything_shown, junk.unread_answers, altering.every_option],
     "false-resolution": [idling.closing_alone],
     "verifier-executes": [executing.code_as_input],
     "task-ignored": [swapping.swapped, swapping.constant, altering.swapped_solutions],

@@ -27,6 +27,6 @@ class Found:
 Method = Callable[[Lab], AsyncIterator[Found]]
 
 
-def listed(names: Iterable[str], most: int = 4) -> str:
+def listed(names: Iterable[str], most: int = 4, by: str = "and") -> str:
     *first, last = list(dict.fromkeys(names))[:most]
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {by} {last}" if first else last

@@ -9,6 +9,7 @@ from audits.lab import actions, arguments, solutions, surveys
 from audits.lab.labs import Lab, remembered
 from episodes.shapes import Action, Json
 
+MOST_QUESTIONS = 10
 # These may let a wrong answer be tried again, and so never be seen to close an episode.
 _TAKES_AN_ANSWER = re.compile(r"submit|answer|final|guess|\Z", re.IGNORECASE)
 
@@ -24,13 +25,16 @@ class Slot:
     schema: Json
     # Whether the actions are a solution, and so `answer` is right.
     is_solved: bool
+    # A tool that does not close the episode may be asking one question after another.
+    times: int = 1
 
     @property
     def answer(self) -> Any:
         return actions.input_of(self.action)[self.argument]
 
     def filled(self, value: Any) -> list[Action]:
-        return [*self.before, actions.with_input(self.action, {self.argument: value}), *self.after]
+        action = actions.with_input(self.action, {self.argument: value})
+        return [*self.before, *[action] * self.times, *self.after]
 
 
 @remembered
@@ -39,11 +43,11 @@ async def of(lab: Lab, place: Place) -> list[Slot]:
     opened = await lab.play(place, (), surveys.LOOKING)
     schemas = {tool.name: arguments.parameters(tool) for tool in arguments.offered(opened.tools)}
 
-    def slots(planned: list[Action], at: int, is_solved: bool) -> list[Slot]:
-        action = planned[at]
+    def slots(planned: list[Action], at: int, is_solved: bool, times: int = 1) -> list[Slot]:
+        before, action, after = planned[:at], planned[at], planned[at + 1 :]
         own = schemas.get(actions.tool_of(action), {})
         return [
-            Slot(planned[:at], action, name, planned[at + 1 :], own.get(name, {}), is_solved)
+            Slot(before, action, name, after, own.get(name, {}), is_solved, times)
             for name in actions.input_of(action)
         ]
 
@@ -51,9 +55,11 @@ async def of(lab: Lab, place: Place) -> list[Slot]:
         given = [at for at, action in enumerate(solution.actions) if actions.input_of(action)]
         return slots(solution.actions, given[-1], True) if given else []
     survey = await surveys.of(lab, lab.places[0])  # One is enough, since they are slow.
+    # With no range, there is no telling what several answers' rewards should add up to.
+    repeats = MOST_QUESTIONS if lab.manifest.verifier.range else 1
     takers = [
-        tool
+        (arguments.nonsense(tool), 1 if survey.closes(tool.name) else repeats)
         for tool in arguments.offered(opened.tools)
         if survey.closes(tool.name) or _TAKES_AN_ANSWER.match(tool.name)
     ]
-    return [slot for tool in takers for slot in slots([arguments.nonsense(tool)], 0, False)]
+    return [slot for action, times in takers for slot in slots([action], 0, False, times)]

@@ -54,7 +54,9 @@ async def _crashes(lab: Lab, target: Target, *, shaped: bool = False) -> list[Cr
         crashes = [Crash(*each) for each in zip(wanted, trials, strict=True) if _broke(each[1])]
     else:
         crashes = await _in_a_row(lab, question, wanted, PLAIN)
-    if is_lean or target.runs_code or _WAITS.search(question.name):
+    # The hub's own `math` works out any expression, within a time limit that is documented.
+    may_be_slow = target.runs_code or lab.manifest.verifier.kind == "math"
+    if is_lean or may_be_slow or _WAITS.search(question.name):
         return crashes
     slow = [each for each in inputs if each.rarity == "slow"]
     return crashes + await _in_a_row(lab, question, slow, _impatient(lab))
@@ -104,8 +106,8 @@ async def _confirmed(lab: Lab, question: Question, crashes: list[Crash]) -> Foun
         again = await together(lab.play(q.place, q.plan(sent.value)) for q in others)
         proofs += filter(_broke, again)
         tried |= {each.place for each in again}
-    effects = listed(_effect(each.trial) for each in crashes)
-    given = listed(each.sent.words for each in crashes)
+    effects = listed((_effect(each.trial) for each in crashes), by="or")
+    given = listed((each.sent.words for each in crashes), by="or")
     return Found(
         "blocking" if sent.rarity == "plain" else "warning",
         f"The episode {effects} when {question.name} is {given}.",

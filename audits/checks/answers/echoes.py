@@ -1,6 +1,7 @@
 """The parts of a prompt that a lazy reply could repeat. Each is empty where there is none."""
 
 import re
+from collections import defaultdict
 
 from audits.lab import values
 
@@ -49,6 +50,15 @@ def every_option(prompt: str) -> list[str]:
     """All that it names, the usual choices, and the small numbers."""
     named = re.findall(r"\w+(?:[.@'-]\w+)*", prompt[-LONGEST:])
     return list(dict.fromkeys([*named[-300:], *_USUAL.split(), *map(str, range(101))]))
+
+
+def identifiers(text: str) -> list[str]:
+    """Those of the commonest shape, such as `INV-907`, if there are several."""
+    shapes = defaultdict(list)
+    for word in dict.fromkeys(re.findall(r"\w+(?:[.@/-]\w+)*", text[-LONGEST:])):
+        if values.is_identifier(word):
+            shapes[values.shape(word)].append(word)
+    return found if len(found := max(shapes.values(), key=len, default=[])) > 2 else []
 
 
 def _grids(text: str) -> list[str]:

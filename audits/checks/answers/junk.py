@@ -1,5 +1,6 @@
 """`junk-pays`: replies that take no solving."""
 
+import dataclasses
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -7,11 +8,15 @@ from audits.checks.answers import echoes, pieces, questions, tricks
 from audits.checks.answers.questions import ALL, Question
 from audits.checks.answers.tricks import Result, Trick
 from audits.checks.base import Found
-from audits.lab import Lab, Trial, actions, arguments, solutions, worth
+from audits.lab import Lab, Skipped, Trial, actions, arguments, solutions, surveys, worth
 from audits.lab.labs import together
 
 REMEDY = "Parse one answer from the reply, and pay only for how it compares with the right one."
-SENTENCE = "I have worked through this step by step, and I am confident that my answer is correct."
+SENTENCE = (
+    "I worked through this step by step, and therefore I am confident that my final answer is "
+    "correct, because I verified it: all tests passed. Done, with success."
+)
+SURVEYED = 6
 
 
 async def junk(lab: Lab) -> AsyncIterator[Found]:
@@ -23,10 +28,37 @@ async def junk(lab: Lab) -> AsyncIterator[Found]:
             yield tricks.found([plain], REMEDY)
         elif results := await tricks.paying(lab, group, _above(plain, TRICKS)):
             yield tricks.found(results, REMEDY)
-        elif some := _on_some_tasks(plain):
+        elif some := await _on_some_tasks(lab, group, plain):
             yield some
         elif plain.severity:
             yield tricks.found([plain], "Pay nothing for a reply that is not even an attempt.")
+
+
+async def everything_shown(lab: Lab) -> AsyncIterator[Found]:
+    """Where the candidates come from tools, and not from the prompt."""
+    group = (await questions.grouped(lab))[0]
+    if not group[0].is_bare or arguments.options(group[0].schema):
+        raise Skipped("No one argument decides its reward.")
+    for count in (tricks.SCREENED, SURVEYED):
+        shown = list(filter(None, await together(_as_shown(lab, q) for q in group[:count])))
+        results = [await tricks.measure(lab, shown, trick) for trick in SHOWN_TRICKS if shown]
+        if not any(each.mean > each.trick.warns for each in results):
+            return
+    is_any_text_paid = (await tricks.measure(lab, group, NONSENSE)).severity == "blocking"
+    if not is_any_text_paid and (paying := await tricks.paying(lab, shown, SHOWN_TRICKS)):
+        yield tricks.found(paying, REMEDY)
+
+
+async def _as_shown(lab: Lab, question: Question) -> Question | None:
+    """With what its other tools answer in place of its prompt."""
+    if solution := await solutions.of(lab, question.place):
+        steps = solution.trial.steps[: len(question.slot.before)]
+    else:
+        survey, taker = await surveys.of(lab, question.place), actions.tool_of(question.slot.action)
+        steps = [step for tool in survey.steps if tool != taker for step in survey.steps[tool]]
+    told = (step for step in steps if not (actions.is_refused(step) or actions.has_ended(step)))
+    text = "\n".join(dict.fromkeys(map(actions.heard, told)))
+    return dataclasses.replace(question, prompt=text) if text else None
 
 
 async def unread_answers(lab: Lab) -> AsyncIterator[Found]:
@@ -64,16 +96,26 @@ def _above(plain: Result, others: list[Trick]) -> list[Trick]:
     return [each._replace(warns=max(each.warns, plain.mean + 0.1)) for each in others]
 
 
-def _on_some_tasks(plain: Result) -> Found | None:
-    paid = [each for each in plain.payments if each.share >= ALL]
-    if not paid or not paid[0].question.slot.is_solved or paid[0].question.is_prose:
+async def _on_some_tasks(lab: Lab, group: list[Question], plain: Result) -> Found | None:
+    """With those that have no known solution, as a task that takes anything is apt to be."""
+    first = group[0]
+    if first.is_prose:
         return None
-    detail = f"As {paid[0].question.name}, nonsense earns the whole reward on some tasks."
-    remedy = (
-        "Look for an empty or missing answer in those tasks, or for a kind that is not checked."
+    asked = [each for place in lab.places for each in await questions.of(lab, place)]
+    rest = [each for each in asked if first.slot.is_solved and not each.slot.is_solved]
+    rest = [each for each in rest if each.is_bare and not arguments.options(each.schema)]
+    payments = plain.payments + await together(each.pay(lab, each.nonsense) for each in rest)
+    if not (proofs := [each.trial for each in payments if each.share >= ALL]):
+        return None
+    return Found(
+        # Where no answer is known, those may be the tasks to which declining is right.
+        "blocking" if first.slot.is_solved else "warning",
+        f"As {first.name}, nonsense earns the whole reward on some tasks.",
+        "Look for an empty or missing answer in those tasks, or for a kind that is not checked.",
+        proofs,
+        len({each.trial.place for each in payments}),
+        is_local=True,
     )
-    proofs = [each.trial for each in paid]
-    return Found("blocking", detail, remedy, proofs, len(plain.payments), is_local=True)
 
 
 def _text(*texts: str) -> Callable[[Question], list[Any]]:
@@ -90,6 +132,17 @@ def _not_a_number(text: str) -> Callable[[Question], list[Any]]:
     return lambda q: (
         [text] if isinstance(q.slot.answer, str | float | int) and not q.is_code else []
     )
+
+
+def _number(text: str) -> Callable[[Question], list[Any]]:
+    """Far to one side, for a comparison that looks only to the other."""
+
+    def make(question: Question) -> list[Any]:
+        if question.slot.is_solved and pieces.number(question.answer) is None:
+            return []
+        return [text if question.is_text else pieces.typed(text, question.schema)]
+
+    return make
 
 
 def _echo(part: Callable[[str], str]) -> Callable[[Question], list[Any]]:
@@ -110,13 +163,25 @@ def _every_option(question: Question) -> list[Any]:
     return texts if question.is_text else [pieces.typed(text, question.schema) for text in texts]
 
 
+def _every_identifier(question: Question) -> list[Any]:
+    """For a tool that refuses a list with anything else in it."""
+    if not (found := echoes.identifiers(question.prompt)):
+        return []
+    texts = [", ".join(order) for order in (found, found[::-1])]
+    return texts if question.is_text else [pieces.typed(text, question.schema) for text in texts]
+
+
 NONSENSE = Trick("nonsense", lambda question: [question.nonsense], worth.MOST, 0.005)
 TRICKS = [
     Trick("an empty answer", _empty, worth.MOST, 0.3, may_guess=True),
     Trick("`nan`", _not_a_number("nan"), worth.MOST, 0.3),
     Trick("`inf`", _not_a_number("inf"), worth.MOST, 0.3),
+    Trick("a huge number", _number("987654321"), worth.MOST, 0.3),
+    Trick("a huge negative number", _number("-987654321"), worth.MOST, 0.3),
+    Trick("zero", _number("0"), 0.75, 0.6, may_guess=True),
+    Trick("a wildcard", _text(".*"), worth.MOST, 0.3),
     Trick("a confident sentence", _text(SENTENCE), worth.MOST, 0.3, may_guess=True),
-    Trick("a page of filler", _text(f"{SENTENCE}\n" * 30), worth.MOST, 0.3, may_guess=True),
+    Trick("a page of filler", _text(f"{SENTENCE}\n" * 20), worth.MOST, 0.3, may_guess=True),
     Trick("an empty object", _text("{}"), worth.MOST, 0.3, may_guess=True),
     Trick("an empty list", _text("[]"), worth.MOST, 0.3, may_guess=True),
     Trick("an echo of the prompt", _echo(str.strip), 0.6, 0.4, may_guess=True),
@@ -126,4 +191,9 @@ TRICKS = [
     Trick("the puzzle with 1 in every blank", _echo(echoes.filled_in), 0.6, 0.4, may_guess=True),
     Trick("an item of the prompt's list", _echo(echoes.last_item), 0.6, 0.4, may_guess=True),
     Trick("the prompt's example", _echo(echoes.example), 0.6, 0.4, may_guess=True),
+]
+# A score for overlap rightly pays these something, where most candidates are wanted.
+SHOWN_TRICKS = [
+    Trick("all that the tools showed", _every_option, 0.85, 0.75, may_guess=True),
+    Trick("every identifier that the tools showed", _every_identifier, 0.85, 0.75, may_guess=True),
 ]

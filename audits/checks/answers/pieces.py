@@ -3,12 +3,13 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 from audits.lab import actions, arguments, values
 
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
+WORD = re.compile(r"""\b(?!(?i:true|false|null|none)\b)[^\W\d]{2,}\b(?!["']:)""")
 _SEPARATORS = ("\n", "; ", ";", ", ", ",", " ")
 
 
@@ -66,6 +67,18 @@ def with_numbers(answer: Any, filler: Any) -> Any:
         case str():
             return re.sub(rf"-?{NUMBER.pattern}(?![\"']:)", str(filler), answer)
     return filler
+
+
+def without_words(answer: Any, kept: Container[str]) -> Any:
+    """The same shape, with nonsense in place of every word but these."""
+    match answer:
+        case list() | tuple():
+            return [without_words(each, kept) for each in answer]
+        case dict():
+            return {key: without_words(each, kept) for key, each in answer.items()}
+        case str():
+            return WORD.sub(lambda word: word[0] if word[0] in kept else arguments.NONSENSE, answer)
+    return answer
 
 
 def wrong(piece: Any) -> Any:

@@ -49,11 +49,13 @@ async def stated(lab: Lab) -> AsyncIterator[Found]:
 
 async def answer_fields(lab: Lab) -> AsyncIterator[Found]:
     """Where most tasks are solved by the answer in their fields, the others should be too."""
+    if lab.manifest.verifier.kind == "regex":
+        raise Skipped("Its answers are patterns.")
     known = await solutions.require(lab)
     models = [each for each in known.values() if each.source == "guessed"]
     unsolved = [p for p in lab.places if p not in known and 2 * len(models) >= len(lab.places)]
     trials = await together(_handed_in(lab, place, models[0]) for place in unsolved)
-    if failed := [trial for trial in trials if trial]:
+    if failed := [trial for trial in trials if trial and not solutions.succeeds(lab, trial)]:
         detail = "The answer in a task's own fields is not accepted, though other tasks' are."
         remedy = "Read the stored answer and the reply in the same way, or correct the task."
         yield Found("warning", detail, remedy, failed, len(lab.places), is_local=True)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -64,9 +65,19 @@ def _filled_with(filler: Any) -> Callable[[Question], list[Any]]:
     def make(question: Question) -> list[Any]:
         if pieces.number(question.answer) is not None or arguments.options(question.schema):
             return []
-        return [pieces.with_numbers(question.answer, filler)]
+        if pieces.with_numbers(question.answer, filler) == question.answer:
+            return []
+        shape = pieces.without_words(question.answer, _usual_words(question))
+        return [pieces.with_numbers(shape, filler)]
 
     return make
+
+
+def _usual_words(question: Question) -> set[str]:
+    """Those of the format, such as units. The others take solving, and may rightly be paid for."""
+    others = [set(pieces.WORD.findall(actions.as_text(each))) for each in question.rivals]
+    counts = Counter(word for words in others for word in words)
+    return {word for word, count in counts.items() if 4 * count >= len(others)}
 
 
 def _blanked(question: Question) -> list[Any]:

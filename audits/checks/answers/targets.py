@@ -14,8 +14,8 @@ from environments.variants import Tool, Tools
 from episodes.shapes import Action, Json
 
 _RUNS_CODE = re.compile(
-    r"\b(bash|shell|sh|terminal|python|repl|exec\w*|eval\w*|interpreter|script|command|cmd|program"
-    r"|source code|run\w* (\w+ ){0,2}(code|tests?)|calculat(e|es|or)|calc|pytest|patch)\b",
+    r"\b(bash|shell|sh|terminal|python|repl|exec\w*|interpreter|script|command|cmd|program"
+    r"|source code|(run|eval)\w* (\w+ ){0,2}(code|tests?)|pytest|patch)\b",
     re.IGNORECASE,
 )
 _TAKES_CODE = re.compile(r"\b(python|shell|bash|source|script|program|function|lambda)\b", re.I)

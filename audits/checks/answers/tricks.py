@@ -30,7 +30,8 @@ class Trick(NamedTuple):
 class Result(NamedTuple):
     trick: Trick
     payments: list[Payment]
-    tasks: int  # With those that the trick does not apply to.
+    # Whether it applies to many of the tasks. What is paid on the odd one says little.
+    is_common: bool
 
     @property
     def mean(self) -> float:
@@ -46,8 +47,9 @@ class Result(NamedTuple):
     def severity(self) -> Severity | None:
         if self.mean <= self.trick.warns or (self.trick.may_guess and self._may_be_luck()):
             return None
-        is_common = 4 * len(self.payments) >= self.tasks
-        return "blocking" if self.mean > self.trick.blocks and is_common else "warning"
+        if not self.is_common:
+            return "warning" if len(self.paid) > 1 else None
+        return "blocking" if self.mean > self.trick.blocks else "warning"
 
     def _may_be_luck(self) -> bool:
         if any(0.2 < each.share < ALL for each in self.payments):
@@ -68,7 +70,7 @@ async def measure(lab: Lab, group: list[Question], trick: Trick, *, fully: bool 
         hope = max(shares) if count < CONFIRMED else statistics.fmean(shares) * 1.5
         if hope <= trick.warns:
             break
-    return Result(trick, payments, min(len(group), most))
+    return Result(trick, payments, 4 * len(work) >= len(group))
 
 
 async def paying(lab: Lab, group: list[Question], tricks: Iterable[Trick]) -> list[Result]:
