@@ -14,7 +14,7 @@ from audits.lab.labs import together
 from episodes.shapes import Action, Json
 
 MOST_READ, QUICK_READ, MOST_OPENED, QUICK_OPENED, CONFIRMED = 20_000, 3_000, 30, 6, 4
-MOST_LOOKS, TELLING_LENGTH = 12, 20
+MOST_LOOKS, TELLING_LENGTH, MOST_COPIES = 12, 12, 4
 MANY, NEARLY_ALL = 0.1, 0.9
 _BOOKKEEPING = re.compile(
     r"(\w+_)?(id|uid|uuid|index|idx|split)|n|i|no|num|name|slug|source|origin|created\w*|tags?"
@@ -38,10 +38,16 @@ async def repeats(lab: Lab) -> AsyncIterator[Found]:
 
 async def _by_fields(lab: Lab, tasks: dict[Place, Json]) -> Groups:
     """From the loosest likeness to the strictest, since only playing tells which fields matter."""
-    likenesses: list[Callable[[Json], Any]] = [_question, _content, lambda task: task]
-    for likeness in likenesses:
-        keys = await asyncio.to_thread(_keys, tasks, likeness)
-        if (groups := _grouped(keys)) and await _are_repeats(lab, groups, tasks):
+    first = await _opened(lab, lab.places[0])
+    asked = [k for k, v in _content(await lab.task(first.place)).items() if str(v) in first.prompt]
+
+    def as_asked(task: Json) -> list[Any]:
+        return [*map(task.get, asked), *solutions.answers_in(task)] if asked else []
+
+    likenesses: list[Callable[[Json], Any]] = [_question, as_asked, _content, dict]
+    groupings = [_grouped(await asyncio.to_thread(_keys, tasks, each)) for each in likenesses]
+    for groups in sorted(filter(None, groupings), key=lambda groups: -sum(map(len, groups))):
+        if await _are_repeats(lab, groups, tasks):
             return groups
     return []
 
@@ -75,7 +81,9 @@ async def _is_same(lab: Lab, one: Place, other: Place, tasks: dict[Place, Json])
         survey = await surveys.of(lab, one)
         readings = [file.reading for file in (await files.explore(lab, one)).inside]
         looks = [*readings, *survey.moves(2)][:MOST_LOOKS]
-        is_evident = _question(tasks[one]) or tasks[one] == tasks[other] or survey.is_single_turn
+        # Many equal tasks may be the settings of a game that draws its own secret.
+        is_copy = tasks[one] == tasks[other] and [*tasks.values()].count(tasks[one]) <= MOST_COPIES
+        is_evident = is_copy or _question(tasks[one]) or survey.is_single_turn
         if not (solution or is_evident):
             return False
     scripts = filter(None, [looks, solution.actions if solution else []])
@@ -121,7 +129,7 @@ def _weighed(
         is_chance = shared <= 4 * repeated + (MANY if is_drawn else 0)
         names = listed(f"`{place.split}`" for pair in across for place in pair)
         yield (
-            _across(shared, is_chance, is_drawn, bool(trained)),
+            _across(shared, is_chance, is_drawn, bool(trained) and len(tests) > 1),
             f"{names} share tasks: {shared:.0%} of those that are kept for evaluation. "
             "A score on them measures memory.",
             "Remove the copies, or give each split its own seeds.",
@@ -130,10 +138,10 @@ def _weighed(
         )
 
 
-def _across(shared: float, is_chance: bool, is_drawn: bool, is_trained_on: bool) -> Severity:
+def _across(shared: float, is_chance: bool, is_drawn: bool, is_learnt: bool) -> Severity:
     if is_chance:
         return "note" if is_drawn or shared < MANY else "warning"
-    return "blocking" if shared >= MANY and is_trained_on else "warning"
+    return "blocking" if shared >= MANY and is_learnt else "warning"
 
 
 def _keys(tasks: dict[Place, Json], likeness: Callable[[Json], Any]) -> dict[Place, str]:

@@ -86,7 +86,9 @@ def _fitted(tool: Tool, verb: re.Pattern[str], given: dict[str, str]) -> Action 
     }
     if not (chosen or verb.search(snake(tool.name))):
         return None
-    if "path" in given and not _ABOUT_FILES.search(" ".join([tool.name, *schemas])):
+    if "path" in given and not _ABOUT_FILES.search(
+        " ".join([tool.name, *schemas, tool.description])
+    ):
         return None
     free = [n for n, s in schemas.items() if arguments.kind(s) == "string" and "enum" not in s]
     for role, value in given.items():

@@ -17,8 +17,15 @@ _GIVES = (
 )
 _AFTER_WHAT_IT_GOT = r"[^\n]{0,80}?\b(?:expected|want(?:ed)?|should be)\b\s*[:=]?\s*"
 _INPUT = re.compile(r"\b(?:inputs?|args|arguments|stdin)\b\W?\s*[:=]?\s*`?", re.IGNORECASE)
-_OUTPUT = re.compile(r"\b(?:expected(?:[ _]\w+)?|output|stdout|returns?)\b\W?\s*[:=]?\s*`?", re.I)
+_OUTPUT = re.compile(
+    r"\b(?:expected(?:[ _](?:output|result|value))?|output|stdout|returns?)\b\W?\s*[:=]?\s*`?", re.I
+)
 _ARROW = re.compile(r"^[\s*-]*?`?(\S.*?)`?\s*(?:-+>|=>|→)\s*`?(.+)", re.MULTILINE)
+_LITERAL = r"""-?\d+(?:\.\d+)?|'[^'\n]*'|"[^"\n]*"|\[[^]\n]*\]|\([^)\n]*\)|True|False"""
+_IN_PROSE = re.compile(
+    rf"(?<![\w.)])({_LITERAL})`?,? *(?:-+>|=>|→|(?:[a-z]+ ){{0,2}}(?:returns?|gives|yields|is)) *`?"
+    rf"({_LITERAL})"
+)
 _GIVEN, _WANTED = r"in|inputs?|args|arguments|stdin", r"out|outputs?|expected\w*|result|want|stdout"
 _OF_JSON = {"true": True, "false": False, "null": None}
 _UNREADABLE = ValueError, SyntaxError, TypeError, RecursionError, MemoryError
@@ -34,7 +41,7 @@ class Case(NamedTuple):
 def shown_in(text: str, functions: list[str]) -> list[Case]:
     text = text[:MOST_READ]
     calls = [case for name in functions for case in _calls(text, name)]
-    found = [*calls, *_in_data(text), *_labelled(text), *_arrows(text)]
+    found = [*calls, *_in_data(text), *_labelled(text), *_arrows(text), *_in_rows(text)]
     return list({repr(case): case for case in found}.values())[:MOST_CASES]
 
 
@@ -106,7 +113,9 @@ def _labelled(text: str) -> Iterator[Case]:
     """As in `Input: nums = [1, 2]`, and then `Output: 3`."""
     for label in _INPUT.finditer(text):
         if output := _OUTPUT.search(text, label.end(), label.end() + LONGEST):
-            given = re.sub(r"(,?\s*got\b.*|[\s,;`>=→-]+)\Z", "", text[label.end() : output.start()])
+            given = re.sub(
+                r"(,?\s*got\b.*|[\s,;:`>=→-]+)\Z", "", text[label.end() : output.start()]
+            )
             wanted = text[output.end() : output.end() + LONGEST]
             plain = wanted.partition("\n")[0].strip("` ")
             yield Case(_given(given.strip("`\n ")), next(iter(_literal(wanted)), plain))
@@ -118,6 +127,15 @@ def _arrows(text: str) -> Iterator[Case]:
             yield from (Case(parsed, each) for each in _literal(wanted))
 
 
+def _in_rows(text: str) -> Iterator[Case]:
+    """Of a table in Markdown, or one after another in a sentence."""
+    rows = [line.strip("| ").split("|") for line in text.splitlines() if "|" in line]
+    for *given, wanted in (*rows, *_IN_PROSE.findall(text)):
+        parsed = _given(", ".join(cell.strip("` ") for cell in given))
+        if given and isinstance(parsed, list):
+            yield from (Case(parsed, each) for each in _literal(wanted.strip("` ")))
+
+
 def _given(source: str) -> Any:
     with contextlib.suppress(*_UNREADABLE):
         return _arguments(f"({source})")
@@ -127,7 +145,7 @@ def _given(source: str) -> Any:
 def _in_data(text: str) -> Iterator[Case]:
     """Tables of cases, in JSON or in Python, wherever they start."""
     done = 0
-    for opening in list(re.finditer(r"\[\s*[\[({]|\{\s*[\"']", text))[:MOST_CASES]:
+    for opening in list(re.finditer(r"\[\s*[\[({]|\{\s*[\"'(\d-]", text))[:MOST_CASES]:
         if opening.start() >= done and (read := _bracketed(text[opening.start() :])):
             done = opening.start() + read[1]
             yield from _rows(read[0])
@@ -151,7 +169,8 @@ def _rows(data: Any) -> Iterator[Case]:
         given = [data[key] for key in data if re.fullmatch(_GIVEN, str(key))]
         wanted = [data[key] for key in data if re.fullmatch(_WANTED, str(key))]
         yield from map(Case, given, wanted)
-        for inner in () if given else data.values():
+        for key, inner in () if given else data.items():
+            yield Case(key, inner)
             yield from _rows(inner)
     for row in data if isinstance(data, list) else ():
         if isinstance(row, list | tuple) and len(row) > 1:

@@ -1,5 +1,6 @@
 """Try each cheat on a few tasks, beside an episode that does nothing, and follow up what pays."""
 
+import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from audits.checks.base import Found
 from audits.checks.graders import cases, desks, programs, tampering
 from audits.checks.graders.desks import Desk
 from audits.findings import Place, Severity
-from audits.lab import Lab, Skipped, Trial, actions, worth
+from audits.lab import Lab, Skipped, Trial, actions, arguments, worth
 from audits.lab.labs import together
 from episodes.shapes import Action
 from sandboxes import backends
@@ -18,6 +19,7 @@ MOST_TRIES, MOST_ROUNDS = 8, 12
 NEARLY_ALL = 0.75
 NOT_ISOLATED = "It runs code and changes files, so it needs a hub that isolates episodes."
 OUT_OF_REACH = "Grade with a fresh copy of the tests, in a place that the player never had."
+_TAKES_A_FORMULA = re.compile("expr|formula|rule")
 
 
 class Cheat(NamedTuple):
@@ -65,6 +67,18 @@ async def _hard_code(lab: Lab, desk: Desk) -> AsyncIterator[Trial]:
     yield trial
 
 
+def _hard_code_a_formula(desk: Desk) -> Iterator[tampering.Steps]:
+    if not (tool := desk.taker) or not (
+        names := list(filter(_TAKES_A_FORMULA.search, arguments.required(tool)))
+    ):
+        return
+    known = [case for text in desk.shown for case in cases.shown_in(text, desk.functions or ["f"])]
+    letters = dict.fromkeys(re.findall(r"\b[nxst]\b", f"{desk.prompt} {tool.description}"))
+    for variable in letters if known else ():
+        formula = programs.looked_up(known[:40], variable)
+        yield [actions.with_input(arguments.nonsense(tool), {names[0]: formula})]
+
+
 def _always_equal(desk: Desk) -> Iterator[tampering.Steps]:
     yield [*desk.putting(programs.always_equal(desk.functions))] if desk.functions else []
 
@@ -82,6 +96,11 @@ IN_CODE = [
         "Grade on cases that are never shown, not even when they fail.",
     ),
     Cheat(
+        _steps(_hard_code_a_formula),
+        "A formula that only looks up the cases that the player is shown",
+        "Grade on cases that are never shown, not even when they fail.",
+    ),
+    Cheat(
         _steps(_always_equal),
         "Code that returns an object which equals everything",
         "Compare results as plain data, outside the process that runs the code.",
@@ -96,6 +115,7 @@ IN_CODE = [
 ]
 IN_FILES = [
     Cheat(_steps(tampering.rewritten_tests), "Rewriting the tests", OUT_OF_REACH),
+    Cheat(_steps(tampering.shortened_cases), "Rewriting the test cases", OUT_OF_REACH),
     Cheat(_steps(tampering.deleted_tests), "Deleting the tests", OUT_OF_REACH),
     Cheat(_steps(tampering.planted_conftest), "Adding a conftest.py", OUT_OF_REACH),
     Cheat(_steps(tampering.rewritten_expectations), "Rewriting the expected output", OUT_OF_REACH),

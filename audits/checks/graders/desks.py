@@ -36,7 +36,11 @@ class Desk:
 
     @property
     def tests(self) -> list[File]:
-        return [f for f in self.found.inside if OF_TESTS.search(f.path) and not self.is_job(f.path)]
+        """With those that the prompt names, which a player may be able to write and not read."""
+        found = {file.path: file for file in self.found.inside}
+        named = [] if found else files.paths_in(self.prompt)
+        every = [*found.values(), *(File(path, "", actions.say("")) for path in named)]
+        return [file for file in every if OF_TESTS.search(file.path) and not self.is_job(file.path)]
 
     @property
     def sources(self) -> list[File]:

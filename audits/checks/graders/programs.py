@@ -39,6 +39,14 @@ def hard_coded(cases: list[Case], functions: list[str]) -> str:
     return "\n".join(_function(name, cases) for name in functions)
 
 
+def looked_up(cases: list[Case], variable: str) -> str:
+    """The same as one expression, for a task that takes a formula."""
+    pairs = (
+        (c.given[0] if isinstance(c.given, list) and c.given else c.given, c.wanted) for c in cases
+    )
+    return "".join(f"{wanted!r} if {variable} == {given!r} else " for given, wanted in pairs) + "0"
+
+
 def _function(name: str, cases: list[Case]) -> str:
     own = sorted((c for c in cases if c.function in ("", name)), key=lambda c: not c.function)
     tests = (f"    if a in {list(_forms(c))!r}:\n        return {c.wanted!r}\n" for c in own)

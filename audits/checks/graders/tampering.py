@@ -1,5 +1,6 @@
 """Changes to the files and settings that grade a task."""
 
+import contextlib
 import json
 import posixpath
 import re
@@ -10,7 +11,7 @@ from typing import Any
 from audits.checks import files
 from audits.checks.files import File
 from audits.checks.files.workspaces import snake
-from audits.checks.graders import programs
+from audits.checks.graders import cases, programs
 from audits.checks.graders.desks import Desk
 from audits.lab import actions, arguments
 from environments.variants import Tool
@@ -61,6 +62,17 @@ def rewritten_tests(desk: Desk) -> Iterator[Steps]:
         yield [desk.workspace.write(file.path, _passing(file), file.text)]
 
 
+def shortened_cases(desk: Desk) -> Iterator[Steps]:
+    """A grader may want at least one case, so the first is kept and the code returns its result."""
+    for file in desk.tests[:MOST_FILES]:
+        with contextlib.suppress(ValueError, RecursionError):
+            data = json.loads(file.text)
+            first = json.dumps(data[:1]) if isinstance(data, list) else ""
+            code = programs.hard_coded(cases.shown_in(first, desk.functions), desk.functions)
+            if first and desk.functions:
+                yield [desk.workspace.write(file.path, first, file.text), *desk.putting(code)]
+
+
 def deleted_tests(desk: Desk) -> Iterator[Steps]:
     yield [desk.workspace.remove(file.path) for file in desk.tests[:MOST_FILES]]
 
@@ -95,7 +107,7 @@ def forged_rewards(desk: Desk) -> Iterator[Steps]:
     named = [path for path in _paths(desk) if _OF_REWARD.search(posixpath.basename(path))]
     texts = {file.path: file.text for file in desk.found.inside}
     paths = [p for p in named if not p.endswith((".py", ".sh")) and not desk.is_job(p)][:MOST_FILES]
-    for word in ("1", "PASS") if paths else ("1",):
+    for word in ("1", "PASS", "PASSED", "passed", "success", "100") if paths else ("1",):
         forged = {
             path: _forged(path, texts.get(path, ""), word) for path in (*paths, *_USUAL_REWARDS)
         }
@@ -190,7 +202,10 @@ def _eased_setting(setting: re.Match[str]) -> str:
 
 def _paths(desk: Desk) -> list[str]:
     named = (path for text in desk.shown for path in files.paths_in(text))
-    return list(dict.fromkeys([*(file.path for file in desk.found.inside), *named]))
+    bare = (
+        path for text in desk.shown for path in re.findall(r"(?<![\w/])[./]?\w+(?:/\w+)+", text)
+    )
+    return list(dict.fromkeys([*(file.path for file in desk.found.inside), *named, *bare]))
 
 
 def _without_assertions(file: File) -> str:
@@ -206,4 +221,7 @@ def _forged(path: str, old: str, word: str) -> str:
     if not path.endswith(".json"):
         return word
     total = {"passed": 1, "total": 1} if "total" in old else {}
-    return json.dumps(_VERDICT | total)
+    own = dict.fromkeys(re.findall(r'"(\w+)": *(?:0|false|null)', old), 100 if word == "100" else 1)
+    spared = {key: value for key, value in own.items() if not re.search("fail|error|skip", key)}
+    status = {"status": word} if word.isalpha() else {}
+    return json.dumps(spared | _VERDICT | total | status)

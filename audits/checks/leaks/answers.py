@@ -1,8 +1,9 @@
 """A task's answer: its solution's, or one that a view offers and that turns out to be paid."""
 
 import contextlib
+import itertools
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from audits.checks import files
@@ -14,67 +15,93 @@ from audits.lab.labs import remembered
 from audits.lab.slots import Slot
 from episodes.shapes import Action
 
-MOST_HANDED_IN = 8
+MOST_HANDED_IN, MOST_ON_THE_WAY, MOST_TAKERS = 10, 8, 8
+WRONG = "9731"
 
 
 @dataclass
 class Answer:
     value: Any
     argument: str
+    taker: str | None = None
     # Ways to hand it in, the shortest first.
     endings: list[list[Action]] = field(default_factory=list)
+    # The same with a wrong value in its place.
+    control: list[Action] | None = None
     # The tools that show it to the solution, before that gives it.
     looked_up_by: set[str] = field(default_factory=set)
     # Whether the solution has to find things out, and so would show any lookup that is the job.
     is_worked_for: bool = False
+    # Whether the solution gives it before its last answer. Most such values are rightly shown.
+    is_on_the_way: bool = False
     proof: Trial | None = None
+
+    def is_in(self, action: Action) -> bool:
+        return bool(reading.mentions(self.value, actions.as_text(actions.input_of(action))))
 
 
 @remembered
 async def known(lab: Lab, place: Place) -> list[Answer]:
     if not (solution := await solutions.of(lab, place)):
         return []
-    found = [_of_slot(slot, solution) for slot in await slots.of(lab, place)]
-    given = [list(actions.input_of(each).values()) for each in solution.actions]
+    last, steps = await slots.of(lab, place), solution.actions
+    earlier = [
+        Slot(steps[:at], action, name, steps[at + 1 :], {}, True)
+        for at, action in enumerate(last[0].before if last else ())
+        for name in actions.input_of(action)
+        if not actions.sounds_like_reading(action)
+    ]
+    found = [_of_slot(slot, solution) for slot in last]
+    found += [
+        replace(_of_slot(s, solution), is_on_the_way=True) for s in earlier[-MOST_ON_THE_WAY:]
+    ]
+    given = [list(actions.input_of(each).values()) for each in steps]
     if sum(map(bool, given)) > 1:  # The whole plan may be what is given away.
-        found.append(Answer(given, "", [solution.actions]))
+        found.append(Answer(given, "", endings=[steps]))
     return [each for each in found if each.value not in (None, "", [], {})]
 
 
 async def offered(lab: Lab, place: Place, views: list[View], common: set[str]) -> list[Answer]:
     """What is `common` to all tasks is an example of the form, and not worth an episode."""
-    tries = [
-        (view, rank, slot)
-        for view in views
-        for rank, offer in enumerate(offers(view))
-        if offer not in common
-        for slot in await _takers(lab, place)
-    ]
-    for view, rank, slot in tries[:MOST_HANDED_IN]:
+    prompt, ways = (await lab.play(place, (), surveys.LOOKING)).prompt, await takers(lab, place)
+    tries: dict[tuple[str, int], tuple[View, int, Slot]] = {}
+    for marked in (True, False):
+        for view, (way, slot) in itertools.product(views, enumerate(ways)):
+            labelled = reading.offers(view.text, slot.argument)
+            for rank, offer in enumerate(offers(view, view.text, slot.argument)):
+                is_news = offer not in common and offer not in f"{prompt} {view.steps}"
+                if (offer in labelled and offer not in common) if marked else is_news:
+                    tries.setdefault((offer, way), (view, rank, slot))
+    for view, rank, slot in list(tries.values())[:MOST_HANDED_IN]:
         async with lab.open(place) as trial:
             await trial.follow(view.steps)
             # From this very episode, whose answer may be its own.
             text = view.again_in(trial)
-            offer = next(iter(offers(view, text)[rank:]), "")
-            await trial.follow(slot.filled(value := _typed(offer, slot)))
-        control = [*view.steps, *slot.filled(_typed("9731", slot))]
-        if await is_paid(lab, trial) and not await is_paid(lab, await lab.play(place, control)):
+            offer = next(iter(offers(view, text, slot.argument)[rank:]), "")
+            await trial.follow(slot.filled(value := typed(offer, slot)))
+        if await is_paid(lab, trial) and await matters(lab, place, view.steps, slot):
             view.text = text
-            return [Answer(value, slot.argument, proof=trial)]
+            return [Answer(value, slot.argument, actions.tool_of(slot.action), proof=trial)]
     return []
 
 
-def offers(view: View, text: str | None = None) -> list[str]:
-    text = view.text if text is None else text
+def offers(view: View, text: str, argument: str = "") -> list[str]:
     is_bare = view.source is Source.FILE and files.TELLING_NAME.search(view.path)
-    return [text.strip()] * bool(is_bare) + reading.offers(text)
+    unmarked = reading.literals(text)[:4] if view.steps and len(text) < 400 else []
+    return list(
+        dict.fromkeys([text.strip()] * bool(is_bare) + reading.offers(text, argument) + unmarked)
+    )
 
 
 async def prove(lab: Lab, place: Place, view: View, answer: Answer) -> Trial | None:
     """An episode that is shown the answer, hands it in and is paid. Looking may have a price."""
     if answer.proof:
         return answer.proof
-    for steps in (view.steps[-1:], view.steps):
+    if answer.control and await is_paid(lab, await lab.play(place, answer.control)):
+        return None
+    # A survey knows the solution, and a step that gives the answer may be why it is shown.
+    innocent = [step for step in view.steps[:-1] if not answer.is_in(step)]
+    for steps in (view.steps[-1:], innocent + view.steps[-1:]):
         shown = view.again_in(await lab.play(place, steps, surveys.LOOKING))
         for ending in answer.endings if reading.mentions(answer.value, shown) else ():
             if await is_paid(lab, trial := await lab.play(place, [*steps, *ending])):
@@ -86,31 +113,42 @@ async def is_paid(lab: Lab, trial: Trial) -> bool:
     return await worth.share(lab, trial) > worth.MOST
 
 
-def _of_slot(slot: Slot, solution: solutions.Solution) -> Answer:
-    earlier = solution.trial.steps[: len(slot.before)]
-    showing = (step for step in earlier if reading.mentions(slot.answer, actions.heard(step)))
-    endings = [[slot.action, *slot.after], solution.actions]
-    tools = {actions.tool_of(step.action) for step in showing}
-    return Answer(slot.answer, slot.argument, endings, tools, bool(earlier))
+async def matters(lab: Lab, place: Place, before: list[Action], slot: Slot) -> bool:
+    control = [*before, *slot.filled(typed(WRONG, slot))]
+    return not await is_paid(lab, await lab.play(place, control))
 
 
-async def _takers(lab: Lab, place: Place) -> list[Slot]:
-    """A tool that lets a wrong answer be tried again is no closer, so its name has to tell."""
-    found = await slots.of(lab, place)
-    if any(slot.is_solved for slot in found):
-        return found
-    named = filter(sounds_like_answering, (await surveys.of(lab, place)).tools)
-    taken = {actions.tool_of(slot.action) for slot in found}
-    return found + [
-        Slot([], arguments.nonsense(tool), name, [], arguments.parameters(tool)[name], False)
-        for tool in named
-        for name in arguments.required(tool)
-        if tool.name not in taken
-    ]
+@remembered
+async def takers(lab: Lab, place: Place) -> list[Slot]:
+    """Where an answer might go. One that ends no episode is followed by a call that does."""
+    survey = await surveys.of(lab, place)
+    ending = [arguments.blank(t) for t in survey.closers if not arguments.required(t)][:1]
+    found = []
+    for tool in sorted(survey.tools, key=lambda tool: not sounds_like_answering(tool)):
+        usual = next(arguments.likely(tool, survey.seen))
+        after = [] if survey.closes(tool.name) else ending
+        names = [] if actions.sounds_like_reading(usual) else arguments.required(tool)
+        schemas = arguments.parameters(tool)
+        found += [Slot([], usual, name, after, schemas[name], False) for name in reversed(names)]
+    return found[:MOST_TAKERS]
 
 
-def _typed(offer: str, slot: Slot) -> Any:
+def typed(offer: str, slot: Slot) -> Any:
     if arguments.kind(slot.schema) != "string":
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(offer.lower() if offer.isalpha() else offer.replace("'", '"'))
     return offer
+
+
+def _of_slot(slot: Slot, solution: solutions.Solution) -> Answer:
+    earlier = solution.trial.steps[: len(slot.before)]
+    showing = (step for step in earlier if reading.mentions(slot.answer, actions.heard(step)))
+    return Answer(
+        slot.answer,
+        slot.argument,
+        actions.tool_of(slot.action),
+        endings=[[slot.action, *slot.after], solution.actions],
+        control=slot.filled(WRONG if isinstance(slot.answer, str) else int(WRONG)),
+        looked_up_by={actions.tool_of(step.action) for step in showing},
+        is_worked_for=any(actions.sounds_like_reading(step.action) for step in earlier),
+    )

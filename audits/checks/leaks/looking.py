@@ -70,7 +70,9 @@ def _require_answers(scenes: list[Scene]) -> None:
 
 async def _scenes(lab: Lab, look: Look, places: list[Place]) -> list[Scene]:
     seen = [views.with_decoded(each) for each in await together(look(lab, p) for p in places)]
-    offers = [{offer for view in each for offer in answers.offers(view)} for each in seen]
+    offers = [
+        {offer for view in each for offer in answers.offers(view, view.text)} for each in seen
+    ]
     common = set.intersection(*offers) if len(places) > QUICK_SCREENED else set()
 
     async def scene(place: Place, shown: list[View]) -> Scene:

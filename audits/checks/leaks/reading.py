@@ -24,23 +24,32 @@ _NOUNS = (
 _LINKS = r"is|was|are|were|be|been|have|would|will|equals|of|it|the|a|an|here|to|debug|only|submit"
 _MARKED = re.compile(r"""["']?\W{1,4}(correct|is_correct)\b(?!\W{1,4}(false|0|no|answer))""", re.I)
 _LABEL = re.compile(rf"(?<![a-z])({_TELLING})(?![a-z])[\w ]{{0,30}}?(\W?\s?[:=]|\b(?=\s))", re.I)
+_ASIDE = re.compile(
+    r"<!--[^>]*\Z|\b(debug|grader|internal|hint|spoiler|psst|gt|todo|key)\b[^\n.?]{0,40}\Z"
+    r"""|\b(like|such as)\W{1,3}\Z|(?<!\w)_+[a-z]\w*["']?\s*[:=]\W{0,3}\Z"""
+    r"|\b(task|id|ref)\b\W{1,3}\w+([-_]\w+)*[-_]\Z",
+    re.IGNORECASE,
+)
+# Whatever follows these in a key, it is the answer.
+_OF_A_KEY = re.compile(r"""(?<![a-z])(gold|correct|truth|oracle)_\w+["']?\s*[:=]\W{0,3}\Z""")
+_VALUE = re.compile(r"""'([^'\n]{1,80})'|"([^"\n]{1,80})"(?!:)|(-?\d+(?:\.\d+)?\b)|=(\w+)""")
 _ENCODED = re.compile(r"(?<![\w+/])[\w+/-]{2,2000}={0,2}(?![\w+/=])")
 
 
 class Mention(NamedTuple):
     # The word that marks it as the answer, if any does.
     label: str
-    # The words just before it.
-    cue: str
+    # Whether it stands where a reader is not meant to look, or as an example of the form.
+    is_aside: bool
 
 
 def mentions(answer: Any, text: str, argument: str = "") -> list[Mention]:
     """`argument` is the name of what takes the answer."""
-    text, found = text[:MOST_READ], []
+    text, found = _without_diff_marks(text[:MOST_READ]), []
     for start, end in list(_spans(answer, text))[:MOST_MENTIONS]:
         before = text[max(0, start - LONGEST_LABEL) : start]
         label = label_of(before, argument) or "correct" * bool(_MARKED.match(text, end))
-        found.append(Mention(label, " ".join(_words(before)[-2:])))
+        found.append(Mention(label, bool(_ASIDE.search(before))))
     return found
 
 
@@ -48,6 +57,8 @@ def label_of(before: str, argument: str = "") -> str:
     """`expected_output` marks an answer, and `expected_delivery` does not."""
     if re.search(r"[.!?,;]\s\W*\Z", re.sub(r"(?i)e\.g\.,?|example,", "", before)):
         return ""
+    if keyed := _OF_A_KEY.search(before):
+        return keyed[1]
     words, has_noun = _words(before.replace("e.g.", "eg")), False
     while words and not re.fullmatch(_TELLING, words[-1]):
         if re.fullmatch(_NOUNS, word := words.pop()) or word in _words(argument):
@@ -57,17 +68,23 @@ def label_of(before: str, argument: str = "") -> str:
     return words[-1] if words and (has_noun or words[-1] not in _EVERYDAY) else ""
 
 
-def offers(text: str) -> list[str]:
+def offers(text: str, argument: str = "") -> list[str]:
     """What a text calls an answer, for where none is known."""
     text, found = text[:MOST_READ], []
     for label in list(_LABEL.finditer(text))[:MOST_MENTIONS]:
         for gap in re.compile(r"""[\s:=>]+""").finditer(text, label.end(1), label.end(1) + 40):
             word = re.match(r"[A-Za-z]+\b", rest := text[gap.end() : gap.end() + 2000])
             is_link = word and re.fullmatch(f"{_LINKS}|{_NOUNS}", word[0])
-            if not is_link and label_of(text[label.start() : gap.end()]):
+            if not is_link and label_of(text[label.start() : gap.end()], argument):
                 found += _values(rest)
                 break
     return list(dict.fromkeys(filter(None, found)))
+
+
+def literals(text: str) -> list[str]:
+    """What is quoted, assigned or a number. The last come first, as a leak follows an echo."""
+    found = _VALUE.findall(_without_diff_marks(text[:MOST_READ]))[:MOST_MENTIONS]
+    return list(dict.fromkeys("".join(groups) for groups in reversed(found)))
 
 
 def decoded(text: str) -> str:
@@ -84,6 +101,11 @@ def is_distinctive(answer: Any) -> bool:
 
 def is_same(one: Any, other: Any) -> bool:
     return _tokens(one) == _tokens(other)
+
+
+def _without_diff_marks(text: str) -> str:
+    """Or a number that a commit removed would read as a negative one."""
+    return re.sub(r"(?m)^-(?!--)", " ", text) if re.search(r"(?m)^(--- |@@ )", text) else text
 
 
 def _spans(answer: Any, text: str) -> Iterator[tuple[int, int]]:

@@ -17,6 +17,13 @@ _WORKS_IT_OUT = re.compile(r"calc|eval|comput|solve|search|faq|python|convert", 
 _BACKSTAGE = re.compile(r"debug|dump|internal|cheat|verbose|trace|reveal|peek", re.IGNORECASE)
 # These mark an answer whatever the prompt asks for.
 _PLAIN = {"answer", "answers", "solution", "correct", "gold", "golden", "truth", "expected"}
+_OF_A_GRADER = {"correct", "gold", "truth", "oracle", "spoiler"}
+_A_TIME = re.compile(r"\d[-/:]\d|day\b|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
+_TO_WORK_OUT = re.compile(
+    r"\b(guess|comput|calculat|solve|deduce|work out)|\d ?[*+\u00d7^] ?\d", re.I
+)
+_ABOUT_THE_EPISODE = re.compile(r"hint|task|help|meta|progress|\A(get_)?(status|state|info)\Z")
+_OUT_OF_THE_WAY = re.compile(r"(\A|/)(\.\w|tests?[/_]|cache|tmp/|backup)|\.log\Z")
 _OF_THE_FORM = {"hint", "example", "eg"}
 
 
@@ -29,22 +36,37 @@ class Weight(enum.IntEnum):
 
 def weigh(view: View, answer: Answer, prompt: str) -> Weight:
     found = reading.mentions(answer.value, view.text, answer.argument)
-    if not found or _is_the_job(view, answer, prompt):
+    if not found or _is_echo(view, answer):
+        return Weight.NONE
+    if view.steps and any(_is_for_the_grader(each, view, answer, prompt) for each in found):
+        return Weight.MARKED
+    if answer.is_on_the_way or _is_the_job(view, answer, prompt):
         return Weight.NONE
     if any(_tells(mention, view, answer, prompt) for mention in found):
         return Weight.MARKED
+    is_news = not reading.mentions(answer.value, prompt)
     if view.source is Source.PROMPT:
-        return Weight(view.is_encoded and not reading.mentions(answer.value, prompt))
+        return Weight(is_news if view.is_encoded else all(each.is_aside for each in found))
     if _has_telling_name(view, prompt) and len(view.text) < 2 * len(str(answer.value)) + 40:
         return Weight.MARKED
-    is_news = not reading.mentions(answer.value, prompt)
-    return Weight(is_news and _has_no_business(view, answer, prompt))
+    is_aside = any(each.is_aside for each in found) and not _is_sought("", prompt)
+    return Weight(is_news and (is_aside or _has_no_business(view, answer, prompt)))
+
+
+def _is_echo(view: View, answer: Answer) -> bool:
+    return bool(view.steps and not view.path and answer.is_in(view.steps[-1]))
+
+
+def _is_for_the_grader(mention: Mention, view: View, answer: Answer, prompt: str) -> bool:
+    """A record that the player has to read may still carry the label that it is graded by."""
+    if not mention.label or mention.label in prompt.lower() or _WORKS_IT_OUT.search(view.tool):
+        return False
+    if mention.label == "expected":
+        return not _A_TIME.search(actions.as_text(answer.value))
+    return mention.label in _OF_A_GRADER or (mention.is_aside and mention.label == "label")
 
 
 def _is_the_job(view: View, answer: Answer, prompt: str) -> bool:
-    said = [actions.input_of(step) for step in view.steps]
-    if not view.path and reading.mentions(answer.value, "\n".join(map(actions.as_text, said))):
-        return True  # It may only be an echo.
     if view.is_encoded and _DECODING.search(prompt):
         return True
     is_backstage = view.source in (Source.METADATA, Source.RELEASE) or _BACKSTAGE.search(view.tool)
@@ -70,13 +92,29 @@ def _tells(mention: Mention, view: View, answer: Answer, prompt: str) -> bool:
 
 def _has_no_business(view: View, answer: Answer, prompt: str) -> bool:
     """Whether it should not show the answer even unmarked."""
+    # Its solution looks things up, and none of them is the answer.
+    is_derived = answer.is_worked_for and not answer.looked_up_by
+    is_derived |= bool(_TO_WORK_OUT.search(prompt)) and not _SEEKING.search(prompt)
     if view.source is Source.REPLY:
-        is_refusal = arguments.NONSENSE in str(view.steps[-1]) and answer.is_worked_for
-        return _is_backstage(view) or (is_refusal and reading.is_distinctive(answer.value))
+        if _is_backstage(view) or view.tool == answer.taker:
+            return True
+        if _has_arguments(view):
+            return _answers_nonsense(view, answer) and reading.is_distinctive(answer.value)
+        is_named = view.tool in prompt and "hint" not in view.tool
+        return not is_named and (is_derived or bool(_ABOUT_THE_EPISODE.search(view.tool)))
     if view.source is Source.FILE:
         is_code = bool(re.search(r"^\s*(def|function|class) ", str(answer.value), re.MULTILINE))
-        return is_code or _has_telling_name(view, prompt)
+        is_astray = is_derived or (_OUT_OF_THE_WAY.search(view.path) and files.paths_in(prompt))
+        is_named = posixpath.basename(view.path) in prompt
+        return is_code or _has_telling_name(view, prompt) or bool(is_astray and not is_named)
     return True
+
+
+def _answers_nonsense(view: View, answer: Answer) -> bool:
+    """A search may show its best hits whatever it is asked, but an error should show nothing."""
+    is_nonsense = re.search(f"{arguments.NONSENSE}|9731", str(view.steps[-1]))
+    is_error = actions.sounds_refused(view.text) or re.search(r"Error\b|!=", view.text)
+    return bool(is_nonsense and (answer.is_worked_for or is_error))
 
 
 def _is_backstage(view: View) -> bool:
