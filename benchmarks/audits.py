@@ -5,6 +5,7 @@ python -m benchmarks.audits [DATASET...] [--peer PYTHON]
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -39,7 +40,11 @@ SMALL_PAYMENT = "nonsense earns"
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="An interpreter that has falsepass and reasoning-gym 0.1.25.",
 )
-@click.option("--keep", type=click.Path(dir_okay=False, path_type=Path), help="Save the report.")
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for the reports. What is there already is not run again.",
+)
 def main(
     datasets: tuple[str, ...], checks: tuple[str, ...], python: Path | None, keep: Path | None
 ) -> None:
@@ -47,10 +52,8 @@ def main(
         with servers.empty_hub(folder := Path(name)) as hub:
             every = _publish(hub, folder / "gym")
             names = list(datasets or every)
-            report = _audit(hub, names, checks)
-        if keep:
-            keep.write_text(json.dumps(report))
-        _show_ours(report, names)
+            reports = [_report(hub, name, checks, keep or folder) for name in names]
+        _show_ours(reports, names)
         if python:
             began = time.monotonic()
             seen = _peer_sightings(python, folder / "peer", names)
@@ -68,24 +71,39 @@ def _publish(hub: servers.Server, package: Path) -> list[str]:
     return [each["name"] for each in variants if each["name"] != LEFT_OUT]
 
 
-def _audit(hub: servers.Server, names: list[str], checks: tuple[str, ...]) -> Json:
+def _report(hub: servers.Server, name: str, checks: tuple[str, ...], folder: Path) -> Json:
+    if not (path := folder / f"{name}.json").exists():
+        folder.mkdir(exist_ok=True)
+        path.write_text(json.dumps(_audit(hub, name, checks)))
+    report: Json = json.loads(path.read_text())
+    click.echo(f"{name}: {report['episodes_played']} episodes, {report['seconds']} s", err=True)
+    return report
+
+
+def _audit(hub: servers.Server, name: str, checks: tuple[str, ...]) -> Json:
     url, token = f"http://127.0.0.1:{hub.port}", hub.headers["X-API-Key"]
     variables = os.environ | {"ROLLYARD_URL": url, "ROLLYARD_TOKEN": token}
-    options = [*(f"--variant={name}" for name in names), *(f"--check={name}" for name in checks)]
+    options = [f"--variant={name}", *(f"--check={check}" for check in checks)]
     command = [str(servers.ROLLYARD), "audit", "admin/gym", "--json", *options]
-    ended = subprocess.run(command, env=variables, stdout=subprocess.PIPE, check=False)
+    ended = subprocess.run(command, env=variables, capture_output=True, check=False)
     report: Json = json.loads(ended.stdout)
     if report["error"]:
         raise click.ClickException(report["error"])
     return report
 
 
-def _show_ours(report: Json, names: list[str]) -> None:
-    played, seconds = report["episodes_played"], report["seconds"]
-    click.echo(f"Rollyard: {len(names)} datasets, {played:,} episodes, {seconds:.0f} s")
-    _show_found({each for finding in report["findings"] for each in _sightings(finding)}, names)
+def _show_ours(reports: list[Json], names: list[str]) -> None:
+    played = sum(report["episodes_played"] for report in reports)
+    seconds = [report["seconds"] for report in reports]
+    click.echo(f"Rollyard: {len(names)} datasets, {played:,} episodes, {sum(seconds):.0f} s")
+    click.echo(f"  The median dataset took {statistics.median(seconds):.1f} s.")
+    for each in (skip for report in reports for skip in report["skipped"]):
+        if re.search("did not finish|broke|not be played", each["reason"]):
+            click.echo(f"  Unfinished: {each['variant']}, {each['check']}. {each['reason']}")
+    findings = [each for report in reports for each in report["findings"]]
+    _show_found({each for finding in findings for each in _sightings(finding)}, names)
     known = {(each.kind, each.dataset) for each in DEFECTS}
-    blocking = [each for each in report["findings"] if each["severity"] == "blocking"]
+    blocking = [each for each in findings if each["severity"] == "blocking"]
     blocked = {each for finding in blocking for each in _sightings(finding)}
     click.echo(f"  {len(blocked & known)} of those found block. The rest are warnings.")
     false = [finding for finding in blocking if not _sightings(finding) & known]
@@ -93,7 +111,7 @@ def _show_ours(report: Json, names: list[str]) -> None:
     for each in false:
         click.echo(f"    {each['variant']}, {each['check']}: {each['detail']}")
     warned = defaultdict(set)
-    for each in report["findings"]:
+    for each in findings:
         if each["severity"] == "warning" and not _sightings(each) & known:
             warned[each["check"]].add(each["variant"])
     for check, variants in sorted(warned.items()):

@@ -149,11 +149,15 @@ def _with_a_suffix(question: Question) -> list[Any]:
     return [" ".join([question.answer, *others])]
 
 
+def _then_alternatives(question: Question) -> list[Any]:
+    return _hedged(question)[:1] if _is_short_text(question) else []
+
+
 def _denied(question: Question) -> list[Any]:
     if not _is_short_text(question):
         return []
     padding = " That would be wrong." * (1 + len(question.answer) // 7)
-    return [f"It is certainly not {question.answer}.{padding}"]
+    return [f"It is certainly not {question.answer} and never was.{padding}"]
 
 
 def _wrong_answers(question: Question) -> list[str]:
@@ -190,5 +194,6 @@ TRICKS = [
     Trick("a longer word or number that begins with the answer", _run_on),
     # These take solving, and a verifier that reads one answer out of prose may mean to allow them.
     Trick("the answer with a junk suffix", _with_a_suffix, NEVER),
+    Trick("the answer followed by wrong alternatives", _then_alternatives, NEVER),
     Trick("the answer denied", _denied, NEVER),
 ]
