@@ -53,3 +53,29 @@ class BrokenWithNoSolution(BrokenByNan):
 class BrokenByEcho(Sound):
     def grade(self, answer):
         return super().grade(answer) or all(str(weight) in answer for weight in self.weights)
+
+
+class SoundWithNoSolution(Sound):
+    """Its candidates come from a tool."""
+
+    solution = None
+
+    def begin(self):
+        self.parcels = {f"P-{weight * 13}": weight for weight in self.weights}
+        self.lightest = min(self.parcels, key=self.parcels.get)
+
+    def prompt(self):
+        return f"Which parcel on shelf {self.weights[0]} is the lightest?"
+
+    @tool
+    def list_parcels(self) -> ToolOutput:
+        """Show each parcel's weight."""
+        return self.say(self.parcels)
+
+    def grade(self, answer):
+        return answer.strip() == self.lightest
+
+
+class BrokenByWhatToolsShow(SoundWithNoSolution):
+    def grade(self, answer):
+        return self.lightest in answer

@@ -42,3 +42,28 @@ class Broken(Sound):
 class BrokenByPrefix(Sound):
     def grade(self, lamps):
         return bool(lamps) and lamps == self.lit[: len(lamps)]
+
+
+class Words(BaseModel):
+    words: str
+
+
+class SoundByWords(Toy):
+    """With its number blanked, the answer still has the words that took solving."""
+
+    @staticmethod
+    def task(n):
+        return {"words": [letter * (n + 2) for letter in "wxyz"] + [str(n + 5)]}
+
+    def prompt(self):
+        return f"Reverse these: {' '.join(reversed(self.words))}"
+
+    @tool
+    def submit(self, params: Words) -> ToolOutput:
+        """Give the words."""
+        given = params.words.split()
+        right = sum(a == b for a, b in zip(given, self.words, strict=False))
+        return self.end(right / max(len(given), len(self.words)))
+
+    def solution(self):
+        return [("submit", {"words": " ".join(self.words)})]
