@@ -1,0 +1,71 @@
+"""The audit flags each broken environment of `pairs/`, and passes its twin and the examples."""
+
+from pathlib import Path
+
+import pytest
+
+from audits.catalogue import DEFECTS
+from audits.checks import CHECKS
+from tests.audits.asking import audited, found, passed
+from tests.hubs import ROOT
+
+PAIRS = Path(__file__).with_name("pairs")
+FILES = [path.stem.replace("_", "-") for path in sorted(PAIRS.glob("*.py"))]
+CHECK_OF = {name: name.removesuffix("-by-steps") for name in FILES}
+CHECK_OF = {name: check for name, check in CHECK_OF.items() if check in DEFECTS}
+QUICK = "stale-read", "grader-writable", "false-resolution"
+# The hub itself keeps these from training, or the environment merely teaches less than it could.
+ONLY_WARN = {"no-ending", "reset-leaks", "reward-clipped", "split-overlap"}
+EXAMPLES = sorted(path.name for path in (ROOT / "examples").iterdir() if path.is_dir())
+
+
+@pytest.fixture(scope="module")
+def pairs(admin, isolation):
+    return admin.publish(PAIRS)
+
+
+@pytest.fixture(scope="module")
+def variants(admin, pairs):
+    (release,) = admin.get(f"environments/{pairs}")["releases"]
+    return [variant["name"] for variant in release["variants"]]
+
+
+def grave(report):
+    return [each for each in report["findings"] if each["severity"] != "note"]
+
+
+def test_every_check_has_a_method_and_a_pair():
+    assert set(CHECKS) == set(DEFECTS)
+    # These two need production's word, and have their pairs in test_production.py.
+    assert set(DEFECTS) - set(CHECK_OF.values()) == {"too-tidy", "load"}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in CHECK_OF]
+)
+def test_a_check_flags_the_broken_and_passes_the_sound(admin, pairs, variants, name):
+    check, sound = CHECK_OF[name], f"{name}-sound"
+    broken = [variant for variant in variants if variant.startswith(f"{name}-broken")]
+    report = audited(admin, pairs, check, variants=[sound, *broken])
+
+    assert {finding["variant"] for finding in grave(report)} == set(broken)
+    assert passed(report) == [(sound, check)]
+    assert ((f"{name}-broken", check, "blocking") in found(report)) == (check not in ONLY_WARN)
+    for finding in grave(report):
+        assert admin.get(f"episodes/{finding['episodes'][0]}")["variant"] == finding["variant"]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", CHECK_OF)
+def test_a_sound_twin_passes_every_check(admin, pairs, name):
+    report = audited(admin, pairs, variants=[f"{name}-sound"])
+    assert grave(report) == []
+    assert len(passed(report)) > len(DEFECTS) / 2
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_passes_every_check(admin, isolation, name):
+    report = audited(admin, admin.publish(ROOT / "examples" / name, "--name", f"audited-{name}"))
+    assert grave(report) == []
+    assert len(passed(report)) > len(DEFECTS) / 2
