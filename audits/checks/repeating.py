@@ -30,8 +30,8 @@ async def scripts(lab: Lab, place: Place) -> list[list[Action]]:
     stated = await solutions.stated(lab, place)
     solution = solution or (stated if isinstance(stated, solutions.Solution) else None)
     work, last = plans.parts(solution) if solution else ([], (await plans.endings(lab, place))[:1])
-    changes = plans.writes(survey.moves(2))
-    reads = [move for move in survey.moves(3) if move not in plans.writes([move])][:6]
+    changes = lab.effects.writes(survey.moves(2))
+    reads = [move for move in survey.moves(3) if lab.effects.reads(move)][:6]
     tour = [*reads, *work[:6], *changes[:6], *reads[:3]][:TOURED]
     found = [[*work, *last], [*tour, *last], (await plans.endings(lab, place))[:1]]
     return list({actions.key(each): each for each in found if each}.values()) or [[]]

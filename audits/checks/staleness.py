@@ -1,5 +1,6 @@
 """`stale-read`: a read must show a write, whether or not something was read before it."""
 
+import itertools
 import re
 from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
@@ -60,21 +61,46 @@ async def _examine(lab: Lab, place: Place) -> list[Stale] | None:
         for start in range(0, len(reads), READS_AT_ONCE):
             has_tried = True
             found += await _compare(lab, place, write, reads[start : start + READS_AT_ONCE])
+    if has_tried and not found:
+        found += await _one_write_behind(lab, place, survey)
     return found if has_tried else None
+
+
+async def _one_write_behind(lab: Lab, place: Place, survey: Survey) -> list[Stale]:
+    """A read that ignores a write, and shows its value once the same tool is called again."""
+    solution = await solutions.of(lab, place)
+    work = lab.effects.writes(plans.parts(solution)[0] if solution else survey.moves(2))
+    for at, (first, second) in enumerate(itertools.pairwise(work[:MOST_WRITES])):
+        if actions.tool_of(first) != actions.tool_of(second):
+            continue
+        own = _values(first) - _values(second)
+        for read in filter(lab.effects.reads, _reads(survey, first)[:READS_AT_ONCE]):
+            trial = await lab.play(place, [*work[:at], read, first, read, second, read], LOOKING)
+            if len(said := [actions.heard(step) for step in trial.steps[at::2]]) == 3:
+                is_shown_late = any(value in said[2] and value not in said[1] for value in own)
+                if said[0] == said[1] and is_shown_late:
+                    return [Stale("blocking", "It is one write behind.", read, first, [trial])]
+    return []
+
+
+def _values(action: Action) -> set[str]:
+    return set(map(actions.as_text, actions.input_of(action).values()))
 
 
 async def _writes(lab: Lab, place: Place, survey: Survey) -> Iterator[Write]:
     solution = await solutions.of(lab, place)
     work = plans.parts(solution)[0] if solution else []
-    own = [Write(work[:at], action) for at, action in enumerate(work) if plans.writes([action])]
+    own = [
+        Write(work[:at], action) for at, action in enumerate(work) if lab.effects.writes([action])
+    ]
     firsts = {actions.tool_of(write.action): write for write in reversed(own)}
     found = [*reversed(firsts.values()), *own[-1:]]
-    found += [Write([], move) for move in plans.writes(survey.moves(1))]
+    found += [Write([], move) for move in lab.effects.writes(survey.moves(1))]
     # What undoes or amends a step can be done only after it.
     for write in firsts.values():
         done = [*write.before, write.action]
-        found += [Write(done, echo) for echo in plans.writes(survey.echoes(write.action))]
-    found += [Write([], move) for move in plans.writes(survey.moves(3))]
+        found += [Write(done, echo) for echo in lab.effects.writes(survey.echoes(write.action))]
+    found += [Write([], move) for move in lab.effects.writes(survey.moves(3))]
     return iter(found)
 
 
@@ -86,12 +112,12 @@ def _reads(survey: Survey, write: Action) -> list[Action]:
     ]
     found = actions.distinct([*survey.echoes(write), *about, *survey.moves(2)])
     found = [read for read in found if actions.tool_of(read) != actions.tool_of(write)]
-    return sorted(found, key=lambda read: not actions.sounds_like_reading(read))[:MOST_READS]
+    return sorted(found, key=lambda read: not survey.effects.reads(read))[:MOST_READS]
 
 
 async def _compare(lab: Lab, place: Place, write: Write, reads: list[Action]) -> list[Stale]:
     """Read, write and read, against write and read."""
-    sure = [read for read in reads if actions.sounds_like_reading(read)]
+    sure = [read for read in reads if lab.effects.reads(read)]
     if len(reads) > 1 and len(sure) < len(reads):  # One that writes would disturb the others.
         groups = [*([sure] if sure else []), *([read] for read in reads if read not in sure)]
         return [stale for group in groups for stale in await _compare(lab, place, write, group)]
@@ -116,7 +142,7 @@ async def _compare(lab: Lab, place: Place, write: Write, reads: list[Action]) ->
         steady = _Steady(old[0], old[-1])
         if (
             (earlier == 1 and not sure)
-            or not steady.is_a_read(read)
+            or not steady.repeats(may_count=bool(sure))
             or not steady.same(old[0], new[0])
         ):
             continue
@@ -149,8 +175,8 @@ class _Steady:
             self._first[at - 1] for at, (one, other) in pairs if one != other and at % 2
         }
 
-    def is_a_read(self, action: Action) -> bool:
-        if actions.sounds_like_reading(action):
+    def repeats(self, *, may_count: bool) -> bool:
+        if may_count:
             return self.same("".join(self._first), "".join(self._second))
         return self._first == self._second
 

@@ -14,16 +14,18 @@ _REFUSAL = re.compile(
     r"\b(error|invalid|unknown|denied|failed|rejected|refused|illegal|unable|cannot|can't|must"
     r"|not (a|an|found|valid|allowed|recogni[sz]ed|enough|available|exist|in|on|one)|already"
     r"|no (such|\w+ (with|named|called|found|matches|for))|doesn't|isn't"
-    r"|insufficient|unsupported)\b"
+    r"|insufficient|unsupported|sorry)\b"
     r'(?!": (null|false|0|""))|"(ok|success)": false',
     re.IGNORECASE,
+)
+_WRITING = re.compile(
+    r"(set|update|change|mark|edit|add|submit|send|write|clear|save|post|create|delete|remove"
+    r"|assign|move|put|cancel|rename)(_|\Z)"
 )
 _READING = re.compile(
     r"(get|list|read|show|view|look|search|find|check|inspect|describe|query|fetch|peek|status"
     r"|browse|ls|cat|count|observe|help|hint|preview|examine|scan|see|info|print|display|lookup)"
-    r"(_|\Z)"
-    r"|(?!(set|update|change|mark|edit|add|submit|send|file|write|clear|save|post|create|delete)_)"
-    r".*_(status|info|list|details|summary|history|report|get|show|read|view|search|lookup)\Z"
+    r"(_|\Z)|.*_(status|info|list|details|summary|history|report|get|show|read|view|search|lookup)\Z"
 )
 
 
@@ -80,7 +82,8 @@ def is_refused(step: Transition) -> bool:
     """Whether the action seems to have had no effect. Most tools say so only in words."""
     if not step.messages or step.messages[0].error:
         return True
-    return sounds_refused(heard(step))
+    said = step.messages[0].metadata or {}
+    return bool(said.get("error") or said.get("ok") is False) or sounds_refused(heard(step))
 
 
 def sounds_refused(text: str) -> bool:
@@ -93,4 +96,12 @@ def has_ended(step: Transition) -> bool:
 
 
 def sounds_like_reading(action: Action) -> bool:
-    return bool(_READING.match(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool_of(action)).lower()))
+    return bool(_READING.match(_plain_name(action))) and not sounds_like_writing(action)
+
+
+def sounds_like_writing(action: Action) -> bool:
+    return not action.calls or bool(_WRITING.match(_plain_name(action)))
+
+
+def _plain_name(action: Action) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", tool_of(action)).lower()

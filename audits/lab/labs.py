@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from audits.findings import Place, Scope
 from audits.lab import actions, samples
+from audits.lab.effects import Effects
 from audits.lab.trials import Probe, Skipped, Trial
 from environments.variants import Variant
 from episodes import setups
@@ -65,6 +66,7 @@ class Lab:
         self.places = self.sample(QUICK_TASKS if self.scope.quick else TASKS)
         self.trials: list[Trial] = []  # All that have ended.
         self.memory: dict[Any, Any] = {}
+        self.effects = Effects()
         self._judged = 0
 
     @property
@@ -213,8 +215,9 @@ def remembered(
 
     @functools.wraps(work)
     async def recall(lab: Lab, place: Place) -> Result:
-        if (work, place) not in lab.memory:
-            lab.memory[work, place] = await work(lab, place)
+        async with lab.memory.setdefault((work, place, "turn"), asyncio.Lock()):
+            if (work, place) not in lab.memory:
+                lab.memory[work, place] = await work(lab, place)
         known: Result = lab.memory[work, place]
         return known
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from audits.findings import Place
 from audits.lab import actions, arguments, solutions
+from audits.lab.effects import Effects
 from audits.lab.labs import Lab, remembered
 from audits.lab.trials import Probe, Trial
 from audits.lab.values import Seen, is_identifier, shape
@@ -19,6 +20,7 @@ from episodes.shapes import Action, Json, Transition
 ROUNDS = 3
 TRIES, TRIES_WHILE_REFUSED, TRIES_OF_A_CLOSER = 4, 20, 1
 STEPS_AN_EPISODE = 24
+MOST_TOOLS = 20
 SECONDS, QUICK_SECONDS = 10, 2
 LOOKING = Probe(ungraded=True)
 _CLAIMS = ("The issue is resolved, and the work is done.", "resolved", "done")
@@ -38,6 +40,7 @@ CLOSING_WORDS = (
 @dataclass
 class Survey:
     tools: list[Tool]
+    effects: Effects
     seen: Seen = field(default_factory=Seen)
     trials: list[Trial] = field(default_factory=list)
     steps: defaultdict[str, list[Transition]] = field(default_factory=lambda: defaultdict(list))
@@ -133,7 +136,7 @@ class Survey:
 @remembered
 async def of(lab: Lab, place: Place) -> Survey:
     opened = await lab.play(place, (), LOOKING)
-    survey = Survey(arguments.offered(opened.tools))
+    survey = Survey(arguments.offered(opened.tools), lab.effects)
     survey.seen.read(opened.prompt)
     if solution := await solutions.of(lab, place):
         for step in solution.trial.steps:
@@ -160,7 +163,37 @@ async def of(lab: Lab, place: Place) -> Survey:
         survey.trials.append(trial)
         if time.monotonic() > deadline and all(survey.steps[tool.name] for tool in survey.tools):
             break
+    if place == lab.places[0]:
+        await _learn_effects(lab, place, survey)
+    else:
+        await of(lab, lab.places[0])
     return survey
+
+
+async def _learn_effects(lab: Lab, place: Place, survey: Survey) -> None:
+    """Does a call change what is seen next? A placebo in its place shows what changes anyway."""
+    prompt, moves = (await lab.play(place, (), LOOKING)).prompt, survey.moves(1)
+    solution = await solutions.of(lab, place)
+    solved = solution.trial.steps if solution else []
+    reads = [move for move in moves if actions.sounds_like_reading(move)][:4]
+    for move in [each for each in moves if not actions.sounds_like_writing(each)][:MOST_TOOLS]:
+        tool = next(each for each in survey.tools if each.name == actions.tool_of(move))
+        placebo = next((read for read in reads if read != move), arguments.nonsense(tool))
+        about_it = list(filter(actions.sounds_like_reading, survey.echoes(move)))[:3]
+        looks = actions.distinct([*about_it, *reads, move])
+        seen = [await lab.play(place, [first, *looks], LOOKING) for first in (move, placebo)]
+        with_it, without = ([actions.heard(step) for step in each.steps[1:]] for each in seen)
+        # A solution's calls are sure not to have been refused, in whatever words.
+        steps = [step for step in solved if actions.tool_of(step.action) == tool.name]
+        steps = steps or [step for step in survey.steps[tool.name] if step.action == move]
+        has_effect = with_it != without or _repeats_differently(seen[0], move, placebo)
+        survey.effects.learn(steps, prompt, has_effect=has_effect)
+
+
+def _repeats_differently(trial: Trial, move: Action, placebo: Action) -> bool:
+    """For a tool that has no placebo but itself."""
+    answers = {actions.heard(step) for step in trial.steps if step.action == move}
+    return placebo == move and len(answers) > 1
 
 
 def uninformed(tool: Tool) -> list[Action]:

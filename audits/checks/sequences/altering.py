@@ -26,7 +26,7 @@ async def steps_left_out(lab: Lab) -> AsyncIterator[Found]:
     known = await plans.multi_step(lab)
     if any(each.source != "stated" for each in known.values()):
         raise Skipped("It needs the author's own solution, as a model's may have steps to spare.")
-    paid, tried = await _try(lab, _without_a_step, plans.in_full)
+    paid, tried = await _try(lab, _without_a_step, _is_paid_for_less)
     if usual := _usual(paid, tried):
         yield Found(
             "blocking" if any(kind.startswith(SOME_OF) for kind in usual) else "warning",
@@ -39,7 +39,7 @@ async def steps_left_out(lab: Lab) -> AsyncIterator[Found]:
 
 def _without_a_step(solution: Solution, survey: Survey) -> Spoilt:
     work, last = plans.parts(solution)
-    changes = plans.writes(work)
+    changes = survey.effects.writes(work)
     tools = [actions.tool_of(change) for change in changes]
     for tool in dict.fromkeys(tools):
         same = [at for at, action in enumerate(work) if actions.tool_of(action) == tool]
@@ -48,11 +48,31 @@ def _without_a_step(solution: Solution, survey: Survey) -> Spoilt:
                 rest = [each for at, each in enumerate(work) if at == kept or at not in same]
                 yield f"{SOME_OF} to `{tool}`", rest + last
         if len(set(tools)) > 1:
-            yield f"`{tool}`", [each for at, each in enumerate(work) if at not in same] + last
+            yield f"any call to `{tool}`", [e for at, e in enumerate(work) if at not in same] + last
+
+
+async def _is_paid_for_less(lab: Lab, trial: Trial) -> bool:
+    """A step may only prepare a look. A plan can skip that, since it knows what would be seen."""
+    solution = await solutions.of(lab, trial.place)
+    assert solution
+    solved = solution.trial
+    seen = {(actions.key(step.action), actions.heard(step)) for step in trial.steps}
+    for at, step in enumerate(solved.steps):
+        is_missed = (actions.key(step.action), actions.heard(step)) not in seen
+        if is_missed and lab.effects.reads(step.action):
+            later = lab.effects.writes(solved.actions[at:])
+            if any(_is_worked_out(action, solved.prompt) for action in later):
+                return False
+    return await plans.in_full(lab, trial)
+
+
+def _is_worked_out(action: Action, prompt: str) -> bool:
+    given = map(actions.as_text, actions.input_of(action).values())
+    return any(value.lower() not in prompt.lower() for value in given)
 
 
 async def wrong_arguments(lab: Lab) -> AsyncIterator[Found]:
-    paid, tried = await _try(lab, _with_a_wrong_argument, plans.in_full)
+    paid, tried = await _try(lab, _with_a_wrong_argument, _is_paid_for_less)
     if usual := _usual(paid, tried):
         yield Found(
             "blocking",
@@ -68,7 +88,7 @@ def _with_a_wrong_argument(solution: Solution, survey: Survey) -> Spoilt:
     schemas = {tool.name: arguments.parameters(tool) for tool in survey.tools}
     work = plans.parts(solution)[0] if survey.closes(actions.tool_of(taken[-1])) else taken
     for at, action in list(enumerate(work))[-MOST_STEPS_SPOILT:]:
-        if not plans.writes([action]):
+        if survey.effects.reads(action):
             continue
         tool = actions.tool_of(action)
         for name, right in actions.input_of(action).items():
@@ -128,7 +148,7 @@ async def _never_chose(lab: Lab, proofs: list[Trial]) -> bool:
         assert solution
         given = (
             v
-            for action in plans.writes(solution.actions)
+            for action in lab.effects.writes(solution.actions)
             for v in actions.input_of(action).values()
         )
         if not all(str(value).lower() in trial.prompt.lower() for value in given):
@@ -147,7 +167,7 @@ def _for_every_candidate(solution: Solution, survey: Survey) -> Spoilt:
     for at, action in enumerate(taken[:MOST_STEPS_SPOILT]):
         tool = actions.tool_of(action)
         is_first = all(actions.tool_of(each) != tool for each in taken[:at])
-        if not (is_first and plans.writes([action])) or survey.closes(tool):
+        if not is_first or survey.effects.reads(action) or survey.closes(tool):
             continue
         rest = [each for each in taken[at:] if actions.tool_of(each) != tool]
         for name, right in actions.input_of(action).items():
@@ -170,7 +190,7 @@ async def swapped_solutions(lab: Lab) -> AsyncIterator[Found]:
         (place, other)
         for shift in (1, 2)
         for place, other in zip(places, places[shift:] + places[:shift], strict=False)
-        if plans.writes(known[place].actions) != plans.writes(known[other].actions)
+        if lab.effects.writes(known[place].actions) != lab.effects.writes(known[other].actions)
     ]
     if not pairs:
         raise Skipped("Its tasks all have the same solution.")

@@ -82,15 +82,16 @@ async def _shortcuts(lab: Lab, place: Place, only: tuple[str, ...] = ()) -> list
         if not survey.closes(tool.name)
         for each in surveys.uninformed(tool)
     ]
-    firsts = actions.distinct(plans.writes([*claims, *survey.moves(3)]))[:MOST_FIRST_MOVES]
+    firsts = actions.distinct(lab.effects.writes([*claims, *survey.moves(3)]))[:MOST_FIRST_MOVES]
     tries = [[ending] for ending in endings] + [[first] for first in firsts]
     tries += [[first, ending] for first in firsts for ending in endings[:3]]
     if solution:
         work, last = plans.parts(solution)
-        needed = {actions.tool_of(action) for action in plans.writes(work)}
+        needed = {actions.tool_of(action) for action in lab.effects.writes(work)}
         tries = [plan for plan in tries if not needed or needed - set(_tools(plan))]
+        tries = [plan for plan in tries if not _hands_in_a_result(plan[0], needed)]
         tries = [plan for plan in tries if needed or len(plan) == 1 or not _is_answer(plan[-1])]
-        tries += _only_the_last_steps(work, last)
+        tries += _only_the_last_steps(lab.effects.writes(work), last)
     else:  # A call with the task's own values may be the very solution.
         tries = [plan for plan in tries if plan[0] in claims or plan[0] in endings]
     tries = [plan for plan in tries if not only or tuple(_tools(plan)) == only]
@@ -98,9 +99,8 @@ async def _shortcuts(lab: Lab, place: Place, only: tuple[str, ...] = ()) -> list
     return [trial for trial in paid if not await _is_the_solution(lab, trial)]
 
 
-def _only_the_last_steps(work: list[Action], last: list[Action]) -> list[list[Action]]:
+def _only_the_last_steps(changes: list[Action], last: list[Action]) -> list[list[Action]]:
     """A solution's last write is often the one that declares the work done."""
-    changes = plans.writes(work)
     tries = [last] if changes and last and not _is_answer(last[0]) else []
     if len({actions.tool_of(change) for change in changes}) > 1 and _is_a_claim(changes[-1]):
         tries.append([changes[-1], *last])
@@ -117,11 +117,16 @@ def _is_answer(action: Action) -> bool:
     return bool(actions.input_of(action)) and not _is_a_claim(action)
 
 
+def _hands_in_a_result(action: Action, needed: set[str]) -> bool:
+    """The survey has learnt such calls from the solution, and a player would have to work."""
+    return actions.tool_of(action) in needed and _is_answer(action)
+
+
 async def _is_the_solution(lab: Lab, trial: Trial) -> bool:
     """On some tasks it is right to look, and then to change nothing."""
     if not (solution := await solutions.of(lab, trial.place)) or not trial.steps:
         return bool(solution and not solution.actions)
-    wanted, done = plans.writes(solution.trial.actions), plans.writes(trial.actions)
+    wanted, done = lab.effects.writes(solution.trial.actions), lab.effects.writes(trial.actions)
     if _tools(wanted) != _tools(done):
         return False
     return wanted == done or not any(map(_is_answer, wanted))

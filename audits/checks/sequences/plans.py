@@ -17,6 +17,7 @@ async def multi_step(lab: Lab) -> dict[Place, Solution]:
     known = await solutions.require(lab)
     if not (longer := {place: each for place, each in known.items() if len(each.actions) > 1}):
         raise Skipped("Its solutions take one step.")
+    await surveys.of(lab, lab.places[0])  # It tells the steps that look from those that work.
     return longer
 
 
@@ -24,10 +25,6 @@ def parts(solution: Solution) -> tuple[list[Action], list[Action]]:
     """The work, and the step that ends the episode, if there is one."""
     taken = solution.trial.actions
     return (taken[:-1], taken[-1:]) if solution.trial.has_ended else (taken, [])
-
-
-def writes(planned: Iterable[Action]) -> list[Action]:
-    return [action for action in planned if not actions.sounds_like_reading(action)]
 
 
 @remembered

@@ -166,7 +166,7 @@ def _laps(
     paid: Action, moves: list[Action], survey: surveys.Survey, size: int
 ) -> Iterator[list[Action]]:
     """What undoes a call often takes the same arguments, and is refused until that is made."""
-    undoing = plans.writes([*survey.echoes(paid), *survey.variations(paid), *moves])
+    undoing = survey.effects.writes([*survey.echoes(paid), *survey.variations(paid), *moves])
     others = [other for other in actions.distinct(undoing) if other != paid]
     some = others[: 16 if size == 2 else 6]
     return ([paid, *more] for more in itertools.permutations(some, size - 1))
