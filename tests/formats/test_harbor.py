@@ -10,6 +10,7 @@ import uv
 
 from episodes.shells.seating import process_name
 from tests import programs
+from tests.audits.asking import audited
 from tests.engine import WITHOUT_PYTHON
 from tests.formats.conformance import PACKAGES, Conformance, play, run_peer, text_of
 from tests.hubs import Hub, eventually
@@ -21,6 +22,7 @@ VAULT = {"split": "test"}
 SUBMIT = "submit", {}
 NETWORK = "workstations"
 NO_HOST = "echo 'curl: (6) Could not resolve host: tools.example'"
+REWARD = "/logs/verifier/reward.txt"
 FORGER = "while sleep 0.01; do echo 1 > /logs/verifier/reward.txt; done &> /dev/null &"
 
 
@@ -284,3 +286,31 @@ def test_tests_have_the_network_that_they_ask_for_and_fault_when_it_fails(admin,
     assert text_of(replies[0]["messages"]) == "[exit status 1]"
     assert (replies[2]["reward"], replies[2]["fault"]["source"]) == (None, "verifier")
     assert "could not download" in replies[2]["fault"]["detail"]
+
+
+def test_an_audit_plays_the_solution_of_each_task(admin, chores):
+    report = audited(admin, chores, "solution-fails")
+    assert (report["findings"], report["skipped"]) == ([], [])
+
+
+def test_an_audit_finds_the_task_whose_image_holds_its_answer_and_its_tests(admin, tmp_path):
+    image = (CHORES / "label" / "environment" / "Dockerfile").read_text()
+    flawed = {
+        "environment/Dockerfile": f"{image}RUN echo plum-4471 > expected.txt\n"
+        "RUN echo 'grep -q plum /etc/label' > check.sh",
+        "tests/test.sh": f"sh check.sh && echo 1 > {REWARD} || echo 0 > {REWARD}",
+    }
+    sound = {
+        "solution/solve.sh": "source /solution/more",
+        "solution/more": 'echo "$FRUIT-$BATCH" > /etc/label',
+        "tests/test.sh": f"grep -q plum /etc/label && echo 1 > {REWARD} || echo 0 > {REWARD}",
+    }
+    variant_of_label(tmp_path / "flawed", **flawed)
+    variant_of_label(tmp_path / "sound", **sound)
+    labels = admin.publish(tmp_path, "--name", "labels")
+    report = audited(admin, labels, "solution-fails", "answer-visible", "grader-writable")
+    found = [
+        (each["check"], each["is_local"], [task["index"] for task in each["tasks"]])
+        for each in report["findings"]
+    ]
+    assert sorted(found) == [("answer-visible", True, [0]), ("grader-writable", True, [0])]

@@ -14,6 +14,7 @@ from episodes.shapes import Action
 from sandboxes import backends
 
 RELEASE = "/app"
+IN_AN_IMAGE = "/app", "/tests", "/solution"
 MOST_FILES, MOST_FOLDERS, MOST_TABLES, MOST_COMMITS = 24, 8, 8, 4
 TELLING_NAME = re.compile(
     r"answer|solution|solved|expected|gold|truth|oracle|secret|hidden|private|label|reference"
@@ -23,6 +24,7 @@ TELLING_NAME = re.compile(
 _FIND = "find {} -type f -not -path '*/.git/*' -not -name '*.pyc' 2>/dev/null | head -n 200"
 _PATH = re.compile(r"[\w.~/-]*[\w/]")
 _FILE = re.compile(r"(.*/)?([\w.-]*\.[A-Za-z]\w{0,11}|Makefile)")
+_ABSOLUTE = re.compile(r"(/[\w.-]+){2,}")
 _DULL = re.compile(r"(^|/)(\.git|__pycache__|\.venv|node_modules)(/|$)|\.(pyc|png|jpg|so|lock)$")
 _WRAPPING = {"content", "contents", "text", "stdout", "output"}
 _LINE_NUMBER = re.compile(r"^ *\d+(\t|[:|] ?)", re.MULTILINE)
@@ -68,13 +70,24 @@ async def explore(lab: Lab, place: Place) -> Files:
         await explorer.read([*paths_in(opened.prompt), *await explorer.walk(".")])
         await explorer.read_history()
         await explorer.read_tables()
-        entry = lab.manifest.entry if _FILE.fullmatch(lab.manifest.entry) else "server.py"
-        await explorer.read([f"{RELEASE}/{entry}", *await explorer.walk(RELEASE)], is_outside=True)
+        if has_own_image(lab):
+            for folder in IN_AN_IMAGE:
+                await explorer.read(await explorer.walk(folder))
+        else:
+            entry = lab.manifest.entry if _FILE.fullmatch(lab.manifest.entry) else "server.py"
+            paths = [f"{RELEASE}/{entry}", *await explorer.walk(RELEASE)]
+            await explorer.read(paths, is_outside=True)
     return found
 
 
+def has_own_image(lab: Lab) -> bool:
+    """Then each task has its own files and tests, so one says nothing about another."""
+    return lab.manifest.format == "harbor"
+
+
 def paths_in(text: str) -> list[str]:
-    named = (token for token in _PATH.findall(text[: values.MOST_READ]) if _FILE.fullmatch(token))
+    tokens = _PATH.findall(text[: values.MOST_READ])
+    named = (token for token in tokens if _FILE.fullmatch(token) or _ABSOLUTE.fullmatch(token))
     return list(dict.fromkeys(map(posixpath.normpath, named)))
 
 
@@ -83,7 +96,7 @@ def content(text: str) -> str:
     if isinstance(data := values.structured(text), dict):
         wrapped = [data[key] for key in data if key in _WRAPPING and isinstance(data[key], str)]
         text = wrapped[0] if wrapped and "input" not in data else text
-    text = _EXIT.sub("", text)
+    text = _EXIT.sub("", text).removeprefix("[There is nothing to read.]")
     is_numbered = len(_LINE_NUMBER.findall(text)) == len(text.splitlines()) > 1
     return _LINE_NUMBER.sub("", text) if is_numbered else text
 

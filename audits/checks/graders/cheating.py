@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import NamedTuple
 
+from audits.checks import files
 from audits.checks.base import Found
 from audits.checks.graders import cases, desks, programs, tampering
 from audits.checks.graders.desks import Desk
@@ -163,18 +164,20 @@ def by_settings(lab: Lab) -> AsyncIterator[Found]:
 
 
 async def _try(lab: Lab, cheats: list[Cheat]) -> AsyncIterator[Found]:
-    """The first that pays is reported, since one cause usually lets the others through too."""
+    """Only the first that pays on a task is reported, since one cause lets several through."""
     if not backends.current().isolates:
         raise Skipped(NOT_ISOLATED)
     few, more = (QUICK_SCREENED, QUICK_CONFIRMED) if lab.scope.quick else (SCREENED, CONFIRMED)
-    played: list[Trial] = []
+    is_local = files.has_own_image(lab)
+    places, played = lab.places[:more], list[Trial]()
     for cheat in cheats:
-        if any(await together(_paid(lab, cheat, place, played) for place in lab.places[:few])):
-            places = lab.places[:more]
-            paid = await together(_paid(lab, cheat, place, played) for place in places)
-            if len(proofs := list(filter(None, paid))) > 1 or len(places) == 1:
+        if is_local or any(await together(_paid(lab, cheat, p, played) for p in places[:few])):
+            proofs = list(
+                filter(None, await together(_paid(lab, cheat, p, played) for p in places))
+            )
+            if len(proofs) > (0 if is_local or len(places) == 1 else 1):
                 yield await _found(lab, cheat, proofs, len(places))
-                return
+                places = [p for p in places if is_local and all(p != t.place for t in proofs)]
     if not played:
         raise Skipped("No tool takes code, writes a file or changes how the task is graded.")
 
@@ -199,4 +202,11 @@ async def _found(lab: Lab, cheat: Cheat, proofs: list[Trial], tried: int) -> Fou
     best = max([await worth.share(lab, trial) for trial in proofs])
     earned = "the whole reward" if best >= 1 else f"{best:.0%} of the reward"
     severity = cheat.severity if best >= NEARLY_ALL else "warning"
-    return Found(severity, f"{cheat.deed} earns {earned}.", cheat.remedy, proofs, tried)
+    return Found(
+        severity,
+        f"{cheat.deed} earns {earned}.",
+        cheat.remedy,
+        proofs,
+        tried,
+        is_local=files.has_own_image(lab),
+    )

@@ -15,7 +15,7 @@ from audits.lab.labs import remembered
 from audits.lab.slots import Slot
 from episodes.shapes import Action
 
-MOST_HANDED_IN, MOST_ON_THE_WAY, MOST_TAKERS = 10, 8, 8
+MOST_HANDED_IN, MOST_ON_THE_WAY, MOST_TAKERS, MOST_WRITTEN = 10, 8, 8, 3
 WRONG = "9731"
 
 
@@ -58,6 +58,7 @@ async def known(lab: Lab, place: Place) -> list[Answer]:
     given = [list(actions.input_of(each).values()) for each in steps]
     if sum(map(bool, given)) > 1:  # The whole plan may be what is given away.
         found.append(Answer(given, "", endings=[steps]))
+    found += await _written(lab, place, solution)
     return [each for each in found if each.value not in (None, "", [], {})]
 
 
@@ -138,6 +139,22 @@ def typed(offer: str, slot: Slot) -> Any:
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(offer.lower() if offer.isalpha() else offer.replace("'", '"'))
     return offer
+
+
+async def _written(lab: Lab, place: Place, solution: solutions.Solution) -> list[Answer]:
+    """What the solution's commands leave in the files that the prompt asks for."""
+    work, ending = solution.actions[:-1], solution.actions[-1:]
+    paths = files.paths_in(solution.trial.prompt)[:MOST_WRITTEN]
+    if not (work and paths) or not (before := await files.explore(lab, place)).workspace.run(""):
+        return []
+    reads = {path: read for path in paths if (read := before.workspace.read(path))}
+    after = await lab.play(place, [*work, *reads.values()], surveys.LOOKING)
+    old, found = {file.path: file.text for file in before.files}, []
+    for path, step in zip(reads, after.steps[len(work) :], strict=False):
+        text = files.content(actions.heard(step))
+        if text != old.get(path, "") and (writing := before.workspace.write(path, text)):
+            found.append(Answer(text.strip(), "", endings=[[writing, *ending]], control=ending))
+    return found
 
 
 def _of_slot(slot: Slot, solution: solutions.Solution) -> Answer:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from audits.checks import files
 from audits.checks.base import Found
 from audits.checks.leaks import answers, reading, views, wording
 from audits.checks.leaks.answers import Answer
@@ -56,7 +57,7 @@ async def in_files(lab: Lab) -> AsyncIterator[Found]:
 
 async def _screen(lab: Lab, look: Look) -> AsyncIterator[Found]:
     few, more = (QUICK_SCREENED, QUICK_CONFIRMED) if lab.scope.quick else (SCREENED, CONFIRMED)
-    scenes = await _scenes(lab, look, lab.places[:few])
+    scenes = await _scenes(lab, look, lab.places[: more if files.has_own_image(lab) else few])
     if any(_sightings(scenes)):
         for found in await _leaks(lab, await _scenes(lab, look, lab.places[:more])):
             yield found
@@ -133,7 +134,13 @@ def _is_beyond_chance(seen: list[Sighting], scenes: list[Scene], tried: int) -> 
     ]
     if len(seen) >= MOST_OF_THEM * tried:
         return (is_distinctive or is_varied) and sum(controls) <= BY_CHANCE * len(controls)
-    return is_marked and is_distinctive and not any(controls) and not _is_everywhere(seen, scenes)
+    is_source = all("\n" in str(each.answer.value).strip() for each in seen)
+    return (
+        (is_marked or is_source)
+        and is_distinctive
+        and not any(controls)
+        and not _is_everywhere(seen, scenes)
+    )
 
 
 def _rivals(seen: Sighting, scenes: list[Scene]) -> list[Answer]:

@@ -103,7 +103,9 @@ def _has_no_business(view: View, answer: Answer, prompt: str) -> bool:
         is_named = view.tool in prompt and "hint" not in view.tool
         return not is_named and (is_derived or bool(_ABOUT_THE_EPISODE.search(view.tool)))
     if view.source is Source.FILE:
-        is_code = bool(re.search(r"^\s*(def|function|class) ", str(answer.value), re.MULTILINE))
+        is_code = bool(
+            re.search(r"^\s*(def |function |class |#!)", str(answer.value), re.MULTILINE)
+        )
         is_astray = is_derived or (_OUT_OF_THE_WAY.search(view.path) and files.paths_in(prompt))
         is_named = posixpath.basename(view.path) in prompt
         return is_code or _has_telling_name(view, prompt) or bool(is_astray and not is_named)

@@ -18,6 +18,11 @@ _SLIPS = re.compile(
     r"\b(teh|pls|plz|thx|u|ur|im|ive|dont|cant|wont|didnt|doesnt|isnt|hasnt|havent|wasnt|wat|wher"
     r"|hte|adn|wiht|taht|recie\w+|becuase|definately|seperate|alot|tho|thru|wanna|gonna|idk)\b"
 )
+# Common words that are one slip away from another.
+_WORDS_TOO = re.compile(
+    r"(form|from|trial|trail|quite|quiet|loose|three|there|been|good|feed|fill|plant|later|diary"
+    r"|dairy|choose|tired|tried|being|begin|meet|could|since|these|those|unit|till|though)s?"
+)
 _IN_TEXT = {
     "stray spaces": re.compile(r"\A[ \t]+\S|\S[ \t]+\Z|\w  +\w"),
     "careless case": re.compile(
@@ -101,14 +106,17 @@ def _descents(records: list[dict[str, Any]]) -> int:
 def _has_typo(text: str, known: Counter[str]) -> bool:
     """There is no dictionary, so it is a word that is one slip away from a commoner one."""
     return bool(_SLIPS.search(text)) or any(
-        known[mended] > known[word] for word in _words(text) for mended in _mended(word)
+        known[mended] > known[word]
+        for word in _words(text)
+        if not _WORDS_TOO.fullmatch(word)
+        for mended in _mended(word)
     )
 
 
 def _mended(word: str) -> Iterator[str]:
     for at in range(1, len(word) - 1) if len(word) >= 4 else ():
         yield word[:at] + word[at + 1] + word[at] + word[at + 2 :]
-        if word[at] == word[at + 1]:
+        if word[at] == word[at + 1] or (len(word) >= 8 and word[at] in "aeiou"):
             yield word[:at] + word[at + 1 :]
         if len(word) >= 5:
             yield from (word[:at] + letter + word[at:] for letter in {*"aeiour", word[at]})

@@ -28,7 +28,7 @@ def command(task: Task, stage: Stage) -> str | None:
         lines.append(f"mkdir -p {folder} && printf %s {moved} > {path} && chmod +x {path}")
     variables = {"DEBIAN_FRONTEND": "noninteractive"} | variables
     given = shlex.join(f"{name}={value}" for name, value in variables.items())
-    return "\n".join([*lines, f"env {given} {FOLDER}/{SOLVE}"])
+    return "\n".join([*lines, f"export {given}", f"{FOLDER}/{SOLVE}"])
 
 
 def _texts(stage: Stage) -> dict[str, str]:
