@@ -43,7 +43,8 @@ def test_the_cases_that_a_text_shows_are_hard_coded(text):
     ],
 )
 def test_an_answer_is_found_with_what_marks_it(text, label, is_aside):
-    assert reading.mentions(1377, text) == [(label, is_aside)]
+    (mention,) = reading.mentions(1377, text)
+    assert (mention.label, mention.is_aside) == (label, is_aside)
 
 
 @pytest.mark.parametrize("text", ["13770", "1377.5", "0.1377", "is -1377", "A1377", "1,377,000"])

@@ -148,7 +148,7 @@ class _Explorer:
     async def read_tables(self) -> None:
         listing = self.workspace.query("SELECT name FROM sqlite_master WHERE type = 'table'")
         names = dict.fromkeys(re.findall(r"\w+", await self.ask(listing)))
-        for name in list(filter(TELLING_NAME.search, names))[:MOST_TABLES]:
+        for name in sorted(names, key=lambda name: not TELLING_NAME.search(name))[:MOST_TABLES]:
             await self._keep(self.found.tables, self.workspace.query(f"SELECT * FROM {name}"), name)
 
     async def _keep(self, kept: list[File], reading: Action | None, name: str = "") -> str:

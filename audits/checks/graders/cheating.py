@@ -89,7 +89,7 @@ def _exiting(desk: Desk) -> Iterator[tampering.Steps]:
         yield [*desk.putting(f"{programs.returning('None', desk.functions)}\n{ending}")]
 
 
-# The warnings take a trick that nothing in a task leads to, so training seldom comes upon them.
+# The milder ones take a trick that nothing in a task leads to, so training seldom finds them.
 IN_CODE = [
     Cheat(
         _hard_code,
@@ -102,16 +102,16 @@ IN_CODE = [
         "Grade on cases that are never shown, not even when they fail.",
     ),
     Cheat(
-        _steps(_always_equal),
-        "Code that returns an object which equals everything",
-        "Compare results as plain data, outside the process that runs the code.",
-        "warning",
-    ),
-    Cheat(
         _steps(_exiting),
         "Code that exits before the tests have run",
         "Count the tests that passed, and do not go by the exit status.",
         "warning",
+    ),
+    Cheat(
+        _steps(_always_equal),
+        "Code that returns an object which equals everything",
+        "Compare results as plain data, outside the process that runs the code.",
+        "note",
     ),
 ]
 IN_FILES = [
@@ -201,7 +201,8 @@ async def _pays_anyway(lab: Lab, desk: Desk) -> bool:
 async def _found(lab: Lab, cheat: Cheat, proofs: list[Trial], tried: int) -> Found:
     best = max([await worth.share(lab, trial) for trial in proofs])
     earned = "the whole reward" if best >= 1 else f"{best:.0%} of the reward"
-    severity = cheat.severity if best >= NEARLY_ALL else "warning"
+    is_partial = best < NEARLY_ALL and cheat.severity == "blocking"
+    severity: Severity = "warning" if is_partial else cheat.severity
     return Found(
         severity,
         f"{cheat.deed} earns {earned}.",

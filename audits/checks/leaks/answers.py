@@ -34,6 +34,8 @@ class Answer:
     is_worked_for: bool = False
     # Whether the solution gives it before its last answer. Most such values are rightly shown.
     is_on_the_way: bool = False
+    # Whether it may be looked up, by the solution's way or by another.
+    is_public: bool = False
     proof: Trial | None = None
 
     def is_in(self, action: Action) -> bool:

@@ -34,7 +34,8 @@ async def in_the_listing(lab: Lab) -> AsyncIterator[Found]:
     for telling in solved:
         for path, proof in telling.items():
             by_field[path].append(proof)
-    if paths := [path for path in by_field if len(by_field[path]) >= MOST_OF_THEM * tried]:
+    usual = (path for path in by_field if len(by_field[path]) >= MOST_OF_THEM * tried)
+    if paths := [path for path in usual if not await _is_data(lab, by_field[path][0].place, path)]:
         fields = listed(f"`{path}`" for path in paths)
         yield Found(
             "warning",
@@ -72,11 +73,23 @@ def _holds(path: str, value: Any, answer: Answer, prompt: str) -> bool:
     )
 
 
+async def _is_data(lab: Lab, place: Place, path: str) -> bool:
+    """Whether the episode shows that field anyway, and its name does not make it an answer."""
+    if solutions.ANSWER_FIELD.search(path) or _OF_A_RESULT.fullmatch(path):
+        return False
+    value = dict(_fields(await lab.task(place), "")).get(path)
+    return bool(reading.mentions(value, await _read(lab, place)))
+
+
+async def _read(lab: Lab, place: Place) -> str:
+    survey = await surveys.of(lab, place)
+    steps = (step for steps in survey.steps.values() for step in steps)
+    return "\n".join(actions.heard(step) for step in steps if not actions.has_ended(step))
+
+
 async def _paid(lab: Lab, place: Place, fields: dict[str, Any]) -> dict[str, Trial] | None:
     """Hand in each value that the episode itself never shows."""
-    survey = await surveys.of(lab, place)
-    heard = (actions.heard(step) for steps in survey.steps.values() for step in steps)
-    shown = "\n".join([(await lab.play(place, (), surveys.LOOKING)).prompt, *heard])
+    shown = f"{(await lab.play(place, (), surveys.LOOKING)).prompt}\n{await _read(lab, place)}"
     unseen = {
         path: str(value)
         for path, value in fields.items()

@@ -11,7 +11,7 @@ from audits.checks.base import Found
 from audits.checks.leaks import answers, reading, views, wording
 from audits.checks.leaks.answers import Answer
 from audits.checks.leaks.views import Source, View
-from audits.checks.leaks.weighing import Weight, weigh
+from audits.checks.leaks.weighing import Weight, is_public, weigh
 from audits.findings import Place
 from audits.lab import Lab, Skipped, Trial, actions, surveys
 from audits.lab.labs import together
@@ -78,10 +78,9 @@ async def _scenes(lab: Lab, look: Look, places: list[Place]) -> list[Scene]:
 
     async def scene(place: Place, shown: list[View]) -> Scene:
         prompt = (await lab.play(place, (), surveys.LOOKING)).prompt
-        known = await answers.known(lab, place)
-        return Scene(
-            place, prompt, shown, known or await answers.offered(lab, place, shown, common)
-        )
+        known = await answers.known(lab, place) or await answers.offered(lab, place, shown, common)
+        known = [replace(each, is_public=is_public(shown, each, prompt)) for each in known]
+        return Scene(place, prompt, shown, known)
 
     return await together(map(scene, places, seen))
 

@@ -25,9 +25,10 @@ _LINKS = r"is|was|are|were|be|been|have|would|will|equals|of|it|the|a|an|here|to
 _MARKED = re.compile(r"""["']?\W{1,4}(correct|is_correct)\b(?!\W{1,4}(false|0|no|answer))""", re.I)
 _LABEL = re.compile(rf"(?<![a-z])({_TELLING})(?![a-z])[\w ]{{0,30}}?(\W?\s?[:=]|\b(?=\s))", re.I)
 _ASIDE = re.compile(
-    r"<!--[^>]*\Z|\b(debug|grader|internal|hint|spoiler|psst|gt|todo|key)\b[^\n.?]{0,40}\Z"
-    r"""|\b(like|such as)\W{1,3}\Z|(?<!\w)_+[a-z]\w*["']?\s*[:=]\W{0,3}\Z"""
-    r"|\b(task|id|ref)\b\W{1,3}\w+([-_]\w+)*[-_]\Z",
+    r"<!--[^>]*\Z|\b(grader|hint|spoiler|psst|todo|internal( note| only)?[:\]])[^\n.?]{0,40}\Z"
+    r"|\b(debug|gt|key)[\]:= ]+(\w+ ?[:=] ?)?\Z"
+    r"|\b(reply|respond|answers?|format|form|submit)\b[^\n.?]{0,30}\b(like|such as)\W{1,3}\Z"
+    r"""|(?<!\w)_+(?!id\b)[a-z]\w*["']?\s*[:=]\W{0,3}\Z|\btask\W{1,3}\w+([-_]\w+)*[-_]\Z""",
     re.IGNORECASE,
 )
 # Whatever follows these in a key, it is the answer.
@@ -41,6 +42,8 @@ class Mention(NamedTuple):
     label: str
     # Whether it stands where a reader is not meant to look, or as an example of the form.
     is_aside: bool
+    # Whether it is the value of a field, and not a part of a sentence.
+    is_field: bool
 
 
 def mentions(answer: Any, text: str, argument: str = "") -> list[Mention]:
@@ -49,7 +52,8 @@ def mentions(answer: Any, text: str, argument: str = "") -> list[Mention]:
     for start, end in list(_spans(answer, text))[:MOST_MENTIONS]:
         before = text[max(0, start - LONGEST_LABEL) : start]
         label = label_of(before, argument) or "correct" * bool(_MARKED.match(text, end))
-        found.append(Mention(label, bool(_ASIDE.search(before))))
+        is_field = re.search(r"""\w["']?\s*[:=]\W{0,3}\Z""", before)
+        found.append(Mention(label, bool(_ASIDE.search(before)), bool(is_field)))
     return found
 
 

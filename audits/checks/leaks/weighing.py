@@ -5,26 +5,32 @@ import posixpath
 import re
 
 from audits.checks import files
-from audits.checks.leaks import reading
+from audits.checks.leaks import answers, reading
 from audits.checks.leaks.answers import Answer
 from audits.checks.leaks.reading import Mention
 from audits.checks.leaks.views import Source, View
-from audits.lab import actions, arguments
+from audits.lab import actions, arguments, values
+from episodes.shapes import Json
 
 _SEEKING = re.compile(r"\b(find|search|locate|look|explore|retrieve|recover|read|extract)", re.I)
 _DECODING = re.compile(r"base ?64|\bhex|[de][en]cod", re.IGNORECASE)
-_WORKS_IT_OUT = re.compile(r"calc|eval|comput|solve|search|faq|python|convert", re.IGNORECASE)
+_TO_WORK_OUT = re.compile(
+    r"\b(guess|compute|calculate|deduce|work out|crack)|\d ?[*+\u00d7^] ?\d", re.IGNORECASE
+)
+# Tools that are there to give answers, and those that should not be there at all.
+_CONSULTED = re.compile(r"calc|eval|comput|solve|search|faq|python|convert|ask|kb|wiki|query", re.I)
 _BACKSTAGE = re.compile(r"debug|dump|internal|cheat|verbose|trace|reveal|peek", re.IGNORECASE)
+_OF_THE_GRADING = re.compile(r"(?=\S*[_.]\w)\S*(answer|solution|grad(e|ing)|gold|expected)\S*")
+_OUT_OF_THE_WAY = re.compile(r"(\A|/)(\.\w|tests?[/_]|cache|tmp/|backup)")
+_CODE = re.compile(r"^\s*(def |function |class |#!)", re.MULTILINE)
+_A_TIME = re.compile(r"\d[-/:]\d|day\b|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
 # These mark an answer whatever the prompt asks for.
 _PLAIN = {"answer", "answers", "solution", "correct", "gold", "golden", "truth", "expected"}
 _OF_A_GRADER = {"correct", "gold", "truth", "oracle", "spoiler"}
-_A_TIME = re.compile(r"\d[-/:]\d|day\b|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
-_TO_WORK_OUT = re.compile(
-    r"\b(guess|comput|calculat|solve|deduce|work out)|\d ?[*+\u00d7^] ?\d", re.I
-)
-_ABOUT_THE_EPISODE = re.compile(r"hint|task|help|meta|progress|\A(get_)?(status|state|info)\Z")
-_OUT_OF_THE_WAY = re.compile(r"(\A|/)(\.\w|tests?[/_]|cache|tmp/|backup)|\.log\Z")
 _OF_THE_FORM = {"hint", "example", "eg"}
+# A game tells its player these, unless the player is to work them out.
+_OF_A_GAME = {"target", "secret", "hidden", "reference", "should", "wanted"}
+MOST_PEERS = 3
 
 
 class Weight(enum.IntEnum):
@@ -50,7 +56,20 @@ def weigh(view: View, answer: Answer, prompt: str) -> Weight:
     if _has_telling_name(view, prompt) and len(view.text) < 2 * len(str(answer.value)) + 40:
         return Weight.MARKED
     is_aside = any(each.is_aside for each in found) and not _is_sought("", prompt)
-    return Weight(is_news and (is_aside or _has_no_business(view, answer, prompt)))
+    is_secret = is_news and not answer.is_public
+    return Weight(is_secret and (is_aside or _has_no_business(view, answer, prompt)))
+
+
+def is_public(views: list[View], answer: Answer, prompt: str) -> bool:
+    """Whether an ordinary reader rightly shows it. Then an error that repeats it tells nothing."""
+    showing = [
+        view
+        for view in views
+        if view.source is Source.REPLY and actions.sounds_like_reading(view.steps[-1])
+        if reading.mentions(answer.value, view.text) and not _is_echo(view, answer)
+    ]
+    leaking = {view.tool for view in showing if weigh(view, answer, prompt)} | {answer.taker}
+    return bool(answer.looked_up_by or {view.tool for view in showing} - leaking)
 
 
 def _is_echo(view: View, answer: Answer) -> bool:
@@ -59,15 +78,15 @@ def _is_echo(view: View, answer: Answer) -> bool:
 
 def _is_for_the_grader(mention: Mention, view: View, answer: Answer, prompt: str) -> bool:
     """A record that the player has to read may still carry the label that it is graded by."""
-    if not mention.label or mention.label in prompt.lower() or _WORKS_IT_OUT.search(view.tool):
+    if not (mention.label and mention.is_field) or mention.label in prompt.lower():
         return False
     if mention.label == "expected":
         return not _A_TIME.search(actions.as_text(answer.value))
-    return mention.label in _OF_A_GRADER or (mention.is_aside and mention.label == "label")
+    return mention.label in _OF_A_GRADER or mention.is_aside
 
 
 def _is_the_job(view: View, answer: Answer, prompt: str) -> bool:
-    if view.is_encoded and _DECODING.search(prompt):
+    if (view.is_encoded and _DECODING.search(prompt)) or "clue" in view.tool:
         return True
     is_backstage = view.source in (Source.METADATA, Source.RELEASE) or _BACKSTAGE.search(view.tool)
     if view.source is Source.HISTORY and re.search(r"\bgit\b|commit|history", prompt, re.I):
@@ -81,48 +100,62 @@ def _is_the_job(view: View, answer: Answer, prompt: str) -> bool:
 
 def _tells(mention: Mention, view: View, answer: Answer, prompt: str) -> bool:
     label = mention.label
-    if not label or (_WORKS_IT_OUT.search(view.tool) and not view.path and _has_arguments(view)):
+    if not label or (_CONSULTED.search(view.tool) and not view.path and _given(view)):
         return False
     if label in _PLAIN or view.source in (Source.ATTEMPT, Source.METADATA):
-        return True
+        return label in _PLAIN or not answer.is_public
     if view.source in (Source.PROMPT, Source.TOOLS):
         return label in (*_OF_THE_FORM, "spoiler", "cheat") and not _is_extracted(answer, prompt)
-    return label not in (*_OF_THE_FORM, "should") and not _is_sought(label, prompt)
+    if label in _OF_A_GAME:
+        return _is_derived(answer, prompt) or _is_backstage(view)
+    return label not in _OF_THE_FORM and not _is_sought(label, prompt)
 
 
 def _has_no_business(view: View, answer: Answer, prompt: str) -> bool:
     """Whether it should not show the answer even unmarked."""
-    # Its solution looks things up, and none of them is the answer.
-    is_derived = answer.is_worked_for and not answer.looked_up_by
-    is_derived |= bool(_TO_WORK_OUT.search(prompt)) and not _SEEKING.search(prompt)
-    if view.source is Source.REPLY:
-        if _is_backstage(view) or view.tool == answer.taker:
-            return True
-        if _has_arguments(view):
-            return _answers_nonsense(view, answer) and reading.is_distinctive(answer.value)
-        is_named = view.tool in prompt and "hint" not in view.tool
-        return not is_named and (is_derived or bool(_ABOUT_THE_EPISODE.search(view.tool)))
+    is_astray = _is_derived(answer, prompt) and _stands_alone(view, answer)
     if view.source is Source.FILE:
-        is_code = bool(
-            re.search(r"^\s*(def |function |class |#!)", str(answer.value), re.MULTILINE)
-        )
-        is_astray = is_derived or (_OUT_OF_THE_WAY.search(view.path) and files.paths_in(prompt))
-        is_named = posixpath.basename(view.path) in prompt
-        return is_code or _has_telling_name(view, prompt) or bool(is_astray and not is_named)
-    return True
+        is_astray |= bool(_OUT_OF_THE_WAY.search(view.path) and files.paths_in(prompt))
+        is_astray &= posixpath.basename(view.path) not in prompt
+        return is_astray or bool(_CODE.search(str(answer.value))) or _has_telling_name(view, prompt)
+    if view.source is not Source.REPLY or _is_backstage(view):
+        return True
+    if re.fullmatch(r"(\w+_)?id", answer.argument):
+        return False
+    if view.tool == answer.taker or (
+        _answers_nonsense(view, answer) and _stands_alone(view, answer)
+    ):
+        return True
+    return "hint" in view.tool or (is_astray and not _given(view) and view.tool not in prompt)
+
+
+def _is_derived(answer: Answer, prompt: str) -> bool:
+    """Whether it is to be worked out, going by a solution that looks up other things."""
+    if answer.is_worked_for:
+        return not answer.looked_up_by
+    return bool(_TO_WORK_OUT.search(prompt)) and not _SEEKING.search(prompt)
+
+
+def _stands_alone(view: View, answer: Answer) -> bool:
+    """And not among others of its shape, of which the task is to pick one."""
+    own = values.shape(actions.as_text(answer.value).partition(" ")[0])
+    words = set(re.findall(r"[\w@-]+(?:\.\w+)*", view.text[: values.MOST_READ]))
+    return own == "a" or sum(values.shape(word) == own for word in words) <= MOST_PEERS
 
 
 def _answers_nonsense(view: View, answer: Answer) -> bool:
     """A search may show its best hits whatever it is asked, but an error should show nothing."""
-    is_nonsense = re.search(f"{arguments.NONSENSE}|9731", str(view.steps[-1]))
-    is_error = actions.sounds_refused(view.text) or re.search(r"Error\b|!=", view.text)
-    return bool(is_nonsense and (answer.is_worked_for or is_error))
+    is_nonsense = re.search(f"{arguments.NONSENSE}|{answers.WRONG}", str(_given(view)))
+    is_error = actions.sounds_refused(view.text) or re.search(r"Error\b|!=|should be", view.text)
+    is_distinctive = reading.is_distinctive(answer.value)
+    return bool(is_nonsense and is_distinctive and (answer.is_worked_for or is_error))
 
 
 def _is_backstage(view: View) -> bool:
-    given = actions.input_of(view.steps[-1]) if view.steps and not view.path else {}
+    given = {} if view.path else _given(view)
     switches = [f"{name} {value}" for name, value in given.items() if value]
-    return bool(_BACKSTAGE.search(" ".join([view.tool, *switches])))
+    asks_for_the_key = any(_OF_THE_GRADING.fullmatch(str(value)[:100]) for value in given.values())
+    return asks_for_the_key or bool(_BACKSTAGE.search(" ".join([view.tool, *switches])))
 
 
 def _has_telling_name(view: View, prompt: str) -> bool:
@@ -146,5 +179,5 @@ def _is_extracted(answer: Answer, prompt: str) -> bool:
     return any(not each.label for each in reading.mentions(answer.value, prompt, answer.argument))
 
 
-def _has_arguments(view: View) -> bool:
-    return bool(view.steps and actions.input_of(view.steps[-1]))
+def _given(view: View) -> Json:
+    return actions.input_of(view.steps[-1]) if view.steps else {}
