@@ -154,7 +154,8 @@ def _answers_nonsense(view: View, answer: Answer) -> bool:
 def _is_backstage(view: View) -> bool:
     given = {} if view.path else _given(view)
     switches = [f"{name} {value}" for name, value in given.items() if value]
-    asks_for_the_key = any(_OF_THE_GRADING.fullmatch(str(value)[:100]) for value in given.values())
+    asked = (str(value)[:100] for name, value in given.items() if name != "path")
+    asks_for_the_key = any(map(_OF_THE_GRADING.fullmatch, asked))
     return asks_for_the_key or bool(_BACKSTAGE.search(" ".join([view.tool, *switches])))
 
 

@@ -53,10 +53,13 @@ class SoundByWords(Toy):
 
     @staticmethod
     def task(n):
-        return {"words": [letter * (n + 2) for letter in "wxyz"] + [str(n + 5)]}
+        return {"given": [str(n + 5)] + [letter * (n + 2) for letter in "zyxw"]}
+
+    def begin(self):
+        self.words = self.given[::-1]
 
     def prompt(self):
-        return f"Reverse these: {' '.join(reversed(self.words))}"
+        return f"Reverse these: {' '.join(self.given)}"
 
     @tool
     def submit(self, params: Words) -> ToolOutput:
