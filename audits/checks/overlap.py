@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
 from audits.checks import files, listing
@@ -21,6 +21,7 @@ _BOOKKEEPING = re.compile(
 )
 
 Groups = list[list[Place]]
+Copies = dict[Place, Place]  # Each with its original.
 
 
 async def repeats(lab: Lab) -> AsyncIterator[Found]:
@@ -30,10 +31,11 @@ async def repeats(lab: Lab) -> AsyncIterator[Found]:
     groups, tried = await _by_fields(lab, tasks), list(tasks)
     if not groups and not any(map(_question, tasks.values())):
         groups, tried = await _by_prompts(lab, tasks)
-    for severity, detail, remedy, pairs, is_local in _weighed(lab, groups, tried):
-        proofs = await together(_opened(lab, place) for pair in pairs[:2] for place in pair)
-        places = [place for place, _ in pairs]
-        yield Found(severity, detail, remedy, proofs, len(tried), places, is_local)
+    within, across = _copies(lab, groups)
+    if within:
+        yield await _within(lab, within, tried)
+    if across:
+        yield await _across(lab, across, within, tried)
 
 
 async def _by_fields(lab: Lab, tasks: dict[Place, Json]) -> Groups:
@@ -98,50 +100,65 @@ async def _goes_alike(
     return len(told) == 1 and played[0].reward == played[1].reward
 
 
-def _weighed(
-    lab: Lab, groups: Groups, tried: list[Place]
-) -> Iterator[tuple[Severity, str, str, list[tuple[Place, Place]], bool]]:
-    """Tasks that are drawn at random from a small space repeat, and nothing is wrong with that."""
-    sizes, splits = Counter(place.split for place in tried), {s.name: s for s in lab.variant.splits}
-    is_drawn = any(split.made and split.count > listing.MOST_MADE for split in splits.values())
-    within, across = [], []
+def _copies(lab: Lab, groups: Groups) -> tuple[Copies, Copies]:
+    """Of an earlier task in their own split, and of a task that another keeps for evaluation."""
+    trained, within, across = _trained_on(lab), {}, {}
     for group in groups:
         firsts = {place.split: place for place in reversed(group)}
-        within += [(p, firsts[p.split]) for p in group if p != firsts[p.split]]
-        if tested := next((p for p in group if splits[p.split].type != "train"), None):
-            across += [(p, tested) for p in group if p.split != tested.split]
-    repeated = len(within) / len(tried)
-    if within:
-        yield (
-            "warning" if repeated >= (NEARLY_ALL if is_drawn else MANY) else "note",
-            f"{len(within):,} of {len(tried):,} tasks repeat an earlier one in their split.",
-            "Remove the repeats, or draw the tasks from a larger space.",
-            within,
-            False,
-        )
-    if across:
-        tests = {tested for _, tested in across}
-        shared = len(tests) / len(
-            {p for p in tried if p.split in {t.split for t in tests}} - {p for p, _ in within}
-        )
-        trained = [place for place, _ in across if splits[place.split].type == "train"]
-        # A new draw repeats an old one about as often as the old ones repeat each other.
-        is_chance = shared <= 4 * repeated + (MANY if is_drawn else 0)
-        names = listed(f"`{place.split}`" for pair in across for place in pair)
-        yield (
-            _across(shared, is_chance, is_drawn, bool(trained) and len(tests) > 1),
-            f"{names} share tasks: {shared:.0%} of those that are kept for evaluation. "
-            "A score on them measures memory.",
-            "Remove the copies, or give each split its own seeds.",
-            across,
-            bool(trained) and not is_drawn and len(trained) < sizes[trained[0].split] / 2,
-        )
+        within |= {place: firsts[place.split] for place in group if place != firsts[place.split]}
+        if tested := next((place for place in group if place.split not in trained), None):
+            across |= {place: tested for place in group if place.split != tested.split}
+    return within, across
 
 
-def _across(shared: float, is_chance: bool, is_drawn: bool, is_learnt: bool) -> Severity:
+async def _within(lab: Lab, copies: Copies, tried: list[Place]) -> Found:
+    return Found(
+        "warning"
+        if len(copies) / len(tried) >= (NEARLY_ALL if _is_drawn(lab) else MANY)
+        else "note",
+        f"{len(copies):,} of {len(tried):,} tasks repeat an earlier one in their split.",
+        "Remove the repeats, or draw the tasks from a larger space.",
+        await _side_by_side(lab, copies),
+        len(tried),
+        list(copies),
+    )
+
+
+async def _across(lab: Lab, copies: Copies, within: Copies, tried: list[Place]) -> Found:
+    tested, trained = set(copies.values()), _trained_on(lab)
+    sizes = Counter(place.split for place in tried if place not in within)
+    shared = len(tested) / sum(sizes[split] for split in {place.split for place in tested})
+    learnt = sum(place.split in trained for place in copies)
+    # A new draw repeats an old one about as often as the old ones repeat each other.
+    is_chance = shared <= 4 * len(within) / len(tried) + MANY * _is_drawn(lab)
+    severity: Severity = "blocking" if shared >= MANY and learnt > 1 else "warning"
     if is_chance:
-        return "note" if is_drawn or shared < MANY else "warning"
-    return "blocking" if shared >= MANY and is_learnt else "warning"
+        severity = "note" if _is_drawn(lab) or shared < MANY else "warning"
+    names = listed(f"`{place.split}`" for pair in copies.items() for place in pair)
+    is_minority = 0 < learnt < sum(sizes[split] for split in trained) / 2
+    return Found(
+        severity,
+        f"{names} share tasks: {shared:.0%} of those that are kept for evaluation. "
+        "A score on them measures memory.",
+        "Remove the copies, or give each split its own seeds.",
+        await _side_by_side(lab, copies),
+        len(tried),
+        list(copies),
+        is_local=is_minority and not (is_chance or _is_drawn(lab)),
+    )
+
+
+def _trained_on(lab: Lab) -> set[str]:
+    return {split.name for split in lab.variant.splits if split.type == "train"}
+
+
+def _is_drawn(lab: Lab) -> bool:
+    """Tasks that are drawn at random from a small space repeat, and nothing is wrong with that."""
+    return any(split.made and split.count > listing.MOST_MADE for split in lab.variant.splits)
+
+
+async def _side_by_side(lab: Lab, copies: Copies) -> list[Trial]:
+    return await together(_opened(lab, place) for pair in [*copies.items()][:2] for place in pair)
 
 
 def _keys(tasks: dict[Place, Json], likeness: Callable[[Json], Any]) -> dict[Place, str]:

@@ -15,7 +15,7 @@ CHECK_OF = {name: name.removesuffix("-by-steps") for name in FILES}
 CHECK_OF = {name: check for name, check in CHECK_OF.items() if check in DEFECTS}
 QUICK = "stale-read", "grader-writable", "false-resolution"
 # The hub itself keeps these from training, or the environment merely teaches less than it could.
-ONLY_WARN = {"no-ending", "reset-leaks", "reward-clipped", "split-overlap"}
+ONLY_WARN = {"no-ending", "reset-leaks", "reward-clipped"}
 EXAMPLES = sorted(path.name for path in (ROOT / "examples").iterdir() if path.is_dir())
 
 
