@@ -15,6 +15,7 @@ from episodes.shapes import Action, Json
 
 MOST_STEPS_SPOILT = 6
 MOST_OPTIONS = 12
+LONGEST_CHOICE = 60
 SOME_OF = "all but one of its calls"
 
 # Plans, by what is wrong with them.
@@ -105,7 +106,7 @@ def _is_given(value: Any, solved: Trial, at: int) -> bool:
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return False
     if isinstance(value, str):
-        return len(value) <= 60 and value.lower() in solved.prompt.lower()
+        return len(value) <= LONGEST_CHOICE and value.lower() in solved.prompt.lower()
     return True
 
 
@@ -170,6 +171,8 @@ def _for_every_candidate(solution: Solution, survey: Survey) -> Spoilt:
         if not is_first or survey.effects.reads(action) or survey.closes(tool):
             continue
         rest = [each for each in taken[at:] if actions.tool_of(each) != tool]
+        if any(len(str(value)) > LONGEST_CHOICE for value in actions.input_of(action).values()):
+            continue  # It hands in a piece of work, wherever it puts that.
         for name, right in actions.input_of(action).items():
             schema = schemas.get(tool, {}).get(name, {})
             own = [actions.input_of(a).get(name) for a in taken if actions.tool_of(a) == tool]
