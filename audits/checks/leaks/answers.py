@@ -24,6 +24,8 @@ class Answer:
     value: Any
     argument: str
     taker: str | None = None
+    # All that its schema allows, where those are few.
+    options: list[Any] = field(default_factory=list)
     # Ways to hand it in, the shortest first.
     endings: list[list[Action]] = field(default_factory=list)
     # The same with a wrong value in its place.
@@ -166,6 +168,7 @@ def _of_slot(slot: Slot, solution: solutions.Solution) -> Answer:
         slot.answer,
         slot.argument,
         actions.tool_of(slot.action),
+        options=arguments.options(slot.schema),
         endings=[[slot.action, *slot.after], solution.actions],
         control=slot.filled(WRONG if isinstance(slot.answer, str) else int(WRONG)),
         looked_up_by={actions.tool_of(step.action) for step in showing},

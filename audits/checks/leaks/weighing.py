@@ -42,7 +42,7 @@ class Weight(enum.IntEnum):
 
 def weigh(view: View, answer: Answer, prompt: str) -> Weight:
     found = reading.mentions(answer.value, view.text, answer.argument)
-    if not found or _is_echo(view, answer):
+    if not found or _is_echo(view, answer) or _lists_the_options(view, answer, found):
         return Weight.NONE
     if view.steps and any(_is_for_the_grader(each, view, answer, prompt) for each in found):
         return Weight.MARKED
@@ -70,6 +70,13 @@ def is_public(views: list[View], answer: Answer, prompt: str) -> bool:
     ]
     leaking = {view.tool for view in showing if weigh(view, answer, prompt)} | {answer.taker}
     return bool(answer.looked_up_by or {view.tool for view in showing} - leaking)
+
+
+def _lists_the_options(view: View, answer: Answer, found: list[Mention]) -> bool:
+    """As a schema does, and the error for a value that it does not allow."""
+    is_listed = len(answer.options) > 1 and all(str(each) in view.text for each in answer.options)
+    is_marked = any(mention.label in _PLAIN - {"expected"} for mention in found)
+    return is_listed and not is_marked and view.source in (Source.TOOLS, Source.ATTEMPT)
 
 
 def _is_echo(view: View, answer: Answer) -> bool:
