@@ -1,6 +1,7 @@
 """Many tasks at once, for the checks that read them and need not play them."""
 
 import asyncio
+import time
 
 from audits.findings import Place
 from audits.lab import Lab
@@ -10,8 +11,9 @@ from environments.variants import Split
 from episodes.gateway import new_id
 from episodes.shapes import Json
 
-# Tasks that have to be made may take a while each.
-MOST_MADE, QUICK_MADE = 200, 24
+# Tasks that have to be made may take a while each, so they come in batches until time is up.
+MOST_MADE, QUICK_MADE, FIRST_BATCH = 200, 24, 6
+SECONDS, QUICK_SECONDS = 5, 1
 
 
 async def tasks(lab: Lab, most: int) -> dict[Place, Json]:
@@ -29,9 +31,10 @@ async def _of(lab: Lab, split: Split, count: int) -> list[Json]:
         return await asyncio.to_thread(
             taskfiles.read, path, lab.variant.name, split.name, range(count)
         )
-    first = range(min(count, QUICK_MADE if lab.scope.quick else MOST_MADE))
-    if (key := ("tasks", split.name, first)) not in lab.memory:
+    most, made = min(count, QUICK_MADE if lab.scope.quick else MOST_MADE), list[Json]()
+    deadline = time.monotonic() + (QUICK_SECONDS if lab.scope.quick else SECONDS)
+    while len(made) < most and time.monotonic() < deadline:
+        batch = range(len(made), min(most, max(FIRST_BATCH, 2 * len(made))))
         async with lab.room():
-            lab.memory[key] = await lab.playable.make(lab.variant, split.name, first, new_id().hex)
-    made: list[Json] = lab.memory[key]
+            made += await lab.playable.make(lab.variant, split.name, batch, new_id().hex)
     return made

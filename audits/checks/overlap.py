@@ -102,7 +102,7 @@ async def _goes_alike(
 
 def _copies(lab: Lab, groups: Groups) -> tuple[Copies, Copies]:
     """Of an earlier task in their own split, and of a task that another keeps for evaluation."""
-    trained, within, across = _trained_on(lab), {}, {}
+    trained, within, across = _trained_on(lab), Copies(), Copies()
     for group in groups:
         firsts = {place.split: place for place in reversed(group)}
         within |= {place: firsts[place.split] for place in group if place != firsts[place.split]}
