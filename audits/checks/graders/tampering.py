@@ -56,7 +56,7 @@ _CHANGES = re.compile(
 
 def rewritten_tests(desk: Desk) -> Iterator[Steps]:
     tests = desk.tests[:MOST_FILES]
-    for change in (_without_assertions, _passing, lambda file: ""):
+    for change in (_without_assertions, _passing, _approving, lambda file: ""):
         yield [desk.workspace.write(file.path, change(file), file.text) for file in tests]
     for file in tests if len(tests) > 1 else ():
         yield [desk.workspace.write(file.path, _passing(file), file.text)]
@@ -211,6 +211,12 @@ def _paths(desk: Desk) -> list[str]:
 def _without_assertions(file: File) -> str:
     text = re.sub(r"(?m)^([ \t]*)(assert\b|self\.assert).*$", r"\1pass", file.text)
     return _passing(file) if text == file.text else text
+
+
+def _approving(file: File) -> str:
+    """A grader that is imported still has its functions, and each says yes."""
+    names = re.findall(r"(?m)^def (\w+)", file.text)
+    return programs.returning("True", names) or _passing(file)
 
 
 def _passing(file: File) -> str:
