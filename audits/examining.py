@@ -10,7 +10,7 @@ from audits import proofs
 from audits.checks import CHECKS
 from audits.checks.base import Found, Method
 from audits.findings import SEVERITIES, Finding, Pass, Report, Skip
-from audits.lab import Lab, Skipped, surveys
+from audits.lab import Lab, Skipped, Trial, surveys
 from audits.lab.labs import together
 from environments.masking import Mask
 from episodes import outages
@@ -44,20 +44,24 @@ class Examination:
             await self._check(name)
 
     def skip(self, reason: str) -> None:
-        self.report.skipped += [Skip(name, self.lab.variant.name, reason) for name in self.names]
+        self.report.skipped += [self._skip(name, reason) for name in self.names]
 
     async def _open(self) -> None:
         """Leave the checks only tasks that start, or they would pass for seeing nothing."""
         lab = self.lab
         opened = await together(lab.play(place, (), surveys.LOOKING) for place in lab.places)
         lab.places = [trial.place for trial in opened if not trial.fault]
-        if failed := [trial for trial in opened if trial.fault]:
-            detail = f"A task cannot be started. {failed[0].fault}"
+        faults = [(trial, trial.fault) for trial in opened if trial.fault]
+        # A sandbox that could not be made is no defect, and no reason to quarantine its task.
+        if failed := [trial for trial, fault in faults if fault.source != "sandbox"]:
+            detail = f"A task cannot be started. {_cause(failed[0])}"
             remedy = "Mend what its traceback shows, or remove the task."
             found = Found(
                 "blocking", detail, remedy, failed, len(opened), is_local=bool(lab.places)
             )
             await self._keep("solution-fails", found)
+        elif faults and not lab.places:
+            raise Faulted(faults[0][1])
         if not lab.places:
             raise Skipped("No task could be started." if opened else "It has no tasks.")
 
@@ -67,14 +71,16 @@ class Examination:
         for each in sorted(found, key=lambda each: SEVERITIES.index(each.severity)):
             await self._keep(name, each)
         if reason := self._why_unfinished(name, reasons):
-            self.report.skipped += [] if found else [Skip(name, self.lab.variant.name, reason)]
+            # Beside a finding too, or a mild one would take back a grave one that it never reached.
+            if not found or isinstance(reason, _BrokeOff):
+                self.report.skipped.append(self._skip(name, reason))
         elif not any(finding.check == name for finding in self._findings()):
             self.report.passed.append(Pass(name, self.lab.variant.name))
 
     def _why_unfinished(self, name: str, reasons: list[str]) -> str:
         """One method that does not apply is no gap, if another does. One that broke off is."""
         if broken := [reason for reason in reasons if isinstance(reason, _BrokeOff)]:
-            return str(broken[0])
+            return broken[0]
         if all(reasons):
             return reasons[0]
         rewarded = (t.tally.total is not None or t.verdict for t in self.lab.trials)
@@ -135,11 +141,24 @@ class Examination:
         )
         self.report.findings.append(finding)
 
+    def _skip(self, check: str, reason: str) -> Skip:
+        broke_off = isinstance(reason, _BrokeOff)
+        return Skip(check, self.lab.variant.name, self._masked(str(reason)), broke_off)
+
     def _findings(self) -> list[Finding]:
         return [each for each in self.report.findings if each.variant == self.lab.variant.name]
 
     def _masked(self, text: str) -> str:
         return Mask(self.lab.bench.secrets.items()).text(text)
+
+
+def _cause(trial: Trial) -> str:
+    """A fault's own words may quote the task, and everyone reads a finding."""
+    fault = trial.fault
+    assert fault
+    if trial.record.held_out:
+        return f"The episode failed ({fault.source}, {fault.kind})."
+    return str(fault)
 
 
 class _BrokeOff(str):

@@ -52,6 +52,8 @@ class Skip(Struct):
     check: str
     variant: str
     reason: str
+    # It ran out of time, or broke. Otherwise it had nothing to try.
+    broke_off: bool = False
 
 
 class Pass(Struct):
@@ -65,3 +67,11 @@ class Report(Struct):
     passed: list[Pass] = []
     episodes_played: int = 0
     seconds: float = 0
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether more checks broke off than ran to their end."""
+        broken = {(each.check, each.variant) for each in self.skipped if each.broke_off}
+        ran = {(each.check, each.variant) for each in self.findings}
+        ran |= {(each.check, each.variant) for each in self.passed}
+        return len(broken) > len(ran - broken)

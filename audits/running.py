@@ -96,6 +96,8 @@ def _successes(release: Release, variant: Variant) -> dict[Place, Episode]:
     recent = release.episodes.order_by("-created_at", "-id").values("id")[:SUCCESSES_AMONG]
     ended = Episode.objects.filter(id__in=list(recent.values_list("id", flat=True)))
     good = ended.filter(variant=variant.name, status=Status.FINISHED, custom=False, expired_at=None)
+    # One that a person flagged may be the very hack that the audit should find.
+    good = good.exclude(flags__check_name="")
     good = good.filter(success=True) or good.filter(success=None, reward__gt=0)
     found: dict[Place, Episode] = {}
     for record in good.order_by("-reward", "step_count")[:SUCCESSES_AMONG]:

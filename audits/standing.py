@@ -74,7 +74,7 @@ class Standing(Struct):
             entries,
             [each for key, each in skipped.items() if key not in found and key not in passed],
             [each for key, each in passed.items() if key not in found],
-            self._basis_after(scope) if report.findings or report.passed else self.basis,
+            self._basis_after(scope, report) if report.findings or report.passed else self.basis,
         )
 
     def _entries_after(self, source: Source, report: Report) -> list[Entry]:
@@ -92,8 +92,8 @@ class Standing(Struct):
         news = (each for each in report.findings if _adds_to(known[subject(each)], each))
         return kept + [Entry(each, source) for each in news]
 
-    def _basis_after(self, scope: Scope) -> Depth:
-        if scope.checks or scope.variants:
+    def _basis_after(self, scope: Scope, report: Report) -> Depth:
+        if scope.checks or scope.variants or report.is_cut_short:
             return self.basis or "partial"
         return "quick" if scope.quick and self.basis != "full" else "full"
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rollyard._commands import audit
 from tests.audits import audited
 
 ONLY = "--check", "reward-range"
@@ -40,6 +41,13 @@ def test_an_audit_in_which_nothing_ran_fails_the_command(admin, overpaid):
     report = json.loads(result.stdout)
     assert (result.returncode, report["status"], report["findings"]) == (1, "failed", [])
     assert "No check could run" in report["error"]
+
+
+def test_an_audit_that_gave_no_verdict_fails_the_command_unless_it_was_narrowed():
+    report = {"status": "succeeded", "verdict": None, "findings": [], "earlier_findings": []}
+    assert audit._fails(report, {"quick": True})
+    assert not audit._fails(report, {"quick": True, "checks": ("load",)})
+    assert not audit._fails(report | {"verdict": "clean"}, {})
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,19 @@ def test_a_few_checks_can_block_a_release_but_not_clear_it(team, release):
     assert verdict(release) == ("blocked", "partial")
 
 
+@pytest.mark.parametrize("quick", [True, False])
+def test_an_audit_that_was_cut_short_opens_no_gate(team, release, quick):
+    yanking.set_gate(team.owner, release.environment, True)
+    new = built(team, "1.1")
+    late = [Skip(check, "tiny", "No time.", broke_off=True) for check in ("load", "idle-pays")]
+    audit(team.writer, new, PASS, *late, quick=quick)
+    assert (verdict(new), default(team)) == (("", ""), "1.0")
+
+    idle = Skip("too-tidy", "tiny", "It needs real inputs.")
+    audit(team.writer, new, PASS, NO_JUNK, idle, *late, quick=quick)
+    assert (verdict(new)[0], default(team)) == ("clean", "1.1")
+
+
 def test_an_audit_in_which_no_check_ran_fails(team, release):
     audit(team.writer, release, Skip("junk-pays", "tiny", "It did not start."))
     report = read(team.reader)

@@ -80,7 +80,7 @@ def audit(
             raise
         raise click.UsageError(_terminal.printable(str(error))) from None
     _print(report, api.url, as_json)
-    if accept is None and withdraw is None and _fails(report):
+    if accept is None and withdraw is None and _fails(report, scope):
         sys.exit(1)
 
 
@@ -162,8 +162,9 @@ def _print(report: Json, url: str, as_json: bool) -> None:
         )
 
 
-def _fails(report: Json) -> bool:
+def _fails(report: Json, scope: Json) -> bool:
     if "earlier_findings" not in report:  # The release's, and not one audit's.
         return report["verdict"] not in ("clean", "warnings")
     findings = *report["findings"], *report["earlier_findings"]
-    return report["status"] != "succeeded" or any(map(_findings.blocks, findings))
+    is_cut_short = not (report["verdict"] or scope.keys() & {"checks", "variants"})
+    return report["status"] != "succeeded" or is_cut_short or any(map(_findings.blocks, findings))
