@@ -55,9 +55,11 @@ def main(
             reports = [_report(hub, name, checks, keep or folder) for name in names]
         _show_ours(reports, names)
         if python:
+            # It does not grade what it finds, so it has no false alarms to count on the others.
+            faulty = sorted({each.dataset for each in DEFECTS}.intersection(names))
             began = time.monotonic()
-            seen = _peer_sightings(python, folder / "peer", names)
-            click.echo(f"\nfalsepass: {time.monotonic() - began:.0f} s")
+            seen = _peer_sightings(python, folder / "peer", faulty)
+            click.echo(f"\nfalsepass: {len(faulty)} datasets, {time.monotonic() - began:.0f} s")
             _show_found(seen, names)
 
 
