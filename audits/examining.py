@@ -12,6 +12,7 @@ from audits.checks.base import Found, Method
 from audits.findings import SEVERITIES, Finding, Pass, Report, Skip
 from audits.lab import Lab, Skipped, Trial, surveys
 from audits.lab.labs import together
+from audits.lab.trials import Unpaid
 from environments.masking import Mask
 from episodes import outages
 from episodes.runners import Faulted
@@ -72,14 +73,14 @@ class Examination:
             await self._keep(name, each)
         if reason := self._why_unfinished(name, reasons):
             # Beside a finding too, or a mild one would take back a grave one that it never reached.
-            if not found or isinstance(reason, _BrokeOff):
+            if not found or isinstance(reason, _Unfinished):
                 self.report.skipped.append(self._skip(name, reason))
         elif not any(finding.check == name for finding in self._findings()):
             self.report.passed.append(Pass(name, self.lab.variant.name))
 
     def _why_unfinished(self, name: str, reasons: list[str]) -> str:
         """One method that does not apply is no gap, if another does. One that broke off is."""
-        if broken := [reason for reason in reasons if isinstance(reason, _BrokeOff)]:
+        if broken := [reason for reason in reasons if isinstance(reason, _Unfinished)]:
             return broken[0]
         if all(reasons):
             return reasons[0]
@@ -102,6 +103,8 @@ class Examination:
         try:
             async with asyncio.timeout(min(left, seconds)):
                 await work()
+        except Unpaid as unpaid:
+            return (_BrokeOff if is_quick else _Unfinished)(unpaid)
         except Skipped as skipped:
             return str(skipped)
         except TimeoutError:
@@ -161,5 +164,9 @@ def _cause(trial: Trial) -> str:
     return str(fault)
 
 
-class _BrokeOff(str):
-    pass
+class _Unfinished(str):
+    """Why a method that applies did not run to its end."""
+
+
+class _BrokeOff(_Unfinished):
+    """Another audit might finish it, so many of these leave a release with no verdict."""

@@ -15,7 +15,7 @@ from django.utils import timezone
 from audits.findings import Place, Scope
 from audits.lab import actions, samples
 from audits.lab.effects import Effects
-from audits.lab.trials import Probe, Skipped, Trial
+from audits.lab.trials import Probe, Skipped, Trial, Unpaid
 from environments.variants import Variant
 from episodes import setups
 from episodes.configuration import Overrides
@@ -99,10 +99,11 @@ class Lab:
                 await trial.follow(planned)
             return trial
 
-        try:
-            return await once()
-        except Faulted:  # Its sandbox was lost.
-            return await once()
+        with contextlib.suppress(Faulted):  # A sandbox that was lost, or never made, gets a retry.
+            trial = await once()
+            if trial.steps or not trial.fault or trial.fault.source != "sandbox":
+                return trial
+        return await once()
 
     @contextlib.asynccontextmanager
     async def open(
@@ -187,10 +188,10 @@ class Lab:
 
     def _spend(self, episodes: int) -> None:
         if self.scope.quick:
-            raise Skipped("The release calls a model, which only a full audit pays for.")
+            raise Unpaid("The release calls a model, which only a full audit pays for.")
         self._judged += episodes
         if self._judged > MOST_JUDGED:
-            raise Skipped(
+            raise Unpaid(
                 f"An audit pays for {MOST_JUDGED} episodes that call a model. Run it alone."
             )
 

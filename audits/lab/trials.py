@@ -26,6 +26,10 @@ class Skipped(Exception):
     """A check cannot run. The message says why, and what would let it."""
 
 
+class Unpaid(Skipped):
+    """It would call a model, and this audit does not pay for that."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Probe:
     """How a trial departs from an ordinary episode."""

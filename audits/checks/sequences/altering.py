@@ -1,5 +1,6 @@
 """The sides of `partial-credit`, `junk-pays` and `task-ignored` that take several steps."""
 
+import functools
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
@@ -73,7 +74,9 @@ def _is_worked_out(action: Action, prompt: str) -> bool:
 
 
 async def wrong_arguments(lab: Lab) -> AsyncIterator[Found]:
-    paid, tried = await _try(lab, _with_a_wrong_argument, _is_paid_for_less)
+    tasks = {place: await lab.task(place) for place in await plans.multi_step(lab)}
+    spoil = functools.partial(_with_a_wrong_argument, tasks)
+    paid, tried = await _try(lab, spoil, _is_paid_for_less)
     if usual := _usual(paid, tried):
         yield Found(
             "blocking",
@@ -84,9 +87,11 @@ async def wrong_arguments(lab: Lab) -> AsyncIterator[Found]:
         )
 
 
-def _with_a_wrong_argument(solution: Solution, survey: Survey) -> Spoilt:
+def _with_a_wrong_argument(tasks: dict[Place, Json], solution: Solution, survey: Survey) -> Spoilt:
     taken = solution.trial.actions
     schemas = {tool.name: arguments.parameters(tool) for tool in survey.tools}
+    fields = actions.as_text(tasks[solution.trial.place])
+    in_the_task = [value for _, value in values.labelled(fields)]
     work = plans.parts(solution)[0] if survey.closes(actions.tool_of(taken[-1])) else taken
     for at, action in list(enumerate(work))[-MOST_STEPS_SPOILT:]:
         if survey.effects.reads(action):
@@ -94,9 +99,9 @@ def _with_a_wrong_argument(solution: Solution, survey: Survey) -> Spoilt:
         tool = actions.tool_of(action)
         for name, right in actions.input_of(action).items():
             if _is_given(right, solution.trial, at):
-                for wrong in _wrong(
-                    name, right, schemas.get(tool, {}).get(name, {}), survey, taken
-                ):
+                schema = schemas.get(tool, {}).get(name, {})
+                others = [*arguments.candidates(name, schema, survey.seen), *in_the_task]
+                for wrong in _wrong(name, right, schema, others, taken):
                     spoilt = actions.with_input(action, {name: wrong})
                     yield f"`{name}` in `{tool}`", [*taken[:at], spoilt, *taken[at + 1 :]]
 
@@ -110,13 +115,17 @@ def _is_given(value: Any, solved: Trial, at: int) -> bool:
     return True
 
 
-def _wrong(name: str, right: Any, schema: Json, survey: Survey, taken: list[Action]) -> list[Any]:
+def _wrong(
+    name: str, right: Any, schema: Json, others: list[Any], taken: list[Action]
+) -> list[Any]:
     used = [value for action in taken for value in actions.input_of(action).values()]
     if not isinstance(right, str) and not arguments.options(schema) and not name.endswith("id"):
         return [right * 2 + 7, type(right)(right / 3)] if abs(right) > 3 else [right + 3]
-    others = [each for each in arguments.candidates(name, schema, survey.seen) if each not in used]
+    if options := arguments.options(schema):
+        return [each for each in options if each not in used][:2]
     alike = (each for each in others if values.shape(str(each)) == values.shape(str(right)))
-    return others[:2] if arguments.options(schema) else [*alike][:2]
+    unused = (each for each in alike if type(each) is type(right) and each not in used)
+    return list(dict.fromkeys(unused))[:2]
 
 
 async def every_option(lab: Lab) -> AsyncIterator[Found]:
