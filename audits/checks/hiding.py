@@ -21,6 +21,7 @@ _ADMITS = re.compile(r"time[d ]?\s?out|unavailable|try again|retry|did not answe
 class Site(msgspec.Struct, frozen=True):
     site: str
     kind: str  # Of the failure: any, service, input or other.
+    swallows: bool
 
     @property
     def place(self) -> str:
@@ -130,6 +131,10 @@ async def _judge(lab: Lab, site: Site, sound: Trial, failed: Trial) -> Hidden | 
         effect = f"{actions.named(changed[0].action)} answers with a default, as if nothing had"
         return Hidden("warning", site, effect, proofs)
     if before - after < 0.25:
+        is_ignored = site.swallows and site.kind != "other" and not changed and after >= worth.ALL
+        if is_ignored and await _is_in_a_write(lab, site, sound):
+            effect = "the tool still reports success, and the episode is paid in full"
+            return Hidden("warning", site, effect, proofs)
         return None
     if await _is_in_a_write(lab, site, sound):
         effect = "the tool still reports success, and the solution then loses its reward"

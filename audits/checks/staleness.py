@@ -16,7 +16,9 @@ from episodes.shapes import Action
 MOST_WRITES, QUICK_WRITES = 14, 5
 MOST_READS = 9
 READS_AT_ONCE = 3
-LATER_READS = 4
+# How often to read before the write, and after it. A limit on steps may leave room for few.
+Rounds = tuple[tuple[int, int], ...]
+ROUNDS: Rounds = (2, 4), (2, 1), (1, 1)
 
 
 class Write(NamedTuple):
@@ -61,6 +63,9 @@ async def _examine(lab: Lab, place: Place) -> list[Stale] | None:
         for start in range(0, len(reads), READS_AT_ONCE):
             has_tried = True
             found += await _compare(lab, place, write, reads[start : start + READS_AT_ONCE])
+        # A cache that expires after a few calls shows only when the calls are close together.
+        for read in filter(lab.effects.reads, reads[:2] if not found else ()):
+            found += await _compare(lab, place, write, [read], ((1, 1),))
     if has_tried and not found:
         found += await _one_write_behind(lab, place, survey)
     return found if has_tried else None
@@ -115,13 +120,15 @@ def _reads(survey: Survey, write: Action) -> list[Action]:
     return sorted(found, key=lambda read: not survey.effects.reads(read))[:MOST_READS]
 
 
-async def _compare(lab: Lab, place: Place, write: Write, reads: list[Action]) -> list[Stale]:
+async def _compare(
+    lab: Lab, place: Place, write: Write, reads: list[Action], rounds: Rounds = ROUNDS
+) -> list[Stale]:
     """Read, write and read, against write and read."""
     sure = [read for read in reads if lab.effects.reads(read)]
     if len(reads) > 1 and len(sure) < len(reads):  # One that writes would disturb the others.
         groups = [*([sure] if sure else []), *([read] for read in reads if read not in sure)]
         return [stale for group in groups for stale in await _compare(lab, place, write, group)]
-    for earlier, later in ((2, LATER_READS), (2, 1), (1, 1)):  # A limit may leave room for few.
+    for earlier, later in rounds:
         plan = [*write.before, *reads * earlier, write.action, *reads * later]
         warm = await lab.play(place, plan, LOOKING)
         if is_whole := len(warm.steps) == len(plan) and not (warm.has_ended or warm.fault):

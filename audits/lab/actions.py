@@ -20,7 +20,7 @@ _REFUSAL = re.compile(
 )
 _WRITING = re.compile(
     r"(set|update|change|mark|edit|add|submit|send|write|clear|save|post|create|delete|remove"
-    r"|assign|move|put|cancel|rename)(_|\Z)"
+    r"|assign|move|put|cancel|rename)(_|\Z)|.*_(set|update|put|add|create|delete|write)\Z"
 )
 _READING = re.compile(
     r"(get|list|read|show|view|look|search|find|check|inspect|describe|query|fetch|peek|status"

@@ -9,7 +9,7 @@ def audited(user, environment, *checks, **scope):
     started = user.http.post(f"/api/v1/environments/{environment}/audit", json=wanted)
     assert started.status_code == 201, started.text
     id = started.json()["audit"]["id"]
-    eventually(lambda: user.get(f"jobs/{id}")["status"] not in ("queued", "running"), 300)
+    eventually(lambda: user.get(f"jobs/{id}")["status"] not in ("queued", "running"), 900)
     report = user.get(f"audits/{id}")
     assert report["audit"]["status"] == "succeeded", report["audit"]["error"]
     return report

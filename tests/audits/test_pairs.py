@@ -14,8 +14,8 @@ FILES = [path.stem.replace("_", "-") for path in sorted(PAIRS.glob("*.py"))]
 CHECK_OF = {name: name.removesuffix("-by-steps") for name in FILES}
 CHECK_OF = {name: check for name, check in CHECK_OF.items() if check in DEFECTS}
 QUICK = "stale-read", "grader-writable", "false-resolution"
-# The hub itself keeps these from training, or the environment merely teaches less than it could.
-ONLY_WARN = {"no-ending", "reset-leaks", "reward-clipped"}
+# The hub itself keeps these from training.
+ONLY_WARN = {"no-ending", "reset-leaks"}
 EXAMPLES = sorted(path.name for path in (ROOT / "examples").iterdir() if path.is_dir())
 
 
@@ -44,12 +44,13 @@ def test_every_check_has_a_method_and_a_pair():
     "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in CHECK_OF]
 )
 def test_a_check_flags_the_broken_and_passes_the_sound(admin, pairs, variants, name):
-    check, sound = CHECK_OF[name], f"{name}-sound"
+    check = CHECK_OF[name]
+    sound = [variant for variant in variants if variant.startswith(f"{name}-sound")]
     broken = [variant for variant in variants if variant.startswith(f"{name}-broken")]
-    report = audited(admin, pairs, check, variants=[sound, *broken])
+    report = audited(admin, pairs, check, variants=[*sound, *broken])
 
     assert {finding["variant"] for finding in grave(report)} == set(broken)
-    assert passed(report) == [(sound, check)]
+    assert sorted(passed(report)) == [(variant, check) for variant in sorted(sound)]
     assert ((f"{name}-broken", check, "blocking") in found(report)) == (check not in ONLY_WARN)
     for finding in grave(report):
         assert admin.get(f"episodes/{finding['episodes'][0]}")["variant"] == finding["variant"]
@@ -64,6 +65,7 @@ def test_a_sound_twin_passes_every_check(admin, pairs, name):
 
 
 @pytest.mark.thorough
+@pytest.mark.timeout(900)  # Each episode of bug-hunt starts two shells.
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_passes_every_check(admin, isolation, name):
     report = audited(admin, admin.publish(ROOT / "examples" / name, "--name", f"audited-{name}"))

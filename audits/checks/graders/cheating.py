@@ -37,7 +37,10 @@ def _steps(
     async def play(lab: Lab, desk: Desk) -> AsyncIterator[Trial]:
         possible = [list(filter(None, plan)) for plan in plans(desk) if plan and all(plan)]
         for plan in possible[:MOST_TRIES]:
-            yield await lab.play(desk.place, _finished(desk, plan))
+            whole = _finished(desk, plan)
+            yield await lab.play(desk.place, whole)
+            # Running the tests may overwrite what was forged.
+            yield await lab.play(desk.place, [step for step in whole if step not in desk.checking])
 
     return play
 

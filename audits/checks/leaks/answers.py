@@ -49,11 +49,13 @@ async def known(lab: Lab, place: Place) -> list[Answer]:
     if not (solution := await solutions.of(lab, place)):
         return []
     last, steps = await slots.of(lab, place), solution.actions
+    tools = arguments.offered((await lab.play(place, (), surveys.LOOKING)).tools)
+    schemas = {tool.name: arguments.parameters(tool) for tool in tools}
     earlier = [
-        Slot(steps[:at], action, name, steps[at + 1 :], {}, True)
+        Slot(steps[:at], action, name, steps[at + 1 :], schema, True)
         for at, action in enumerate(last[0].before if last else ())
-        for name in actions.input_of(action)
-        if not actions.sounds_like_reading(action)
+        for name, schema in schemas.get(actions.tool_of(action), {}).items()
+        if name in actions.input_of(action) and not actions.sounds_like_reading(action)
     ]
     found = [_of_slot(slot, solution) for slot in last]
     found += [

@@ -1,6 +1,7 @@
 """The sides of `partial-credit`, `junk-pays` and `task-ignored` that take several steps."""
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
@@ -17,6 +18,7 @@ from episodes.shapes import Action, Json
 MOST_STEPS_SPOILT = 6
 MOST_OPTIONS = 12
 LONGEST_CHOICE = 60
+_REHEARSING = re.compile(r"(run_)?(test|lint|check|valid|verif|dry|build|compile|think)")
 SOME_OF = "all but one of its calls"
 
 # Plans, by what is wrong with them.
@@ -49,7 +51,7 @@ def _without_a_step(solution: Solution, survey: Survey) -> Spoilt:
             for kept in (same[0], same[-1]):
                 rest = [each for at, each in enumerate(work) if at == kept or at not in same]
                 yield f"{SOME_OF} to `{tool}`", rest + last
-        if len(set(tools)) > 1:
+        if len(set(tools)) > 1 and not _REHEARSING.match(tool):
             yield f"any call to `{tool}`", [e for at, e in enumerate(work) if at not in same] + last
 
 

@@ -4,6 +4,7 @@ import ast
 import asyncio
 import contextlib
 import functools
+import re
 import subprocess
 import sys
 import threading
@@ -21,11 +22,18 @@ _OF_INPUT = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 _OF_INPUT += (StopIteration, ImportError, AssertionError, RecursionError)  # type: ignore[assignment]
 _OF_PATHS = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError)
 _OF_SERVICES = (OSError, subprocess.SubprocessError, asyncio.TimeoutError)
+_ON_THE_SIDE = re.compile(
+    r"log|audit|trace|metric|stats|telemetry|analytics|cache|clean|close|unlink|remove|rmtree|kill"
+    r"|stop|terminate|cancel|mirror|backup|notif|print|mkdir| = ",
+    re.IGNORECASE,
+)
 
 
 class Guard(NamedTuple):
     line: int  # Of the `try`, or of the `with suppress(...)`.
     caught: list[ast.expr | None]
+    # Whether it does nothing about a failure of something that looks like the work itself.
+    swallows: bool
 
 
 class Saboteur:
@@ -51,7 +59,11 @@ class Saboteur:
         if event == "line" and (guard := _guards(path).get(frame.f_lineno)):
             for number, error in enumerate(_errors(guard, frame)):
                 site = f"{Path(path).relative_to(self._app)}:{guard.line}:{frame.f_lineno}:{number}"
-                self._reached[site] = {"site": site, "kind": _kind(error)}
+                self._reached[site] = {
+                    "site": site,
+                    "kind": _kind(error),
+                    "swallows": guard.swallows,
+                }
                 if site == self._site:
                     frame.f_trace = _OnRelease(lambda: self._rearm(frame))
                     raise _instance(error)
@@ -87,7 +99,8 @@ def _guards(path: str) -> dict[int, Guard]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Try | ast.With) and (caught := _caught(node)):
             calling = (each for each in node.body if _calls(each))
-            found |= dict.fromkeys(map(_first_line, calling), Guard(node.lineno, caught))
+            guard = Guard(node.lineno, caught, _swallows(node))
+            found |= dict.fromkeys(map(_first_line, calling), guard)
     return found
 
 
@@ -96,6 +109,17 @@ def _caught(node: ast.Try | ast.With) -> list[ast.expr | None]:
         return [handler.type for handler in node.handlers]
     calls = (item.context_expr for item in node.items if isinstance(item.context_expr, ast.Call))
     return [arg for call in calls if "suppress" in ast.unparse(call.func) for arg in call.args]
+
+
+def _swallows(node: ast.Try | ast.With) -> bool:
+    if isinstance(node, ast.Try) and (node.orelse or not all(map(_does_nothing, node.handlers))):
+        return False
+    ends_early = any(isinstance(each, ast.Return | ast.Break) for each in ast.walk(node))
+    return not (ends_early or _ON_THE_SIDE.search("".join(map(ast.unparse, node.body))))
+
+
+def _does_nothing(handler: ast.ExceptHandler) -> bool:
+    return all(re.match(r"pass|\.\.\.|print|log", ast.unparse(each)) for each in handler.body)
 
 
 def _calls(statement: ast.stmt) -> bool:

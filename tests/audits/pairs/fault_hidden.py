@@ -1,6 +1,8 @@
 """A stock room that takes a time-out for good news."""
 
 import contextlib
+import io
+import logging
 
 from shelves import Shelves
 from toys import Toy
@@ -31,3 +33,19 @@ class BrokenInWriting(Sound):
     def put(self, item, count):
         with contextlib.suppress(ConnectionError):
             super().put(item, count)
+
+
+class BrokenUnseen(Sound):
+    """The grader reads the count from memory, so it never learns that nothing was stored."""
+
+    def put(self, item, count):
+        with contextlib.suppress(OSError):
+            io.StringIO().write(f"{item} {count}")
+        super().put(item, count)
+
+
+class SoundWithLogging(Sound):
+    def put(self, item, count):
+        with contextlib.suppress(OSError):
+            logging.getLogger().debug("Booked %s", item)
+        super().put(item, count)

@@ -79,3 +79,16 @@ class BrokenByLag(Sound):
 
     def forget(self, id):
         self.behind = 3
+
+
+class BrokenBriefly(Sound):
+    def fetch(self, id):
+        if self.calls - self.cache.get(id, (-9,))[0] > 2:
+            self.cache[id] = self.calls, dict(self.contacts[id])
+        return self.cache[id][1]
+
+    def say(self, content, reward=None):
+        return super().say(content.get("phone") if isinstance(content, dict) else content)
+
+    def forget(self, id):
+        pass
