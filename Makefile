@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=3 --dist=loadfile
 QUICK := not (slow or thorough or services or formats)
 
-.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-compose test-trainers test-engine install lint bubblewrap
+.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine install lint bubblewrap
 
 # Pass options like this: make up ARGS="--port 9000"
 up: .venv/has-clients bubblewrap
@@ -26,7 +26,10 @@ test-formats: install
 	$(PYTEST) -m "not thorough" tests/formats $(ARGS)
 
 test-thorough: install
-	$(PYTEST) -m thorough $(ARGS)
+	$(PYTEST) -m thorough --ignore=tests/audits $(ARGS)
+
+test-audits: install
+	$(PYTEST) --numprocesses=2 --dist=load -m thorough tests/audits $(ARGS)
 
 test-compose: install
 	$(BIN)/pytest -m compose tests/compose $(ARGS)

@@ -62,4 +62,15 @@ async def of(lab: Lab, place: Place) -> list[Slot]:
         for tool in arguments.offered(opened.tools)
         if survey.closes(tool.name) or _TAKES_AN_ANSWER.match(tool.name)
     ]
-    return [slot for action, times in takers for slot in slots([action], 0, False, times)]
+    found = [slot for action, times in takers for slot in slots([action], 0, False, times)]
+    return found or [
+        slot for plan in _entered_then_closed(survey) for slot in slots(plan, 0, False)
+    ]
+
+
+def _entered_then_closed(survey: surveys.Survey) -> list[list[Action]]:
+    """Where the closing call takes nothing, an earlier one may take the answer."""
+    closings = [arguments.blank(tool) for tool in survey.closers][:1]
+    single = (arguments.nonsense(t) for t in survey.tools if len(arguments.required(t)) == 1)
+    entries = (each for each in single if not survey.closes(actions.tool_of(each)))
+    return [[entry, last] for entry in survey.effects.writes(entries)[:3] for last in closings]

@@ -51,3 +51,43 @@ class Sound(Toy):
 class Broken(Sound):
     def is_mended(self):
         return PARTS[self.worn] in self.replaced
+
+
+class Quote(BaseModel):
+    amount: str
+
+
+class SoundWithoutSolution(Toy):
+    """One call takes the answer, and another ends the episode."""
+
+    @staticmethod
+    def task(n):
+        return {"hours": 3 + n}
+
+    def begin(self):
+        self.amount = -1
+
+    def prompt(self):
+        return f"A repair takes {self.hours} hours at 47 an hour. Enter its price, then finish."
+
+    @tool
+    def enter_price(self, params: Quote) -> ToolOutput:
+        """Put the price on the quote."""
+        try:
+            self.amount = float(params.amount)
+        except ValueError:
+            return self.say("That is not a number.")
+        return self.say("Entered.")
+
+    @tool
+    def finish(self) -> ToolOutput:
+        """End the episode."""
+        return self.end(self.is_right(abs(self.amount - 47 * self.hours)))
+
+    def is_right(self, error):
+        return error < 0.01
+
+
+class BrokenWithoutSolution(SoundWithoutSolution):
+    def is_right(self, error):
+        return not error > 0.01
