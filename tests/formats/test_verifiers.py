@@ -93,17 +93,20 @@ class Parked(Conformance):
         judge.script = lambda body: refusal(401)
         assert self.failure(admin, environment, "judged", self.ending)["source"] == "model"
 
-    def refused(self, admin, folder, arguments):
+    def published_with(self, admin, folder, arguments):
         shutil.copytree(self.package, folder, dirs_exist_ok=True)
         (folder / "rollyard.toml").write_text(f"[arguments]\n{arguments}")
-        outcome = admin.try_publish(folder, "--name", f"unfit-{uuid.uuid4().hex[:8]}")
+        return admin.try_publish(folder, "--name", f"varied-{uuid.uuid4().hex[:8]}")
+
+    def refused(self, admin, folder, arguments):
+        outcome = self.published_with(admin, folder, arguments)
         assert outcome["status"] == "failed"
         return outcome["error"]
 
 
 class TestV0(Parked):
     package, prompt = PACKAGES / "pantry", "How many jars are there?"
-    twists = ["plain", "picture", "judged", "nan", "online", "outage", "forgetful", "drifting"]
+    twists = ["plain", "picture", "judged", "nan", "online", "outage", "forgetful"]
     ending = ["Total: 4711"]
     right = [("count", {"shelf": "top"}), *ending]
     wrong = ["Total: 4000"]
@@ -138,10 +141,11 @@ class TestV0(Parked):
         fault = self.failure(admin, environment, "plain", [r"\boxed{9^{9^{9^{9}}}}"])
         assert (fault["source"], fault["kind"]) == ("verifier", "timeout")
 
-    def test_a_task_that_differs_at_each_load_is_played_as_listed(self, admin, environment):
-        index = self.twists.index("drifting")
-        (listed,) = admin.get(f"environments/{environment}/tasks", start=index)["results"]
-        episode, replies = self.twisted(admin, environment, "drifting", self.ending)
+    def test_a_task_that_differs_at_each_load_is_played_as_listed(self, admin, tmp_path):
+        # A release of its own, since real chance at its load shows in every replay.
+        environment = self.published_with(admin, tmp_path, "twists = ['drifting']")["environment"]
+        (listed,) = admin.get(f"environments/{environment}/tasks")["results"]
+        episode, replies = play(admin, environment, self.ending)
         assert listed["task"]["prompt"][-1]["content"] == text_of(episode.opening["messages"][-1:])
         assert replies[-1]["episode_reward"] == 1
 

@@ -9,7 +9,7 @@ import verifiers as vf
 from datasets import Dataset
 from openai import AsyncOpenAI
 
-TWISTS = ["plain", "picture", "judged", "nan", "online", "outage", "forgetful", "drifting"]
+TWISTS = ["plain", "picture", "judged", "nan", "online", "outage", "forgetful"]
 SHELVES = {"top": 4000, "bottom": 711}
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,aGk="}}
 
