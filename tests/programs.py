@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-# Where `.ci/run` puts what Debian lacks, and where Debian puts servers.
-ALSO_IN = [Path(__file__).parent.parent / ".tools/bin", "/usr/sbin"]
+# Where `.ci/run` puts what Debian lacks. It goes first, since pyenv's shims may lead nowhere.
+TOOLS = Path(__file__).parent.parent / ".tools/bin"
 
 
 def require(*names):
     """The path of the first of these programs that is installed."""
-    folders = os.pathsep.join(map(str, [*os.get_exec_path(), *ALSO_IN]))
+    folders = os.pathsep.join(map(str, [TOOLS, *os.get_exec_path(), "/usr/sbin"]))
     for name in names:
         if path := shutil.which(name, path=folders):
             return path

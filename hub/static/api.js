@@ -11,5 +11,6 @@ SwaggerUIBundle({
   url: place.dataset.document,
   deepLinking: true,
   defaultModelsExpandDepth: 0,
+  filter: true, // It draws only the routes in view, so the browser's own search misses the rest.
   validatorUrl: null,
 });

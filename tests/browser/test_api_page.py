@@ -12,6 +12,7 @@ def test_the_api_is_browsed_and_tried_with_nothing_from_another_host(visit, hub,
     page.get_by_label("auth-bearer-value").fill(admin.token)
     page.get_by_role("button", name="Apply credentials").first.click()
     page.get_by_role("button", name="Close", exact=True).first.click()
+    page.get_by_placeholder("Filter by tag").fill("Accounts")
     page.get_by_text("Ask whose token this is").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
