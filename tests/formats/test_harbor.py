@@ -114,7 +114,8 @@ class TestHarbor(Conformance):
 
 def harbors_python(folder):
     python = folder / "venv" / "bin" / "python"
-    subprocess.run([uv.find_uv_bin(), "venv", "--python=>=3.12", folder / "venv"], check=True)
+    newer = programs.require("python3.13")
+    subprocess.run([uv.find_uv_bin(), "venv", "--python", newer, folder / "venv"], check=True)
     subprocess.run(
         [uv.find_uv_bin(), "pip", "install", "-qp", python, "harbor==0.26.0"], check=True
     )
