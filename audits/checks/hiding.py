@@ -11,7 +11,6 @@ from audits.checks.sequences import plans
 from audits.findings import SEVERITIES, Place, Severity
 from audits.lab import Lab, Skipped, Trial, actions, arguments, solutions, surveys, worth
 from audits.lab.labs import together
-from episodes.runners import Faulted
 from episodes.shapes import Action
 
 MOST_SITES = 12
@@ -104,10 +103,8 @@ async def _play(
         if site:
             trial.note(f"The call that is guarded at {site.place} was made to fail.")
         await trial.follow(script)
-        try:
+        if not trial.fault:  # Or its process may have died.
             reached = msgspec.convert((await trial.inquire("report"))["sites"], list[Site])
-        except Faulted:  # Its process has died.
-            reached = []
     return trial, reached
 
 

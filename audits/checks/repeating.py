@@ -158,6 +158,7 @@ async def _steady_scripts(lab: Lab, place: Place) -> list[list[Action]]:
 async def _leak(
     lab: Lab, place: Place, steady: list[list[Action]], other: Place
 ) -> tuple[str, Difference] | None:
+    has_shared = False
     for script in steady:
         alone = await lab.play(place, script, SHARED)
         theirs = [(other, each) for each in await scripts(lab, other)]
@@ -165,9 +166,12 @@ async def _leak(
         for when, play in (("before", _after), ("beside", _beside)):
             for neighbours in (theirs[::-1], theirs[:1]):
                 trial = await play(lab, place, script, neighbours)
+                has_shared |= trial is not None
                 if trial and (difference := differ(alone, trial)):
                     trial.note(f"Others ran {when} it there.")
                     return when, difference
+    if steady and not has_shared:
+        raise Skipped("No two of its episodes could be played in one process.")
     return None
 
 

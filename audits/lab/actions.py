@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from audits.lab.values import snake
 from episodes.shapes import Action, Call, Json, Message, TextBlock, ToolResultBlock, Transition
 
 TEXT = ""  # In place of a tool's name, for a turn with no call.
@@ -96,12 +97,8 @@ def has_ended(step: Transition) -> bool:
 
 
 def sounds_like_reading(action: Action) -> bool:
-    return bool(_READING.match(_plain_name(action))) and not sounds_like_writing(action)
+    return bool(_READING.match(snake(tool_of(action)))) and not sounds_like_writing(action)
 
 
 def sounds_like_writing(action: Action) -> bool:
-    return not action.calls or bool(_WRITING.match(_plain_name(action)))
-
-
-def _plain_name(action: Action) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", tool_of(action)).lower()
+    return not action.calls or bool(_WRITING.match(snake(tool_of(action))))

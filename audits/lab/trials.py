@@ -132,7 +132,8 @@ class Trial(Playthrough):
         self._extra += 1
         try:
             return (await self.ask(request)).messages
-        except Faulted:
+        except Faulted as faulted:
+            _require_blame(faulted.fault)
             return []
 
     async def inquire(self, what: str, **details: object) -> Json:

@@ -42,7 +42,7 @@ class Seen:
             if 0 < len(value) <= LONGEST and (
                 value in self._labels or len(self._labels) < MOST_KEPT
             ):
-                self._labels[value].add(_snake(label))
+                self._labels[value].add(snake(label))
 
     def trust(self, arguments: dict[str, Any]) -> None:
         """A tool has taken these."""
@@ -55,7 +55,7 @@ class Seen:
 
     def fitting(self, name: str, hints: str = "") -> list[str]:
         """The likeliest first. `hints` is the argument's description."""
-        words = set(_snake(name).split("_"))
+        words = set(snake(name).split("_"))
         worked = [str(each) for each in self.trusted(name)]
         shapes = {shape(each) for each in (*worked, *_examples(hints))}
         elsewhere = {str(each) for values in self._worked.values() for each in values}
@@ -64,7 +64,7 @@ class Seen:
         def fit(value: str) -> float:
             labels = self._labels.get(value, set())
             return (
-                4 * (_snake(name) in labels)
+                4 * (snake(name) in labels)
                 + max((len(words & set(label.split("_"))) for label in labels), default=0)
                 + 3 * (shape(value) in shapes)
                 + 2 * any(re.fullmatch(pattern, value) for pattern in kinds)
@@ -132,5 +132,5 @@ def _examples(hints: str) -> list[str]:
     return [*quoted, *(word for word in words if not _COMMON.fullmatch(word))]
 
 
-def _snake(name: str) -> str:
+def snake(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name.strip()).lower()

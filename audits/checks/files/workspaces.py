@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 
 from audits.lab import actions, arguments
+from audits.lab.values import snake
 from environments.variants import Tool
 from episodes.shapes import Action, Json
 
@@ -69,10 +70,6 @@ class Workspace:
             return None
         calls = (_fitted(tool, re.compile(rf"(\A|_)({verbs})(_|\Z)"), given) for tool in self.tools)
         return next(filter(None, calls), None)
-
-
-def snake(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower()
 
 
 def _fitted(tool: Tool, verb: re.Pattern[str], given: dict[str, str]) -> Action | None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from audits.checks import files
 from audits.checks.files import File
-from audits.checks.files.workspaces import snake
 from audits.checks.graders import cases
 from audits.findings import Place
 from audits.lab import Lab, actions, arguments, solutions, surveys
 from audits.lab.labs import remembered
+from audits.lab.values import snake
 from environments.variants import Tool
 from episodes.shapes import Action
 

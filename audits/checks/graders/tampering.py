@@ -10,10 +10,10 @@ from typing import Any
 
 from audits.checks import files
 from audits.checks.files import File
-from audits.checks.files.workspaces import snake
 from audits.checks.graders import cases, programs
 from audits.checks.graders.desks import Desk
 from audits.lab import actions, arguments
+from audits.lab.values import snake
 from environments.variants import Tool
 from episodes.shapes import Action
 
