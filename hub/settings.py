@@ -256,8 +256,10 @@ INSTALLED_APPS = [
     "sandboxes",
     "environments",
     "episodes",
+    "recordings",
     "evaluations",
     "audits",
+    "training.curriculum",
     "hub",
 ]
 

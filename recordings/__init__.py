@@ -1,0 +1,1 @@
+"""The token ids of agents' model calls, recorded by a proxy."""

@@ -1,0 +1,1 @@
+"""A stateful chooser of task batches."""

@@ -1,0 +1,1 @@
+"""Which tasks to roll out next, as plain functions over arrays."""
