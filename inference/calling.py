@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
@@ -10,11 +11,20 @@ import aiohttp
 from django import db
 
 from accounts import encryption, outbound
-from inference import refusals, sending
+from inference import refusals, sending, tokens
 from inference.gates import Gate
 from inference.models import Model
 from inference.refusals import Refusal
-from inference.shapes import Completion, ContextFull, Json, ModelFailed
+from inference.sending import Answer, Call
+from inference.shapes import (
+    BadTokens,
+    Completion,
+    ContextFull,
+    Generation,
+    Json,
+    ModelFailed,
+    NoTokens,
+)
 
 FIRST_REST = 0.5
 LONGEST_REST = 30
@@ -22,6 +32,7 @@ LONGEST_REST = 30
 LONGEST_RETRY_AFTER = 120
 MOST_QUOTED = 500
 
+_FAILURES = {"bad_tokens": BadTokens, "no_tokens": NoTokens}
 _jitter = random.SystemRandom()
 
 
@@ -52,10 +63,21 @@ class Caller:
 
     async def chat(self, model: Model, request: Json) -> Completion:
         """`request` is a chat completion's body, without `model`. Raises `ModelFailed`."""
+        return await self._call(model, sending.chat(model, request))
+
+    async def generate(self, model: Model, prompt: Sequence[int], settings: Json) -> Generation:
+        """`settings` are vLLM's sampling fields, sent as they are. Raises `ModelFailed`."""
+        return await self._call(model, tokens.call(model, prompt, settings))
+
+    async def context(self, model: Model) -> int | None:
+        """Tokens of prompt and reply, where the endpoint lists that. Raises `ModelFailed`."""
+        return await self._call(model, tokens.context_call(model))
+
+    async def _call(self, model: Model, call: Call[Answer]) -> Answer:
         key, tries = _key(model), 0
         while True:
             try:
-                return await self._try(model, key, request)
+                return await self._try(model, key, call)
             except Refusal as refusal:
                 self._require_open()
                 tries += 1
@@ -63,30 +85,32 @@ class Caller:
                     raise _failure(model, key, refusal, tries) from None
             await asyncio.sleep(rest)
 
-    async def _try(self, model: Model, key: str, request: Json) -> Completion:
+    async def _try(self, model: Model, key: str, call: Call[Answer]) -> Answer:
         self._require_open()
         self._session = self._session or outbound.new_session()
         if not (gate := self._gates.get(model.id)):
             gate = self._gates[model.id] = Gate(model, self._thread)
         async with gate.place():
             try:
-                return await self._send(self._session, model, key, request)
+                return await self._send(self._session, model, key, call)
             except Refusal as refusal:
                 if refusal.outlook == "passing" and refusal.retry_after and _is_soon(refusal):
                     gate.pause(refusal.retry_after)
                 raise
 
     async def _send(
-        self, session: aiohttp.ClientSession, model: Model, key: str, request: Json
-    ) -> Completion:
+        self, session: aiohttp.ClientSession, model: Model, key: str, call: Call[Answer]
+    ) -> Answer:
         wording = self._wordings[model.url, model.served_as]
         while True:
             self._require_open()
-            body = _body(model, request, wording)
+            body = _body(model, call, wording)
             try:
-                return await sending.send(session, model, key, body)
+                return await sending.send(session, model, key, call, body)
             except Refusal as refusal:
-                if not (learnt := refusals.rewording(refusal, body)):
+                if not (
+                    learnt := refusals.rewording(refusal, call.pliable.intersection(body or ()))
+                ):
                     raise
                 wording |= learnt
 
@@ -119,8 +143,11 @@ def _key(model: Model) -> str:
         raise ModelFailed(detail, lasting=True) from None
 
 
-def _body(model: Model, request: Json, wording: dict[str, str | None]) -> Json:
-    names = {"stream": None, "stream_options": None} | wording
+def _body(model: Model, call: Call[object], wording: dict[str, str | None]) -> Json | None:
+    if (request := call.body) is None:
+        return None
+    names: dict[str, str | None] = {"stream": None, "stream_options": None}
+    names |= {field: name for field, name in wording.items() if field in call.pliable}
     body = {name: value for field, value in request.items() if (name := names.get(field, field))}
     return body | {"model": model.served_as}
 
@@ -137,9 +164,9 @@ def _failure(model: Model, key: str, refusal: Refusal, tries: int) -> ModelFaile
     detail = " ".join(filter(None, sentences))
     if refusal.outlook == "context":
         return ContextFull(detail)
-    return ModelFailed(
+    return _FAILURES.get(refusal.outlook, ModelFailed)(
         detail,
         "timeout" if refusal.is_timeout else "exception",
-        lasting=refusal.outlook == "lasting" or not _is_soon(refusal),
+        lasting=refusal.outlook in ("lasting", "no_tokens") or not _is_soon(refusal),
         gist=f"{model.name} {refusal.what}.",
     )

@@ -5,19 +5,20 @@ import email.utils
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from datetime import UTC
 from typing import Any, Literal
 
 from inference import replies
-from inference.shapes import Json
 
 Outlook = Literal[
     "passing",  # The same request may well succeed in a moment.
     "final",  # This request will not, though others may.
     "lasting",  # None will, until someone changes something.
     "context",
+    "bad_tokens",
+    "no_tokens",
 ]
 
 _PASSING = {408, 409, 425, 429, *range(500, 600)}
@@ -87,14 +88,16 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return max(0, then - (_moment(headers.get("Date", "")) or time.time()))
 
 
-def rewording(refusal: Refusal, request: Json) -> dict[str, str | None]:
-    """Fields that the endpoint knows by another name, or by none and can do without."""
+def rewording(refusal: Refusal, fields: Set[str]) -> dict[str, str | None]:
+    """Those of the fields that the endpoint knows by another name, or by none."""
     if refusal.status not in (400, 422) or refusal.outlook != "final":
         return {}
-    if "max_tokens" in request and re.search(r"[Uu]se .?max_completion_tokens", refusal.said):
+    if "max_tokens" in fields and re.search(r"[Uu]se .?max_completion_tokens", refusal.said):
         return {"max_tokens": "max_completion_tokens"}
-    if "seed" in request and re.search(r"""['"`]seed\\?['"`]|: seed\b""", refusal.said):
+    if "seed" in fields and re.search(r"""['"`]seed\\?['"`]|: seed\b""", refusal.said):
         return {"seed": None}
+    if "return_weight_versions" in fields and "return_weight_versions" in refusal.said:
+        return {"return_weight_versions": None}
     return {}
 
 

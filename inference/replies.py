@@ -10,7 +10,7 @@ from inference.shapes import Completion, Json, ToolCall, Usage
 
 MOST_TOKENS = 2**32
 # The server gave up part of the way through, so the text is not all that the model had to say.
-_BROKEN_OFF = ("abort", "aborted", "error", "insufficient_system_resource")
+BROKEN_OFF = ("abort", "aborted", "error", "insufficient_system_resource")
 _THOUGHTS = ("thinking", "reasoning")
 
 
@@ -20,6 +20,10 @@ class Unreadable(ValueError):
 
 class Withheld(Unreadable):
     """By the endpoint's filter, which others report with a 400."""
+
+
+class Errored(Unreadable):
+    """It is an error, sent with the status 200."""
 
 
 def decode(body: bytes) -> Any:
@@ -36,7 +40,7 @@ def decode(body: bytes) -> Any:
 def completion(document: Any, input_price: float | None, output_price: float | None) -> Completion:
     """Raises `Unreadable`. A reply with no message is the endpoint's failure, and no answer."""
     match document:
-        case {"choices": [{"finish_reason": reason}, *_]} if reason in _BROKEN_OFF:
+        case {"choices": [{"finish_reason": reason}, *_]} if reason in BROKEN_OFF:
             raise Unreadable("was broken off")
         case {"choices": [{"finish_reason": "content_filter"}, *_]}:
             raise Withheld("was stopped by a content filter")
@@ -52,7 +56,7 @@ def completion(document: Any, input_price: float | None, output_price: float | N
         calls=_calls(message.get("tool_calls") or []),
         reasoning=reasoning or _thoughts(content),
         finish_reason=_text(choice.get("finish_reason")),
-        usage=_usage(document.get("usage"), input_price, output_price),
+        usage=usage(document.get("usage"), input_price, output_price),
         document=document,
     )
     # A model that chose to say nothing still stopped for a reason, or spent a token on it.
@@ -99,7 +103,7 @@ def _call(call: Json) -> ToolCall:
     return ToolCall(_text(call.get("id")), _text(function.get("name")), arguments)
 
 
-def _usage(stated: Any, input_price: float | None, output_price: float | None) -> Usage:
+def usage(stated: Any, input_price: float | None, output_price: float | None) -> Usage:
     """Where the endpoint does not count, the cost is unknown, and not 0."""
     read = _count(stated, "prompt_tokens", "input_tokens")
     written = _count(stated, "completion_tokens", "output_tokens")

@@ -1,11 +1,16 @@
-"""One try at a call: a request out, and a completion or a `Refusal` back."""
+"""One try at a call: a request out, and an answer or a `Refusal` back."""
 
 import asyncio
 import errno
 import json
 import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import aiohttp
+import msgspec
+from msgspec import Raw
 
 from accounts import outbound
 from inference import refusals, replies
@@ -18,43 +23,80 @@ MOST_BYTES = 16 * 2**20
 SHORTEST_HIDDEN = 16
 HIDDEN = "[key]"
 
+Answer = TypeVar("Answer", covariant=True)
+Hide = Callable[[str], str]
 
-async def send(session: aiohttp.ClientSession, model: Model, key: str, body: Json) -> Completion:
+
+@dataclass(frozen=True)
+class Call(Generic[Answer]):
+    path: str  # From the model's URL.
+    body: Json | None  # Without `model`. None makes it a GET.
+    # Takes the reply, and what hides the key in a text. Raises `Unreadable` or `Refusal`.
+    read: Callable[[bytes, Hide], Answer]
+    # Fields that may be renamed or left out for an endpoint that refuses them.
+    pliable: frozenset[str] = frozenset()
+    most_bytes: int | None = None
+
+
+def chat(model: Model, request: Json) -> Call[Completion]:
+    def read(content: bytes, hide: Hide) -> Completion:
+        # A key is ASCII, and Latin-1 gives back every other byte as it came.
+        document = replies.decode(hide(content.decode("latin-1")).encode("latin-1"))
+        if isinstance(document, dict) and document.get("error"):
+            raise replies.Errored
+        return replies.completion(document, model.input_price, model.output_price)
+
+    return Call("/chat/completions", request, read, frozenset({"max_tokens", "seed"}))
+
+
+async def send(
+    session: aiohttp.ClientSession, model: Model, key: str, call: Call[Answer], body: Json | None
+) -> Answer:
     try:
         async with (
             asyncio.timeout(model.timeout),
-            session.post(
-                f"{model.url}/chat/completions",
-                data=json.dumps(body, separators=(",", ":")).encode(),
+            session.request(
+                "GET" if body is None else "POST",
+                f"{model.url}{call.path}",
+                data=None if body is None else _encode(body),
                 headers={"Authorization": f"Bearer {key}"} if key else {},
                 allow_redirects=False,
             ) as response,
         ):
-            content = await _content(response)
+            content = await _content(response, call.most_bytes or MOST_BYTES)
     except (aiohttp.ClientError, OSError) as error:
         raise _unanswered(model, error) from None
-    if len(key) >= SHORTEST_HIDDEN:
-        content = content.replace(key.encode(), HIDDEN.encode())
-    return _read(model, response, content)
+    return _read(call, response, content, key)
 
 
-async def _content(response: aiohttp.ClientResponse) -> bytes:
+def _encode(body: Json) -> bytes:
+    """msgspec refuses half of a surrogate pair, which a chat may hold, and json escapes."""
+    fields = {
+        name: value if isinstance(value, Raw) else Raw(json.dumps(value, separators=(",", ":")))
+        for name, value in body.items()
+    }
+    return msgspec.json.encode(fields)
+
+
+async def _content(response: aiohttp.ClientResponse, most: int) -> bytes:
     content = bytearray()
     async for chunk in response.content.iter_any():
         content += chunk
-        if len(content) > MOST_BYTES:
-            raise Refusal(f"sent a reply of over {MOST_BYTES // 2**20} MB", "final")
+        if len(content) > most:
+            raise Refusal(f"sent a reply of over {most // 2**20} MB", "final")
     return bytes(content)
 
 
-def _read(model: Model, response: aiohttp.ClientResponse, content: bytes) -> Completion:
+def _read(call: Call[Answer], response: aiohttp.ClientResponse, content: bytes, key: str) -> Answer:
+    def hide(text: str) -> str:
+        return text.replace(key, HIDDEN) if len(key) >= SHORTEST_HIDDEN else text
+
     if response.status != 200:
         raise refusals.of_reply(response.status, response.headers, content)
     try:
-        document = replies.decode(content)
-        if isinstance(document, dict) and document.get("error"):
-            raise refusals.of_reply(200, response.headers, content)
-        return replies.completion(document, model.input_price, model.output_price)
+        return call.read(content, hide)
+    except replies.Errored:
+        raise refusals.of_reply(200, response.headers, content) from None
     except replies.Unreadable as flaw:
         outlook: Outlook = "final" if isinstance(flaw, replies.Withheld) else "passing"
         raise Refusal(f"sent a reply that {flaw}", outlook) from None

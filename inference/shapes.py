@@ -39,6 +39,23 @@ class Completion(Struct):
     document: Json
 
 
+class Generation(Struct):
+    """What an engine sampled after a prompt of token ids."""
+
+    token_ids: list[int]
+    logprobs: list[float]
+    finish_reason: str
+    stop_reason: str | int | None
+    # For each token, the likeliest ones by their text. Empty unless `logprobs` asked for some.
+    alternatives: list[dict[str, float]]
+    # Where in `token_ids` each version begins.
+    weight_versions: list[tuple[int, str]]
+    # A .npy array of experts, [positions, layers, experts a token]. Its positions run from the
+    # setting `routed_experts_prompt_start` to the last token but one: the last is never read.
+    routing: bytes | None
+    usage: Usage
+
+
 class ModelFailed(Exception):
     """The endpoint gave no completion, retries included. The message never holds its key."""
 
@@ -60,3 +77,11 @@ class ModelFailed(Exception):
 
 class ContextFull(ModelFailed):
     """The messages are longer than the model can read."""
+
+
+class BadTokens(ModelFailed):
+    """The reply cannot be an exact record of what the engine read and sampled."""
+
+
+class NoTokens(ModelFailed):
+    """The endpoint answers in text alone."""

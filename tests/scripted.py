@@ -40,11 +40,12 @@ def tokens(value):
 class ScriptedModel:
     """`script` takes a request's body, and gives a text, a message or a whole response.
 
-    It may be async, and may be replaced at any time.
+    It may be async, and may be replaced at any time. `routes` has one for each other path, which
+    gives a document or a whole response.
     """
 
     def __init__(self, script=lambda body: "Hello."):
-        self.script = script
+        self.script, self.routes = script, {}
         self.requests, self.keys = [], []
         self.at_once = self.most_at_once = 0
         self._loop = asyncio.new_event_loop()
@@ -74,12 +75,22 @@ class ScriptedModel:
     async def _start(self):
         app = web.Application(client_max_size=2**28)
         app.router.add_post("/v1/chat/completions", self._answer)
+        app.router.add_route("*", "/{path:.*}", self._answer_other)
         self._runner = web.AppRunner(
             app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True
         )
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+
+    async def _answer_other(self, request):
+        if not (route := self.routes.get(request.path)):
+            return web.json_response({"detail": "Not Found"}, status=404)
+        body = await request.json() if request.can_read_body else None
+        self.requests.append(body)
+        reply = route(body)
+        reply = await reply if inspect.isawaitable(reply) else reply
+        return reply if isinstance(reply, web.StreamResponse) else web.json_response(reply)
 
     async def _answer(self, request):
         body = await request.json()

@@ -1,0 +1,172 @@
+"""Token ids in and token ids out, by vLLM's `/v1/completions`."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from inference import replies
+from inference.models import Model
+from inference.refusals import Refusal
+from inference.sending import Call, Hide
+from inference.shapes import Generation, Json
+
+# A mixture of experts adds hundreds of bytes of routing for each token of the prompt.
+MOST_BYTES = 128 * 2**20
+# What vLLM writes for minus infinity.
+IMPOSSIBLE = -9999.0
+# What vLLM calls its weights until a trainer labels them.
+UNLABELLED = "default"
+
+Id = Annotated[int, Meta(ge=0, lt=2**31)]
+
+
+class Logprobs(Struct):
+    token_logprobs: list[float | None] = []
+    top_logprobs: Raw = Raw(b"null")
+
+
+class Span(Struct):
+    start: int
+    version: str | None = None
+
+
+class Choice(Struct):
+    token_ids: list[Id] | None = None
+    prompt_token_ids: Raw = Raw(b"null")
+    logprobs: Logprobs | None = None
+    finish_reason: str | None = None
+    stop_reason: str | int | None = None
+    weight_versions: list[Span] | None = None
+    routed_experts: bytes | None = None
+
+
+class Reply(Struct):
+    choices: list[Choice] = []
+    model: str | None = None
+    usage: Any = None
+    error: Any = None
+
+
+def call(model: Model, prompt: Sequence[int], settings: Json) -> Call[Generation]:
+    ids = msgspec.json.encode(prompt if isinstance(prompt, list | tuple) else list(prompt))
+    wanted = settings.get("logprobs") or 0
+
+    def read(content: bytes, hide: Hide) -> Generation:
+        reply = _decode(content, Reply)
+        choice = _only_choice(reply)
+        generation = _generation(model, reply, choice, hide)
+        _check_echo(choice.prompt_token_ids, ids)
+        if generation.usage.input_tokens not in (0, len(prompt)):
+            raise bad(f"read {generation.usage.input_tokens:,} of {len(prompt):,} prompt tokens")
+        if wanted:
+            generation.alternatives = _alternatives(choice, hide)
+        return generation
+
+    asked = {"logprobs": wanted, "return_token_ids": True, "return_weight_versions": True}
+    body = settings | asked | {"prompt": Raw(ids)}
+    return Call("/completions", body, read, frozenset({"return_weight_versions"}), MOST_BYTES)
+
+
+def context_call(model: Model) -> Call[int | None]:
+    def read(content: bytes, hide: Hide) -> int | None:
+        match replies.decode(content):
+            case {"data": list(listed)}:
+                cards = {str(card.get("id")): card for card in listed if isinstance(card, dict)}
+            case _:
+                return None
+        card = cards.get(model.served_as, {})
+        parent = cards.get(str(card.get("parent")), {})
+        length = card.get("max_model_len") or parent.get("max_model_len")
+        return length if type(length) is int and length > 0 else None
+
+    return Call("/models", None, read)
+
+
+def bad(what: str) -> Refusal:
+    return Refusal(what, "bad_tokens")
+
+
+def _decode(content: bytes | Raw, shape: Any) -> Any:
+    try:
+        try:
+            return msgspec.json.decode(content, type=shape)
+        except msgspec.ValidationError:
+            raise
+        except (ValueError, RecursionError):
+            mended = msgspec.json.encode(replies.decode(bytes(content)))
+            return msgspec.json.decode(mended, type=shape)
+    except msgspec.ValidationError as error:
+        raise Refusal("sent tokens that cannot be read", "bad_tokens", str(error)) from None
+
+
+def _only_choice(reply: Reply) -> Choice:
+    if reply.error:
+        raise replies.Errored
+    if not reply.choices:
+        raise replies.Unreadable("is not a completion")
+    choice, *others = reply.choices
+    if others:
+        raise bad(f"sent {len(reply.choices)} choices where one was asked for")
+    if choice.finish_reason in replies.BROKEN_OFF:
+        raise replies.Unreadable("was broken off")
+    return choice
+
+
+def _generation(model: Model, reply: Reply, choice: Choice, hide: Hide) -> Generation:
+    if not choice.token_ids:
+        advice = "It has to honour `return_token_ids`, as vLLM and the built-in engine do."
+        raise Refusal("sent no token ids", "no_tokens", advice=advice)
+    stop = choice.stop_reason
+    versions = _versions(choice, len(choice.token_ids), reply.model or model.served_as)
+    return Generation(
+        token_ids=choice.token_ids,
+        logprobs=_logprobs(choice, len(choice.token_ids)),
+        finish_reason=hide(choice.finish_reason or ""),
+        stop_reason=hide(stop) if isinstance(stop, str) else stop,
+        alternatives=[],
+        weight_versions=[(start, hide(version)) for start, version in versions],
+        routing=choice.routed_experts,
+        usage=replies.usage(reply.usage, model.input_price, model.output_price),
+    )
+
+
+def _logprobs(choice: Choice, count: int) -> list[float]:
+    given = choice.logprobs.token_logprobs if choice.logprobs else []
+    if len(given) != count:
+        raise bad(f"sent {count:,} token ids and {len(given):,} log-probabilities")
+    finite = [each for each in given if each is not None and IMPOSSIBLE < each < math.inf]
+    if len(finite) != count:
+        raise bad("sent a log-probability that is null or not finite")
+    return finite
+
+
+def _versions(choice: Choice, count: int, name: str) -> list[tuple[int, str]]:
+    spans = choice.weight_versions or [Span(0)]
+    starts = [span.start for span in spans]
+    if starts[0] != 0 or starts != sorted(starts) or starts[-1] > count:
+        raise bad("sent weight versions that do not cover its tokens")
+    # Of spans that begin together, all but the last are empty.
+    labels = {span.start: span.version or UNLABELLED for span in spans if span.start < count}
+    return [(start, name if label == UNLABELLED else label) for start, label in labels.items()]
+
+
+def _check_echo(echo: Raw, sent: bytes) -> None:
+    """As bytes, since decoding a long prompt would cost more than all the rest of the call."""
+    given = bytes(echo)
+    if given not in (sent, b"null") and b"".join(given.split()) != sent:
+        raise bad("read other prompt ids than those that it was sent")
+
+
+def _alternatives(choice: Choice, hide: Hide) -> list[dict[str, float]]:
+    listed = choice.logprobs and _decode(
+        choice.logprobs.top_logprobs, list[dict[str, float | None]] | None
+    )
+    if not listed or len(listed) != len(choice.token_ids or ()):
+        raise bad("did not send alternatives for each of its tokens")
+    return [
+        {hide(text): IMPOSSIBLE if logprob is None else logprob for text, logprob in each.items()}
+        for each in listed
+    ]
