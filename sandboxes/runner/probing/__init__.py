@@ -1,4 +1,4 @@
-"""What an audit may ask of an episode's process. No door sends these requests."""
+"""What an audit or a curriculum may ask of an episode's process. No door sends these requests."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import seeding
 from ..wire import Json
+from . import states
 from .failing import Saboteur
 
 if TYPE_CHECKING:
@@ -37,6 +38,16 @@ class Prober:
         """The actions that solve the task, where its author or its format knows them."""
         solve = getattr(self.episode.session, "solution", None)
         return {"actions": solve and solve()}
+
+    def state(self, request: Json) -> Json:
+        """The attributes of the author's instance, where its format has one."""
+        instance = getattr(self.episode.session, "instance", None)
+        return {"state": None if instance is None else states.read(instance)}
+
+    def makeup(self, request: Json) -> Json:
+        """The `source` of its class, and which of its checks are `holding`, as far as known."""
+        makeup: Json = getattr(self.episode.session, "makeup", dict)()
+        return makeup
 
     def switch(self, request: Json) -> Json:
         """Turn to another of the episodes that share this process.

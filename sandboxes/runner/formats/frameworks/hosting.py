@@ -136,6 +136,13 @@ class Session:
     def solution(self) -> list[Json] | None:
         return self.play.solution()
 
+    @property
+    def instance(self) -> object:
+        return self.play.instance
+
+    def makeup(self) -> Json:
+        return self.play.makeup()
+
     def first_tools(self) -> Json | None:
         return self.changed_tools()
 

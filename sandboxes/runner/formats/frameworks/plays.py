@@ -39,6 +39,8 @@ class Play:
     tools: list[Json] | None = None
     # Whether to settle even one with no step, because the 0 that it gets otherwise may be a gain.
     charges_for_quitting = False
+    # The author's object, where its attributes are the episode's whole state.
+    instance: Any = None
 
     def call(self, tool: str, arguments: Json) -> Outcome:
         return unknown_tool(tool)
@@ -67,6 +69,10 @@ class Play:
     def solution(self) -> list[Json] | None:
         """For audits: actions that solve the task, each with `text` and `calls`."""
         return None
+
+    def makeup(self) -> Json:
+        """For curricula: see `Prober.makeup`."""
+        return {}
 
     def close(self) -> None:
         """Its process ends straight after this."""

@@ -1,6 +1,7 @@
 """One instance of an ORS class, playing one task."""
 
 import importlib
+import inspect
 import math
 import numbers
 from typing import Any
@@ -77,6 +78,16 @@ class Session:
             return None
         pairs = self._call(solve) or ()
         return [{"text": None, "calls": [{"tool": n, "input": i or {}}]} for n, i in pairs] or None
+
+    @property
+    def instance(self) -> object:
+        return self.env
+
+    def makeup(self) -> Json:
+        try:
+            return {"source": inspect.getsource(type(self.env))}
+        except (OSError, TypeError):  # The class was made as the code ran.
+            return {}
 
     def close(self) -> None:
         self._call(self.env.teardown)

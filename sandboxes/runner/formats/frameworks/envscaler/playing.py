@@ -49,6 +49,7 @@ def construct(kind: Any, task: Json) -> Any:
 class Scenario(Play):
     def __init__(self, environment: Environment, task: Json) -> None:
         self.instance = construct(load_class(environment), task)
+        self.source = environment.code
         self.schemas = {tool["name"]: tool["input_schema"] for tool in environment.tools}
         self.checkers = [check["check_func"] for check in task[CHECKS]]
         self.initial_state = self._state()
@@ -78,10 +79,16 @@ class Scenario(Play):
         return self.settle()
 
     def settle(self) -> Outcome:
-        final = self._state()
-        passed = sum(checking.passes(each, self.initial_state, final) for each in self.checkers)
+        passed = sum(self._holding())
         reward, success = round(passed / len(self.checkers), 4), passed == len(self.checkers)
         return Outcome("Task finished", reward, finished=True, metadata={"success": success})
+
+    def makeup(self) -> Json:
+        return {"source": self.source, "holding": self._holding()}
+
+    def _holding(self) -> list[bool]:
+        state = self._state()
+        return [checking.passes(each, self.initial_state, state) for each in self.checkers]
 
     def _state(self) -> Json:
         own = vars(self.instance).items()

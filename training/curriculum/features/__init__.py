@@ -1,0 +1,1 @@
+"""What makes two tasks alike: their materials, and the vectors that are made of those."""

@@ -1,0 +1,76 @@
+"""Play a release's tasks in a worker, as an audit does. Nothing is stored, and no model called."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any, TypeVar
+
+from django.db import connections
+
+from audits.findings import Place, Scope
+from audits.lab import Lab
+from audits.lab.labs import Bench
+from audits.lab.trials import Trial
+from environments import secrets
+from environments.models import Release
+from environments.variants import Variant
+from episodes import playables, rebuilding
+from episodes.models import Episode
+from episodes.outages import DatabaseThreads
+from episodes.playables import Playable
+from episodes.shapes import Json
+from episodes.verifiers.base import Means
+from inference.calling import Caller
+from sandboxes.forks import Forks
+
+Result = TypeVar("Result")
+
+AT_ONCE = 2
+
+
+def run(work: Coroutine[Any, Any, Result]) -> Result:
+    async def with_one_connection() -> Result:
+        asyncio.get_running_loop().set_default_executor(DatabaseThreads(1))
+        try:
+            return await work
+        finally:
+            await asyncio.to_thread(connections.close_all)
+
+    return asyncio.run(with_one_connection())
+
+
+def objection(release: Release) -> str | None:
+    """Why the hub does not play it unasked."""
+    manifest = release.manifest
+    if manifest.harness.models:
+        return "Its code calls a model."
+    if manifest.harness.sandboxes or manifest.format == "harbor":
+        return "Each of its episodes needs a sandbox for commands."
+    return rebuilding.objection(release)
+
+
+@contextlib.asynccontextmanager
+async def opened(
+    release: Release, variant: Variant, seeded_as: dict[Place, Episode] | None = None
+) -> AsyncIterator[Lab]:
+    release, stored = await asyncio.to_thread(_loaded, release)
+    await playables.fetch_tasks(release)
+    with contextlib.closing(Forks()) as forks:
+        async with Caller() as caller:
+            means = Means(Playable(release, forks), caller, release.environment.owner)
+            room = asyncio.Semaphore(AT_ONCE)
+            bench = Bench(Scope(quick=True), means, release.published_by_id, stored, room)
+            yield Lab(bench, variant, seeded_as or {})
+
+
+async def state_of(trial: Trial) -> Json | None:
+    """None where its format has none to read, or it is too large. Raises `Faulted`."""
+    state = (await trial.inquire("state")).get("state")
+    return trial.secrecy.from_storage.json(state, free=True) if isinstance(state, dict) else None
+
+
+def _loaded(release: Release) -> tuple[Release, dict[str, str]]:
+    """With all that the event loop will read, since it may not query."""
+    release = Release.objects.select_related("environment__owner", "build").get(id=release.id)
+    ciphertexts = release.environment.secrets.values_list("name", "ciphertext")
+    return release, secrets.decrypted(dict(ciphertexts))
