@@ -13,6 +13,18 @@ if TYPE_CHECKING:
     from inference.engine.engine import Engine
 
 _COUNT = click.IntRange(min=1)
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+def _named_folders(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> tuple[tuple[str, Any], ...]:
+    pairs = [each.partition("=")[::2] for each in given]
+    if not all(map(all, pairs)):
+        raise click.BadParameter("Write NAME=PATH, such as step-10=runs/step-10.")
+    return tuple(
+        (name, _FOLDER.convert(Path(path).expanduser(), option, context)) for name, path in pairs
+    )
 
 
 @click.command(context_settings={"show_default": True})
@@ -46,6 +58,18 @@ _COUNT = click.IntRange(min=1)
     "--cache-mb",
     type=_COUNT,
     help="For keys and values.  [default: 2048, or 40% of a GPU's free memory]",
+)
+@click.option(
+    "--lora",
+    metavar="NAME=PATH",
+    multiple=True,
+    callback=_named_folders,
+    help="Also serve the adapter that PEFT saved there, as the model NAME.",
+)
+@click.option(
+    "--load-from",
+    type=_FOLDER,
+    help="Let callers load adapters and checkpoints from under this folder.",
 )
 def serve(
     source: str,

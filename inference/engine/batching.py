@@ -1,12 +1,16 @@
 """The model's forward passes: each prompt alone, then all the rows together, a token at a time."""
 
 import inspect
+import threading
+from collections import defaultdict
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 from transformers import Cache
 
-from inference.engine import caches, sampling
+from inference.engine import adapters, caches, sampling
+from inference.engine.adapters import Adapter
 from inference.engine.caches import Pair
 from inference.engine.heap import Trimmer
 from inference.engine.prefixes import Prefixes
@@ -15,15 +19,16 @@ from inference.engine.shapes import Token
 
 
 class TorchBatch:
-    """A row's cache holds all of its tokens but the last, which is the next step's input."""
+    """The base model and its adapters share a forward pass. Each checkpoint has its own."""
 
     def __init__(self, model: Any, prefix_tokens: int) -> None:
-        self._model = model
+        # Held by whoever runs or builds a model: building one changes PyTorch's default dtype.
+        self.lock = threading.Lock()
+        self._base = model
         self._prefixes: Prefixes[list[Pair]] = Prefixes(prefix_tokens)
         self._reading: tuple[Sequence, Cache] | None = None
         self._joining: dict[Sequence, list[Pair]] = {}
-        self._rows: list[Sequence] = []
-        self._cache = caches.starting_with([], 0)
+        self._rows: dict[Any, Rows] = {}
         self._trimmer = Trimmer()
 
     def read(self, sequence: Sequence, most: int) -> tuple[int, bool]:
@@ -31,47 +36,77 @@ class TorchBatch:
         if self._reading and self._reading[0] is sequence:
             cache = self._reading[1]
         else:
-            known, pairs = self._prefixes.find(ids)
+            known, pairs = self._prefixes.find(sequence.version_number, ids)
             cache = caches.starting_with(pairs or [], known)
         start = cache.get_seq_length()
         end = min(start + most, len(ids))
         if end > start:
-            forward(self._model, [ids[start:end]], [end], cache)
+            with self.lock, _adapted([sequence]):
+                forward(self._model_of(sequence), [ids[start:end]], [end], cache)
         self._reading = (sequence, cache) if end < len(ids) else None
         if not self._reading:
             self._joining[sequence] = pairs = caches.pairs_of(cache)
             # A NaN spreads to the positions before it, and from there to whoever shares them.
             if end > start and pairs[-1][1].isfinite().all():
-                self._prefixes.add(ids, pairs)
+                self._prefixes.add(sequence.version_number, ids, pairs)
         return end - start, not self._reading
 
     def step(self, sequences: list[Sequence]) -> list[Token | None]:
-        with torch.inference_mode():
-            if self._joining or sequences != self._rows:
-                self._regroup(sequences)
-            ids = [(each.sampled or each.prompt)[-1:] for each in sequences]
-            logits = forward(self._model, ids, [each.length for each in sequences], self._cache)
-            return sampling.sample(logits, sequences)
+        groups = defaultdict(list)
+        for each in sequences:
+            groups[self._model_of(each)].append(each)
+        self._rows = {model: self._rows.get(model) or Rows(model) for model in groups}
+        tokens: dict[Sequence, Token | None] = {}
+        with self.lock, torch.inference_mode():
+            for model, group in groups.items():
+                if self._rows[model].regroup(group, self._joining):
+                    self._trimmer.now_and_then()
+                tokens.update(zip(group, self._rows[model].step(), strict=True))
+        self._joining = {}
+        return [tokens[each] for each in sequences]
 
     def forget(self, *, everything: bool) -> None:
-        self._rows, self._joining, self._cache = [], {}, caches.starting_with([], 0)
+        self._rows, self._joining = {}, {}
         if everything:
             self._reading = None
             self._prefixes.clear()
             torch.cuda.empty_cache()
 
-    def _regroup(self, sequences: list[Sequence]) -> None:
-        before = {each: row for row, each in enumerate(self._rows)}
-        kept, joining = {}, {}
-        for row, each in enumerate(sequences):
-            if each in self._joining:
-                joining[row] = self._joining[each]
-            else:
-                kept[row] = before[each]
+    def _model_of(self, sequence: Sequence) -> Any:
+        return sequence.weights if isinstance(sequence.weights, torch.nn.Module) else self._base
+
+
+class Rows:
+    """One model's. A row's cache holds all of its tokens but the last, the next step's input."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._sequences: list[Sequence] = []
+        self._cache = caches.starting_with([], 0)
+
+    def regroup(self, sequences: list[Sequence], waiting: dict[Sequence, list[Pair]]) -> bool:
+        """Takes the newly read out of `waiting`. Gives whether anything changed."""
+        joining = {row: waiting.pop(each) for row, each in enumerate(sequences) if each in waiting}
+        if not joining and sequences == self._sequences:
+            return False
+        before = {each: row for row, each in enumerate(self._sequences)}
+        kept = {row: before[each] for row, each in enumerate(sequences) if row not in joining}
         width = max(each.length for each in sequences) - 1
         self._cache = caches.regroup(self._cache, kept, joining, width)
-        self._rows, self._joining = [*sequences], {}
-        self._trimmer.now_and_then()
+        self._sequences = sequences
+        return True
+
+    def step(self) -> list[Token | None]:
+        rows = self._sequences
+        ids = [(each.sampled or each.prompt)[-1:] for each in rows]
+        with _adapted(rows):
+            logits = forward(self._model, ids, [each.length for each in rows], self._cache)
+        return sampling.sample(logits, rows)
+
+
+def _adapted(rows: list[Sequence]) -> AbstractContextManager[None]:
+    weights = (each.weights for each in rows)
+    return adapters.applied([each if isinstance(each, Adapter) else None for each in weights])
 
 
 def forward(model: Any, ids: list[list[int]], lengths: list[int], cache: Cache) -> torch.Tensor:

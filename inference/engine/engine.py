@@ -5,13 +5,14 @@ import contextlib
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
-from inference.engine import addresses, requests
+from inference.engine import requests
 from inference.engine.prompts import Prompter
 from inference.engine.replies import ChatReply, CompletionReply, Reply
 from inference.engine.requests import ChatRequest, CompletionRequest
 from inference.engine.scheduling import Scheduler
 from inference.engine.sequences import Sequence
 from inference.engine.shapes import Sampling, Step, invalid
+from inference.engine.versions import Versions
 from rollyard import HubError
 
 
@@ -26,7 +27,7 @@ class Order:
 
 @dataclass
 class Engine:
-    name: str
+    versions: Versions
     prompter: Prompter
     scheduler: Scheduler
     vocabulary: int
@@ -34,30 +35,27 @@ class Engine:
     # The device and the precision, in words.
     placement: str
 
-    def check_name(self, asked: str | None) -> None:
-        """Answering to any name would let a wrong port put one model's score under another's."""
-        if asked and asked != self.name and asked != addresses.short_name(self.name):
-            detail = f"The model {asked[:100]!r} does not exist here."
-            hint = f"This engine serves {self.name!r}. Give a hub that id with --served-as."
-            raise HubError(404, "model_not_found", detail, hint)
+    @property
+    def name(self) -> str:
+        return self.versions.base.name
 
     def order_chat(self, body: bytes) -> Order:
         request = requests.parse(body, ChatRequest)
-        self.check_name(request.model)
+        version = self.versions.find(request.model)
         self._check_choices(request.n or 1)
         prompt, opening = self.prompter.chat(request)
-        reply = ChatReply(request, prompt, opening, self.name, self.prompter.spell)
+        reply = ChatReply(request, prompt, opening, version, self.prompter.spell)
         return self._order(request, reply)
 
     def order_completion(self, body: bytes) -> Order:
         request = requests.parse(body, CompletionRequest)
-        self.check_name(request.model)
+        version = self.versions.find(request.model)
         self._check_choices(len(request.prompts) * (request.n or 1))
         prompts = [
             self.prompter.encode(each) if isinstance(each, str) else each
             for each in request.prompts
         ]
-        reply = CompletionReply(request, prompts, self.name, self.prompter.spell)
+        reply = CompletionReply(request, prompts, version, self.prompter.spell)
         return self._order(request, reply)
 
     @contextlib.contextmanager
@@ -80,6 +78,7 @@ class Engine:
                 end_ids=frozenset() if order.request.ignore_eos else self.end_ids,
                 continues_text=isinstance(order.request, CompletionRequest),
                 choice=choice,
+                version=order.reply.version,
             )
             for at, prompt in enumerate(order.reply.prompts)
             for choice in range(each)

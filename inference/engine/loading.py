@@ -2,17 +2,20 @@
 
 import sys
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
-from inference.engine import batching, caches
+from inference.engine import adapters, batching, caches, checkpoints
 from inference.engine.engine import Engine
 from inference.engine.prompts import Prompter
 from inference.engine.scheduling import Scheduler
-from inference.engine.shapes import CannotServe, Limits
+from inference.engine.shapes import CannotServe, Limits, briefly
+from inference.engine.versions import Versions
 
 CPU_CACHE_BYTES = 2 * 2**30
 # Of what is free on a GPU once the model is there.
@@ -34,6 +37,8 @@ class Options:
     max_batch: int = 64
     max_queue: int = 1024
     cache_mb: int | None = None
+    lora: tuple[tuple[str, Path], ...] = ()
+    load_from: Path | None = None
 
 
 def load(source: str, options: Options) -> Engine:
@@ -49,7 +54,7 @@ def load(source: str, options: Options) -> Engine:
         raise
     except Exception as error:  # Every file has its own parser, with its own errors.
         hint = "Give a Hugging Face id, or a folder that save_pretrained wrote."
-        raise CannotServe(f"{source} could not be loaded: {_briefly(error)}\n{hint}") from error
+        raise CannotServe(f"{source} could not be loaded: {briefly(error)}\n{hint}") from error
     return assemble(source, model, tokenizer, options)
 
 
@@ -69,14 +74,26 @@ def assemble(name: str, model: Any, tokenizer: Any, options: Options) -> Engine:
     tokens = _cache_bytes(model, options) // _bytes_per_token(name, model)
     prefix_tokens = int(tokens * PREFIX_SHARE)
     limits = _limits(model, options, tokens - prefix_tokens)
+    batch = batching.TorchBatch(model, prefix_tokens)
     return Engine(
-        name=name,
+        versions=_versions(name, model, batch, options),
         prompter=Prompter(tokenizer),
-        scheduler=Scheduler(batching.TorchBatch(model, prefix_tokens), limits),
+        scheduler=Scheduler(batch, limits),
         vocabulary=model.get_input_embeddings().num_embeddings,
         end_ids=_end_ids(model, tokenizer),
         placement=f"{model.device} in {str(model.dtype).removeprefix('torch.')}",
     )
+
+
+def _versions(name: str, model: Any, batch: batching.TorchBatch, options: Options) -> Versions:
+    read_checkpoint = partial(checkpoints.read, model, batch.lock)
+    versions = Versions(
+        name, {"adapter": partial(adapters.read, model), "checkpoint": read_checkpoint}
+    )
+    versions.root = options.load_from
+    for adapter, folder in options.lora:
+        versions.preload(adapter, folder)
+    return versions
 
 
 def _use_template(tokenizer: Any, template: str) -> None:
@@ -86,7 +103,7 @@ def _use_template(tokenizer: Any, template: str) -> None:
     try:
         tokenizer.apply_chat_template([{"role": "user", "content": "Hello"}], tokenize=False)
     except Exception as error:
-        raise CannotServe(f"The chat template fails on a greeting: {_briefly(error)}") from error
+        raise CannotServe(f"The chat template fails on a greeting: {briefly(error)}") from error
 
 
 def _device(name: str | None) -> torch.device:
@@ -96,21 +113,17 @@ def _device(name: str | None) -> torch.device:
         probe.item()
         return probe.device
     except Exception as error:
-        detail = f"PyTorch cannot use the device {name!r}: {_briefly(error)}"
+        detail = f"PyTorch cannot use the device {name!r}: {briefly(error)}"
         raise CannotServe(f"{detail}\nTry --device cpu.") from error
 
 
 def _model(source: str, device: torch.device, dtype: str | None) -> Any:
     halves = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    model, report = transformers.AutoModelForCausalLM.from_pretrained(
-        source,
-        dtype=getattr(torch, dtype or ("bfloat16" if halves else "float32")),
-        trust_remote_code=False,
-        output_loading_info=True,
-    )
-    if missing := sorted(report["missing_keys"]):
-        raise CannotServe(f"{source} lacks weights, such as {missing[0]}, which would be random.")
-    return model.to(device).eval()
+    precision = getattr(torch, dtype or ("bfloat16" if halves else "float32"))
+    try:
+        return checkpoints.pretrained(source, device, precision)
+    except CannotServe as error:
+        raise CannotServe(f"{source} {error}") from None
 
 
 def _bytes_per_token(name: str, model: Any) -> int:
@@ -126,7 +139,7 @@ def _bytes_per_token(name: str, model: Any) -> int:
     except CannotServe:
         raise
     except Exception as error:
-        raise CannotServe(f"{name} failed on its first token: {_briefly(error)}") from error
+        raise CannotServe(f"{name} failed on its first token: {briefly(error)}") from error
     if cache.get_seq_length() != 1:
         raise CannotServe(refusal)
     return sum(keys.nbytes + values.nbytes for keys, values in caches.pairs_of(cache))
@@ -160,7 +173,3 @@ def _end_ids(model: Any, tokenizer: Any) -> frozenset[int]:
     named = model.generation_config.eos_token_id
     ids = [*(named if isinstance(named, list) else [named]), tokenizer.eos_token_id]
     return frozenset(each for each in ids if each is not None)
-
-
-def _briefly(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0][:400]

@@ -9,29 +9,37 @@ MOST_ENTRIES = 256
 
 
 class _Entry(NamedTuple, Generic[State]):
+    version: int
     ids: list[int]
     state: State
 
 
 class Prefixes(Generic[State]):
+    """A state is found only under the version of the weights that made it."""
+
     def __init__(self, most_tokens: int) -> None:
         self._most_tokens = most_tokens
         self._entries: list[_Entry[State]] = []  # The last is the latest used.
 
-    def find(self, ids: list[int]) -> tuple[int, State | None]:
+    def find(self, version: int, ids: list[int]) -> tuple[int, State | None]:
         """The state that covers the most of these ids, and how many."""
-        matches = ((_shared(entry.ids, ids), at) for at, entry in enumerate(self._entries))
+        own = ((at, entry) for at, entry in enumerate(self._entries) if entry.version == version)
+        matches = ((_shared(entry.ids, ids), at) for at, entry in own)
         size, at = max(matches, default=(0, 0))
         if not size:
             return 0, None
         self._entries.append(self._entries.pop(at))
         return size, self._entries[-1].state
 
-    def add(self, ids: list[int], state: State) -> None:
+    def add(self, version: int, ids: list[int], state: State) -> None:
         if len(ids) > self._most_tokens:
             return
-        entries = [entry for entry in self._entries if ids[: len(entry.ids)] != entry.ids]
-        self._entries = [*entries, _Entry(ids, state)][-MOST_ENTRIES:]
+        entries = [
+            entry
+            for entry in self._entries
+            if entry.version != version or ids[: len(entry.ids)] != entry.ids
+        ]
+        self._entries = [*entries, _Entry(version, ids, state)][-MOST_ENTRIES:]
         while sum(len(entry.ids) for entry in self._entries) > self._most_tokens:
             del self._entries[0]
 

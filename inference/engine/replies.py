@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from inference.engine.requests import ChatRequest, CompletionRequest, Request
-from inference.engine.shapes import Json, Step, Token
+from inference.engine.shapes import Json, Step, Token, Version
 from inference.engine.turns import Turn
 
 Spell = Callable[[int], str]
@@ -18,15 +18,17 @@ class Reply(ABC):
     CHUNK: str
 
     def __init__(
-        self, request: Request, prompts: list[list[int]], model: str, spell: Spell
+        self, request: Request, prompts: list[list[int]], version: Version, spell: Spell
     ) -> None:
         self.prompts = prompts
+        self.version = version
         self.each = request.n or 1
         self._with_ids = request.return_token_ids
+        self._with_versions = request.return_weight_versions
         self._spell = spell
         self._steps: list[list[Step]] = [[] for _ in range(len(prompts) * self.each)]
         identity = f"{self.PREFIX}-{secrets.token_hex(12)}"
-        self._head = {"id": identity, "created": int(time.time()), "model": model}
+        self._head = {"id": identity, "created": int(time.time()), "model": version.name}
 
     def add(self, step: Step) -> None:
         self._steps[step.index].append(step)
@@ -59,6 +61,9 @@ class Reply(ABC):
         }
         if self._with_ids:
             choice["token_ids"] = [step.token.id for step in steps]
+        if self._with_versions and last.finish_reason:
+            end = len(self._steps[last.index])
+            choice["weight_versions"] = [{"version": self.version.label, "start": 0, "end": end}]
         return choice | self._written(steps, first, whole=whole)
 
     def _usage(self) -> Json:
@@ -70,9 +75,9 @@ class ChatReply(Reply):
     PREFIX, WHOLE, CHUNK = "chatcmpl", "chat.completion", "chat.completion.chunk"
 
     def __init__(
-        self, request: ChatRequest, prompt: list[int], opening: str, model: str, spell: Spell
+        self, request: ChatRequest, prompt: list[int], opening: str, version: Version, spell: Spell
     ) -> None:
-        super().__init__(request, [prompt], model, spell)
+        super().__init__(request, [prompt], version, spell)
         self._with_logprobs = request.logprobs
         most_calls = 1 if request.parallel_tool_calls is False else None
         if not request.tools or request.tool_choice == "none":
@@ -116,9 +121,9 @@ class CompletionReply(Reply):
     PREFIX, WHOLE, CHUNK = "cmpl", "text_completion", "text_completion"
 
     def __init__(
-        self, request: CompletionRequest, prompts: list[list[int]], model: str, spell: Spell
+        self, request: CompletionRequest, prompts: list[list[int]], version: Version, spell: Spell
     ) -> None:
-        super().__init__(request, prompts, model, spell)
+        super().__init__(request, prompts, version, spell)
         self._with_logprobs = request.logprobs is not None
         self._offsets = [0] * len(self._steps)
 

@@ -13,6 +13,10 @@ Count = Annotated[int, Meta(ge=1, le=2**31)]
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
 Alternatives = Annotated[int, Meta(ge=0, le=20)]
 Stop = Annotated[str, Meta(max_length=256)]
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+Folder = Annotated[str, Meta(min_length=1, max_length=4096)]
+
+_VLLM_NAMES = {"name": "lora_name", "path": "lora_path"}
 
 # vLLM's default for /v1/completions, and OpenAI's.
 COMPLETION_TOKENS = 16
@@ -55,6 +59,7 @@ class Request(Struct, kw_only=True):
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     return_token_ids: bool | None = None
+    return_weight_versions: bool | None = None
 
 
 class Part(Struct):
@@ -127,7 +132,25 @@ class CompletionRequest(Request):
         return several
 
 
-Shape = TypeVar("Shape", bound=Request)
+class Unload(Struct):
+    name: Name
+
+
+class Load(Unload):
+    path: Folder
+    load_inplace: bool = False
+
+
+class UnloadAdapter(Unload, rename=_VLLM_NAMES):
+    name: Name
+
+
+class LoadAdapter(Load, rename=_VLLM_NAMES):
+    name: Name
+    path: Folder
+
+
+Shape = TypeVar("Shape", bound=Struct)
 
 
 def parse(body: bytes, shape: type[Shape]) -> Shape:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable
 
-from inference.engine.shapes import Sampling, Step, Token
+from inference.engine.shapes import Sampling, Step, Token, Version
 from inference.engine.texts import Decode, Transcript
 from rollyard import HubError
 
@@ -22,10 +22,13 @@ class Sequence:
         end_ids: frozenset[int],
         continues_text: bool = False,
         choice: int = 0,
+        version: Version | None = None,
     ) -> None:
         self.index = index
         self.prompt = prompt
         self.sampling = sampling
+        self.weights = version and version.weights
+        self.version_number = version.number if version else 0
         self.sampled: list[int] = []
         # Any thread may set this, and the engine then lets the sequence go.
         self.ended = False

@@ -6,16 +6,17 @@ import hmac
 import logging
 import signal
 import socket
-import time
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from inference.engine import addresses
+from inference.engine import addresses, requests
 from inference.engine.engine import Engine, Order
-from inference.engine.shapes import Json, Step
+from inference.engine.shapes import Json, Step, Version
+from inference.engine.versions import Kind
 from rollyard import HubError
 
 logger = logging.getLogger(__name__)
@@ -29,7 +30,6 @@ class Routes:
     def __init__(self, engine: Engine, key: str | None) -> None:
         self._engine = engine
         self._key = key
-        self._started = int(time.time())
 
     def application(self) -> web.Application:
         application = web.Application(client_max_size=LARGEST_BODY, middlewares=[self._guard])
@@ -38,6 +38,13 @@ class Routes:
         application.router.add_get("/v1/models/{name:.+}", self._model)
         application.router.add_post("/v1/chat/completions", self._chat)
         application.router.add_post("/v1/completions", self._complete)
+        for path, handler in {
+            "/v1/load_lora_adapter": partial(self._load, "adapter", requests.LoadAdapter),
+            "/v1/unload_lora_adapter": partial(self._unload, requests.UnloadAdapter),
+            "/v1/load_checkpoint": partial(self._load, "checkpoint", requests.Load),
+            "/v1/unload_checkpoint": partial(self._unload, requests.Unload),
+        }.items():
+            application.router.add_post(path, handler)
         return application
 
     @web.middleware
@@ -65,20 +72,32 @@ class Routes:
         return _json({"status": "ok"} | self._engine.scheduler.load)
 
     async def _models(self, request: web.Request) -> web.Response:
-        return _json({"object": "list", "data": [self._card()]})
+        return _json({"object": "list", "data": [*map(self._card, self._engine.versions.listed)]})
 
     async def _model(self, request: web.Request) -> web.Response:
-        self._engine.check_name(request.match_info["name"])
-        return _json(self._card())
+        return _json(self._card(self._engine.versions.find(request.match_info["name"])))
 
-    def _card(self) -> Json:
+    def _card(self, version: Version) -> Json:
         return {
-            "id": self._engine.name,
+            "id": version.name,
             "object": "model",
-            "created": self._started,
+            "created": version.created,
             "owned_by": "rollyard",
+            "parent": self._engine.name if version.number else None,
             "max_model_len": self._engine.scheduler.limits.context,
         }
+
+    async def _load(
+        self, kind: Kind, shape: type[requests.Load], request: web.Request
+    ) -> web.Response:
+        asked = requests.parse(await request.read(), shape)
+        await self._engine.versions.load(kind, asked.name, asked.path, replace=asked.load_inplace)
+        return web.Response(text=f"Success: {asked.name!r} is loaded.")
+
+    async def _unload(self, shape: type[requests.Unload], request: web.Request) -> web.Response:
+        asked = requests.parse(await request.read(), shape)
+        await self._engine.versions.unload(asked.name)
+        return web.Response(text=f"Success: {asked.name!r} is unloaded.")
 
     async def _chat(self, request: web.Request) -> web.StreamResponse:
         return await self._answer(request, self._engine.order_chat)

@@ -42,6 +42,18 @@ class Step(Struct):
     stop_reason: str | int | None = None
 
 
+class Version(Struct, frozen=True):
+    """One set of weights: the base model's, or those that were loaded under a name."""
+
+    name: str
+    # What replies call it. It differs from the name only where that has been used before.
+    label: str
+    created: int
+    # An adapter or a whole model. None is the base model.
+    weights: object = None
+    number: int = 0
+
+
 class Limits(Struct, frozen=True):
     context: int
     # The rows of the batch times the longest of them, since the others are padded.
@@ -60,3 +72,7 @@ class CannotServe(Exception):
 
 def invalid(detail: str, hint: str = "") -> HubError:
     return HubError(400, "invalid_request", detail, hint)
+
+
+def briefly(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:400]

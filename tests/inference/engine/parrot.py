@@ -3,7 +3,8 @@
 from inference.engine.engine import Engine
 from inference.engine.scheduling import Scheduler
 from inference.engine.sequences import Sequence
-from inference.engine.shapes import Limits, Sampling, Token
+from inference.engine.shapes import CannotServe, Limits, Sampling, Token
+from inference.engine.versions import Versions
 
 END = 256
 
@@ -40,7 +41,10 @@ class Parrot:
         self._fault(sequences)
         self.steps.append([each.index for each in sequences])
         scripts = (([*each.prompt, END], len(each.sampled)) for each in sequences)
-        return [Token(script[at % len(script)], -0.5) for script, at in scripts]
+        return [
+            Token(script[at % len(script)], each.weights or -0.5)
+            for (script, at), each in zip(scripts, sequences, strict=True)
+        ]
 
     def forget(self, *, everything):
         pass
@@ -60,7 +64,15 @@ class Speaker(Sequence):
         return "".join(step.text for step in self.heard)
 
 
+def read(folder):
+    """Its weights are the log-probability that it gives to every token."""
+    if not (folder / "logprob").exists():
+        raise CannotServe("has no weights.")
+    return float((folder / "logprob").read_text())
+
+
 def engine(batch=None, **limits):
     limits = Limits(**{"context": 300, "batch_tokens": 10_000} | limits)
     scheduler = Scheduler(batch or Parrot(), limits)
-    return Engine("birds/Parrot-1B", Bytes(), scheduler, END + 1, frozenset([END]), "nothing")
+    versions = Versions("birds/Parrot-1B", {"adapter": read, "checkpoint": read})
+    return Engine(versions, Bytes(), scheduler, END + 1, frozenset([END]), "nothing")

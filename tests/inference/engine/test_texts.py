@@ -48,18 +48,19 @@ def test_a_reply_that_is_cut_inside_a_character_shows_that():
 
 def test_the_prompt_that_shares_the_most_is_found():
     prefixes = Prefixes(100)
-    prefixes.add([1, 2, 3, 4], "first")
-    prefixes.add([1, 2, 9], "second")
-    assert prefixes.find([1, 2, 3, 7, 8]) == (3, "first")
-    assert prefixes.find([1, 2, 9, 9]) == (3, "second")
-    assert prefixes.find([2]) == (0, None)
+    prefixes.add(0, [1, 2, 3, 4], "first")
+    prefixes.add(0, [1, 2, 9], "second")
+    assert prefixes.find(0, [1, 2, 3, 7, 8]) == (3, "first")
+    assert prefixes.find(0, [1, 2, 9, 9]) == (3, "second")
+    assert prefixes.find(0, [2]) == (0, None)
+    assert prefixes.find(1, [1, 2, 9]) == (0, None)
 
 
 def test_the_prompt_that_was_used_longest_ago_makes_room():
     prefixes = Prefixes(6)
-    prefixes.add([1, 1, 1], "used")
-    prefixes.add([2, 2, 2], "unused")
-    prefixes.find([1])
-    prefixes.add([3, 3, 3], "new")
-    prefixes.add([4] * 7, "too long")
-    assert [prefixes.find([first])[1] for first in (1, 2, 3, 4)] == ["used", None, "new", None]
+    prefixes.add(0, [1, 1, 1], "used")
+    prefixes.add(0, [2, 2, 2], "unused")
+    prefixes.find(0, [1])
+    prefixes.add(0, [3, 3, 3], "new")
+    prefixes.add(0, [4] * 7, "too long")
+    assert [prefixes.find(0, [first])[1] for first in (1, 2, 3, 4)] == ["used", None, "new", None]
