@@ -6,7 +6,7 @@ import numpy as np
 
 from training.curriculum.scheduling.rewards import Group
 from training.curriculum.scheduling.shapes import Choice, Indexes, Pick, Pool
-from training.curriculum.scheduling.strategy import Request, Strategy
+from training.curriculum.scheduling.strategy import Request, Strategy, explain
 
 
 class Random(Strategy):
@@ -35,14 +35,7 @@ class Beta(Strategy):
         score = drawn * (1 - drawn)
         figures = {"score": score, "drawn_mean": drawn, "mean": earned / (earned + missed)}
         tasks = self.ranked(score, request)[: request.size]
-        return Choice(
-            [
-                Pick(
-                    int(task), "near_half", {name: float(of[task]) for name, of in figures.items()}
-                )
-                for task in tasks
-            ]
-        )
+        return Choice([Pick(task, "near_half", explain(task, figures)) for task in tasks.tolist()])
 
     def selected(self, step: int, tasks: Indexes) -> None:
         self.evidence *= 0.5 ** ((step - self.now) / self.HALF_LIFE)

@@ -7,12 +7,13 @@ import numpy as np
 
 from training.curriculum.scheduling import seats
 from training.curriculum.scheduling.baselines import Beta, Random
+from training.curriculum.scheduling.envsched.method import EnvSched
 from training.curriculum.scheduling.memory import Memory
 from training.curriculum.scheduling.rewards import Scale
 from training.curriculum.scheduling.shapes import Choice, Observation, Order, Pool
 from training.curriculum.scheduling.strategy import Request, Strategy
 
-STRATEGIES: dict[str, type[Strategy]] = {"beta": Beta, "random": Random}
+STRATEGIES: dict[str, type[Strategy]] = {"envsched": EnvSched, "beta": Beta, "random": Random}
 DEFAULT = "beta"
 
 

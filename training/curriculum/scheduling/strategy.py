@@ -1,10 +1,13 @@
 """What every strategy is given, and must answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import isnan
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from training.curriculum.scheduling.memory import Memory
 from training.curriculum.scheduling.rewards import Group
@@ -49,3 +52,9 @@ class Strategy(Memory, ABC):
             return tasks
         environment = self.pool.environment[tasks]
         return tasks[rank_within(environment) < request.seats[environment]]
+
+
+def explain(task: int, figures: Mapping[str, NDArray[Any]]) -> dict[str, float]:
+    """One task's figures, without those that are not known for it."""
+    values = {name: float(column[task]) for name, column in figures.items()}
+    return {name: value for name, value in values.items() if not isnan(value)}

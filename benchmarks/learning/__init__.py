@@ -1,0 +1,1 @@
+"""A simulated learner, on which curricula are compared."""
