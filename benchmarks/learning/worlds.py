@@ -19,7 +19,7 @@ class World:
     feature_noise: float = 0.7
     batch: int = 64
     group: int = 8
-    # What the scheduler is told: vectors or none, rewards in this range, results this many steps late.
+    # What a scheduler is told: vectors or none, rewards in this range, and so many steps late.
     vectors: bool = True
     rewards: tuple[float, float] = (0, 1)
     delay: int = 0

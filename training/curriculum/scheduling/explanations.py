@@ -7,6 +7,8 @@ REASONS = {
     "novel": "In the first batch: the task least like those already in it.",
     "coverage": "Its environment was due a turn, and it was among the least tried there.",
     "exploitation": "Its rewards were predicted to vary most, allowing for repeats.",
+    "best_of_environment": "The most promising task of one of the most promising environments.",
+    "best_overall": "Among the most promising tasks left, whatever their environment.",
 }
 
 FIGURES = {

@@ -1,5 +1,6 @@
 """Rewards of any range, brought into [0, 1]."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,13 +19,17 @@ class Group:
     size: int
     mean: float
     variance: float
+    # The share of pairs of rollouts whose rewards differ.
+    differing: float
 
     @classmethod
     def of(cls, step: int, task: int, rewards: Floats) -> "Group":
         # Measured from the first, so that equal rewards have a variance of exactly 0.
         offsets = rewards - rewards[0]
         mean = float(rewards[0] + offsets.mean())
-        return cls(step, task, len(rewards), mean, float(offsets.var()))
+        ties = Counter(rewards.tolist())
+        size, differing = len(rewards), sum(n * (len(rewards) - n) for n in ties.values())
+        return cls(step, task, size, mean, float(offsets.var()), differing / max(size**2 - size, 1))
 
 
 class Scale(Memory):
@@ -69,4 +74,5 @@ def rescale(rewards: Floats, low: float, high: float) -> Floats:
     width = high / 2 - low / 2
     if width <= 0:
         return np.full(len(rewards), 0.5)
-    return (rewards.clip(low, high) / 2 - low / 2) / width
+    scaled: Floats = (rewards.clip(low, high) / 2 - low / 2) / width
+    return scaled

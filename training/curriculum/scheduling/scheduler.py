@@ -7,14 +7,20 @@ import numpy as np
 
 from training.curriculum.scheduling import seats
 from training.curriculum.scheduling.baselines import Beta, Random
+from training.curriculum.scheduling.contrast.method import Contrast
 from training.curriculum.scheduling.envsched.method import EnvSched
 from training.curriculum.scheduling.memory import Memory
 from training.curriculum.scheduling.rewards import Scale
 from training.curriculum.scheduling.shapes import Choice, Observation, Order, Pool
 from training.curriculum.scheduling.strategy import Request, Strategy
 
-STRATEGIES: dict[str, type[Strategy]] = {"envsched": EnvSched, "beta": Beta, "random": Random}
-DEFAULT = "beta"
+STRATEGIES: dict[str, type[Strategy]] = {
+    "contrast": Contrast,
+    "envsched": EnvSched,
+    "beta": Beta,
+    "random": Random,
+}
+DEFAULT = "contrast"
 
 
 class Scheduler(Memory):

@@ -1,0 +1,1 @@
+"""The default strategy. `method.py` is the outline."""
