@@ -80,7 +80,7 @@ def _tune_collector() -> None:
 
 async def _to_django(exchange: Exchange, scope: Scope, receive: Receive) -> None:
     """Django spools a whole body before any view runs, so its size is capped out here."""
-    is_upload = exchange.path.startswith(UPLOAD_PATHS)
+    is_upload = exchange.path.startswith(UPLOAD_PATHS) or exchange.path == "/api/v1/curricula"
     largest = settings.LARGEST_UPLOAD_BYTES if is_upload else settings.LARGEST_REQUEST_BYTES
     size = 0
 

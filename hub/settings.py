@@ -63,9 +63,12 @@ UPSTREAM_INDEX = env.str("ROLLYARD_UPSTREAM_INDEX", "").rstrip("/")
 JOB_KINDS = {
     "audit": "audits.running.run",
     "build": "environments.builds.building.build",
+    "curriculum": "training.curriculum.preparing.prepare",
     "evaluation": "evaluations.running.run",
     "rescoring": "episodes.rescoring.running.run",
 }
+# It takes a group that names a curriculum, before the group starts.
+GROUP_ENROLLER = "training.curriculum.playing.enrol"
 JOBS_AT_ONCE = env.int("ROLLYARD_JOBS_AT_ONCE", 4)
 AUDIT_ON_PUBLISH = env.bool("ROLLYARD_AUDIT_ON_PUBLISH", True)
 SWEEP_SECONDS = 10
@@ -376,6 +379,7 @@ HUB_SWEEPS = {
     "hub.tasks.sample_demand": SWEEP_SECONDS,
     "jobs.tasks.sweep": SWEEP_SECONDS,
     "nodes.tasks.sweep": SWEEP_SECONDS,
+    "training.curriculum.tasks.sweep": SWEEP_SECONDS,
 }
 # Each of these runs on every node, SWEEP_SECONDS apart.
 NODE_SWEEPS = [

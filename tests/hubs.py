@@ -20,6 +20,7 @@ import psycopg
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
+MIGRATIONS = [*ROOT.glob("*/migrations/*.py"), *ROOT.glob("training/*/migrations/*.py")]
 ROLLYARD = str(Path(sys.executable).with_name("rollyard"))
 
 
@@ -47,7 +48,7 @@ def alive(processes):
 
 def migrated(builds, environ):
     """An empty database, kept beside the builds, so that not every hub spends seconds migrating."""
-    migrations = b"".join(map(Path.read_bytes, sorted(ROOT.glob("*/migrations/*.py"))))
+    migrations = b"".join(map(Path.read_bytes, sorted(MIGRATIONS)))
     kept = builds.with_name(f"{builds.name}-{hashlib.sha256(migrations).hexdigest()[:12]}.sqlite")
     with kept.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

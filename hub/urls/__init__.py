@@ -5,6 +5,7 @@ from django.urls import include, path
 from hub.urls import (
     api,
     audits,
+    curricula,
     evaluations,
     health,
     index,
@@ -28,6 +29,7 @@ PARTS = (
     health,
     notifications,
     quarantine,
+    curricula,
 )
 
 urlpatterns = [

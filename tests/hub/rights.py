@@ -55,6 +55,8 @@ EVALUATION = {"environment": "acme/plain", "model": "acme/small"}
 CLAIM = {"model": "Theirs", "harness": "Another", "score": 0.5}
 ACCEPTANCE = {"check": "junk-pays", "reason": "Meant."}
 FLAG = {"index": 0, "reason": "Broken."}
+CURRICULUM = {"owner": "acme", "batch_size": 1, "environments": ["acme/plain"]}
+OF_A_CURRICULUM = ("", "/batches", "/batches/<step>", "/environments", "/blocks")
 RESCORING = {"environment": "acme/plain", "verifier": {"kind": "exact", "answer": "answer"}}
 
 # For a name that is given alone, as if it were Right(name).
@@ -270,6 +272,13 @@ RIGHTS = {
     f"POST leaderboards/{SUITE}/delete/": WRITER,
     f"PATCH api/v1/{SUITE}": Right(WRITER, {"description": "New."}),
     f"DELETE api/v1/{SUITE}": WRITER,
+    # Curricula.
+    "GET api/v1/curricula": USER,
+    "POST api/v1/curricula": Right(WRITER, CURRICULUM),
+    **{f"GET api/v1/curricula/<id>{below}": READER for below in OF_A_CURRICULUM},
+    "DELETE api/v1/curricula/<id>": WRITER,
+    "POST api/v1/curricula/<id>/batches": Right(WRITER, {"step": 1}),
+    "POST api/v1/curricula/<id>/results": Right(WRITER, {"step": 0, "groups": []}),
     # What `openreward` asks of its platform, and logged rollouts. The writer logged each.
     **{f"GET {PLATFORM}{below}": ANYONE for below in ("", "/variants", "/required-secrets")},
     f"GET {PLATFORM}/task-difficulty": USER,

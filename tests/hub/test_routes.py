@@ -35,7 +35,9 @@ from tests.hub import rights
 from tests.hub.rights import READER, WRITER, Right, Who
 from tests.packages import server, write
 from tests.settings import ON_POSTGRES
+from tests.training import trained
 from tests.wire import Session
+from training.curriculum import batches
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 ENVIRONMENTS = ("plain", "guarded", "unlisted")
@@ -70,6 +72,8 @@ class World:
         Model.objects.update(url=ENDPOINT, ciphertext="lost")
         self.webhook = team.organisation.webhooks.create(origin=ENDPOINT, url_ciphertext="lost")
         self.rollout = rows.rollout(team.writer, "acme/guarded", ANSWER)
+        self.curriculum = trained.curriculum(team.writer, **rights.CURRICULUM)
+        batches.of_step(self.curriculum, 0)
         colleague = User.objects.create_user("colleague")
         Membership.objects.create(owner=team.organisation, user=colleague, role=Role.READER)
         self.invitation, link = invitations.make(team.owner, team.organisation)
@@ -115,7 +119,7 @@ class World:
     def address(self, pattern, name):
         named = "colleague" if "members" in pattern else "small" if "models" in pattern else name
         values = {
-            **{"owner": "acme", "name": named, "suite": "all", "index": 0},
+            **{"owner": "acme", "name": named, "suite": "all", "index": 0, "step": 0},
             **{"version": "1.1", "path": "kit/figure.png", "secret_name": "KEY", "key": self.key},
             **{"filename": f"{name}-1.1-py3-none-any.whl", "extension": "jsonl"},
             **{"world": "default", "node": Node.objects.get().name},
@@ -123,7 +127,7 @@ class World:
         things = {"episodes": self.episodes.get(name), "jobs": self.releases["plain"].job}
         things |= {"tokens": self.token, "logins": self.login, **self.results.get(name, {})}
         things |= {"rollout": self.rollout, "rollouts": self.rollout, "runs": self.rollout.run}
-        things |= {"webhooks": self.webhook}
+        things |= {"webhooks": self.webhook, "curricula": self.curriculum}
         before_id = pattern.partition("/<id>")[0].rpartition("/")[2]
         values["id"] = (things.get(before_id) or self.invitation).id
         if before_id == "groups":

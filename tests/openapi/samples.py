@@ -24,6 +24,7 @@ OF_THE_OPERATOR = "list_nodes", "drain_node", "resume_node", "get_metrics"
 MODELS = {"first": "small", "second": "large"}
 CLAIM = {"model": "Theirs", "harness": "Another", "score": 0.5}
 FINDING = {"check": "reward-range"}
+OUTSIDE = {"id": "sum", "environment": "sums", "text": "Two and two?"}
 MCP_VERSION = "2025-11-25"
 MCP_PARAMS = {
     "initialize": {"protocolVersion": MCP_VERSION, **CLIENT},
@@ -67,7 +68,7 @@ class Samples:
         self.operator, self.node, self.model_url = operator, node, model_url
         self.sums = f"{name}/sums"
         self.kit = f"environments/{name}/kit"
-        self.episode = self.session = self.mcp = None
+        self.episode = self.session = self.mcp = self.curriculum = None
         self.mcp_methods = itertools.cycle(MCP_PARAMS)
 
     def of(self, id, path):
@@ -113,6 +114,7 @@ class Samples:
                 self._send("PUT", f"{self.kit}/secrets/KEY", value="long enough")
                 return "KEY"
         fixed = {"version": "1.0", "extension": "jsonl", "filename": "kit-1.0-py3-none-any.whl"}
+        fixed["step"] = 0
         return {"owner": self.user.name, "world": "default", "node": self.node, **fixed}[name]
 
     def _id(self, things):
@@ -132,6 +134,8 @@ class Samples:
             case "reports":
                 benchmark = self._id("benchmarks")
                 return self._send("POST", f"benchmarks/{benchmark}/reports", **CLAIM)["id"]
+            case "curricula":
+                return self._curriculum()
             case "rescorings":
                 return self._rescoring
             case "audits":
@@ -202,6 +206,9 @@ class Samples:
             "start_group": {"environment": self.quiz, **TASK, "size": 2},
             "start_evaluation": {"environment": self.sums, "model": "small", "limit": 1},
             "create_benchmark": {"environment": self.sums, "rollouts": 2},
+            "create_curriculum": {"batch_size": 1, "strategy": "random", "tasks": [OUTSIDE]},
+            "choose_batch": {"step": 0},
+            "report_rewards": {"step": 0, "groups": [{"task": "sum", "rewards": [0, 1, None]}]},
             "name_benchmark": {"name": "Main"},
             "change_model": {"family": "mine"},
             "change_suite": {"description": "New."},
@@ -257,6 +264,20 @@ class Samples:
         id = self._send("POST", path, **self._body("start_audit"))["audit"]["id"]
         eventually(lambda: self.user.get(f"audits/{id}")["status"] == "succeeded", 90)
         return id
+
+    def _curriculum(self):
+        """The same one, until it is deleted."""
+        if not (
+            self.curriculum
+            and self.user.http.get(f"/api/v1/curricula/{self.curriculum}").is_success
+        ):
+            self.curriculum = self._send("POST", "curricula", **self._body("create_curriculum"))[
+                "id"
+            ]
+            path = f"curricula/{self.curriculum}"
+            eventually(lambda: self.user.get(path)["status"] == "ready", 90)
+            self._send("POST", f"{path}/batches", step=0)
+        return self.curriculum
 
     def _overpaid(self, verb):
         """With a finding that is accepted, if that is to be withdrawn, and open otherwise."""

@@ -29,6 +29,13 @@ class NewEpisode(Struct, forbid_unknown_fields=True):
 
 class NewGroup(NewEpisode, kw_only=True):
     size: Annotated[int, Meta(ge=1, le=LARGEST_GROUP)]
+    # Where it reports its rewards.
+    curriculum: UUID | None = None
+    step: Count | None = None
+
+    def __post_init__(self) -> None:
+        if (self.curriculum is None) != (self.step is None):
+            raise ValueError("Give both `curriculum` and `step`, or neither")
 
 
 class NewStep(Struct, forbid_unknown_fields=True):

@@ -4,9 +4,14 @@ import asyncio
 import contextlib
 import dataclasses
 import hashlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from uuid import UUID
 
+from django.conf import settings
+from django.utils.module_loading import import_string
+from msgspec import structs
+
+from accounts.models import User
 from environments import lookup
 from environments.variants import Tools
 from episodes import representations, trajectories
@@ -34,7 +39,7 @@ async def group(visit: Visit) -> Json:
     wanted = await visit.exchange.read(NewGroup)
     wish = wish_for(wanted.environment, visit.user, wanted.size)
     await visit.place(wish, wanted.id and _member_id(wanted.id, 0))
-    first = await _ticket(visit, wanted)
+    first = await _ticket(visit, await _enrolled(visit, wanted) if wanted.curriculum else wanted)
     tickets = [
         dataclasses.replace(first, id=_member_id(first.id, number), group=first.id)
         for number in range(wanted.size)
@@ -54,6 +59,12 @@ async def start(visit: Visit, tickets: list[Ticket], *, repeatable: bool) -> lis
         except IdUsed:
             raise _id_used() from None
     return [_opened(each.record, each.opening, each.tools) for each in episodes]
+
+
+async def _enrolled(visit: Visit, wanted: NewGroup) -> NewGroup:
+    enrol: Callable[[User, NewGroup], NewGroup] = import_string(settings.GROUP_ENROLLER)
+    named = structs.replace(wanted, id=wanted.id or new_id())
+    return await asyncio.to_thread(enrol, visit.user, named)
 
 
 async def _ticket(visit: Visit, wanted: NewEpisode) -> Ticket:

@@ -3,6 +3,7 @@
 from hub.openapi.routes import (
     accounts,
     audits,
+    curricula,
     environments,
     episodes,
     evaluations,
@@ -33,6 +34,7 @@ SECTIONS = [
     models.SECTION,
     evaluations.SECTION,
     leaderboards.SECTION,
+    curricula.SECTION,
     rollouts.READING,
     environments.READING,
     environments.PUBLISHING,

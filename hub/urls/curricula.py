@@ -1,0 +1,15 @@
+from django.urls import URLPattern, URLResolver, path
+
+from training.curriculum import api as routes
+
+api: list[URLPattern | URLResolver] = [
+    path("curricula", routes.curriculum_list),
+    path("curricula/<uuid:id>", routes.curriculum),
+    path("curricula/<uuid:id>/batches", routes.batch_list),
+    path("curricula/<uuid:id>/batches/<int:step>", routes.batch),
+    path("curricula/<uuid:id>/results", routes.report),
+    path("curricula/<uuid:id>/environments", routes.environment_list),
+    path("curricula/<uuid:id>/blocks", routes.block_list),
+]
+
+pages: list[URLPattern | URLResolver] = []

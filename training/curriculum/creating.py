@@ -1,0 +1,129 @@
+"""Check a request for a curriculum, and hand it to the job that prepares it."""
+
+import shutil
+from pathlib import Path
+from typing import IO, Any, cast
+from uuid import uuid4
+
+import msgspec
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Sum
+
+from accounts import access, owners
+from accounts.models import Owner, Scope, User
+from accounts.names import normalise
+from environments import offloading
+from environments.uploads import storage
+from episodes.doors.http import decode
+from inference import lookup as models
+from jobs import lifecycle
+from rollyard import HubError
+from training.curriculum import files, phases, rights, sources
+from training.curriculum.models import Curriculum, Phase, Source
+from training.curriculum.pools import bundles, outside
+from training.curriculum.requests import NewCurriculum
+
+# A larger request is read in a child process, so that live episodes do not wait for it.
+LARGEST_READ_HERE = 128 * 1024
+
+
+def create(user: User, request: IO[bytes]) -> Curriculum:
+    """From the JSON of a `NewCurriculum`."""
+    access.require_scope(user, Scope.PLAY)
+    with files.scratch() as folder:
+        draft = folder / "draft"
+        wanted, counts = _receive(request, folder / "request", draft)
+        owner = owners.find(user, normalise((wanted.owner or user.username)[:100]))
+        rights.require_trainer(user, owner)
+        pool = _sources(user, owner, wanted, counts)
+        curriculum = _checked(user, owner, wanted, pool)
+        bundles.write(draft, {"sources": list(map(sources.described, pool))})
+        curriculum.size = draft.stat().st_size
+        _require_room(curriculum)
+        curriculum.draft = files.store(curriculum.id, "draft", draft)
+    try:
+        _submit(curriculum, wanted)
+    except HubError:
+        files.discard_all(curriculum.id)
+        raise
+    return curriculum
+
+
+def _receive(request: IO[bytes], path: Path, draft: Path) -> tuple[NewCurriculum, dict[str, int]]:
+    with path.open("wb") as file:
+        shutil.copyfileobj(request, file, 1024 * 1024)
+        if not file.tell():
+            file.write(b"{}")
+    arguments = path, draft, settings.LARGEST_REQUEST_BYTES
+    if path.stat().st_size <= LARGEST_READ_HERE:
+        unpacked = outside.unpack(*arguments)
+    else:
+        unpacked = offloading.ARCHIVES.run(outside.unpack, *arguments)
+    if isinstance(unpacked, HubError):
+        raise unpacked
+    return decode(unpacked.rest, NewCurriculum), unpacked.counts
+
+
+def _sources(
+    user: User, owner: Owner, wanted: NewCurriculum, counts: dict[str, int]
+) -> list[Source]:
+    if bool(counts) == bool(wanted.environments):
+        detail = "A curriculum needs either `environments` or `tasks`."
+        hint = "Name environments of this hub, or describe tasks that run elsewhere."
+        raise HubError(422, "invalid", detail, hint)
+    if not wanted.environments:
+        return sources.outside(counts, wanted.ranges)
+    if wanted.ranges is not None:
+        detail = "`ranges` is for outside `tasks`."
+        raise HubError(422, "invalid", detail, "Leave it out: a release declares its own.")
+    return sources.hosted(user, owner, wanted.environments)
+
+
+def _checked(user: User, owner: Owner, wanted: NewCurriculum, pool: list[Source]) -> Curriculum:
+    if (count := sum(source.count for source in pool)) < wanted.batch_size:
+        detail = f"`batch_size` is {wanted.batch_size:,}, and the pool has only {count:,} tasks."
+        raise HubError(422, "invalid", detail, "Lower it, or give more tasks.")
+    phases.check(wanted.phases, pool, wanted.batch_size)
+    return Curriculum(
+        id=uuid4(),
+        owner=owner,
+        created_by=user,
+        name=wanted.name,
+        strategy=_strategy(wanted.strategy),
+        seed=wanted.seed,
+        batch_size=wanted.batch_size,
+        model=models.find(user, wanted.model) if wanted.model else None,
+        is_hosted=bool(wanted.environments),
+        task_count=count,
+        source_count=len(pool),
+    )
+
+
+def _strategy(name: str) -> str:
+    from training.curriculum.scheduling.scheduler import DEFAULT, STRATEGIES
+
+    if name == "default" or name in STRATEGIES:
+        return DEFAULT if name == "default" else name
+    hint = f"The strategies are {', '.join(STRATEGIES)}."
+    raise HubError(422, "unknown_strategy", f"There is no `strategy` {name!r}.", hint)
+
+
+def _require_room(new: Curriculum) -> None:
+    kept = new.owner.curricula.filter(deleted_at=None).aggregate(size=Sum("size"))["size"]
+    storage.require_room(new.owner, new.size + cast(int, kept or 0))
+
+
+def _submit(curriculum: Curriculum, wanted: NewCurriculum) -> None:
+    rules: list[Any] = msgspec.to_builtins(wanted.phases)
+    with transaction.atomic():
+        curriculum.owner.lock()
+        _require_room(curriculum)
+        curriculum.job = lifecycle.submit(
+            Curriculum.JOB_KIND, curriculum.created_by, curriculum.owner
+        )
+        curriculum.save(force_insert=True)
+        Phase.objects.bulk_create(
+            Phase(curriculum=curriculum, position=position, rules_data=each)
+            for position, each in enumerate(rules)
+        )

@@ -1,0 +1,15 @@
+from training.curriculum.models.curricula import Curriculum, CurriculumQuerySet, Phase, Source
+from training.curriculum.models.history import AwaitedGroup, Batch, Block, Result
+from training.curriculum.models.tallies import Tally
+
+__all__ = [
+    "AwaitedGroup",
+    "Batch",
+    "Block",
+    "Curriculum",
+    "CurriculumQuerySet",
+    "Phase",
+    "Result",
+    "Source",
+    "Tally",
+]

@@ -1,0 +1,1 @@
+"""A curriculum's tasks, from a request to an immutable file. No Django."""

@@ -1,0 +1,154 @@
+"""Take the outside tasks out of a request. There may be hundreds of megabytes of them, so this
+runs in a child process, and never holds more than one task as Python's objects."""
+
+import mmap
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Raw, Struct
+
+from rollyard import HubError
+from training.curriculum.pools import bundles
+
+LARGEST_POOL = 1_000_000
+MOST_SOURCES = 20_000
+VECTORS = ("concrete", "abstract")
+
+Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+Vector = Annotated[list[float], Meta(min_length=1, max_length=8192)]
+
+_A_TASK = "A task needs `id` and `environment`, and may have `text`, `concrete` and `abstract`."
+_NOT_FINITE = re.compile(rb"NaN|Infinity")
+
+
+class OutsideTask(Struct, forbid_unknown_fields=True):
+    id: Name
+    environment: Name
+    text: str = ""
+    concrete: Vector | None = None
+    abstract: Vector | None = None
+
+
+class Unpacked(NamedTuple):
+    # The request without its tasks.
+    rest: bytes
+    # How many tasks each environment has, in the order of their first tasks.
+    counts: dict[str, int]
+
+
+def unpack(request: Path, draft: Path, largest_rest: int) -> Unpacked | HubError:
+    """A refusal is returned, since that is what comes back from a child process."""
+    with request.open("rb") as file:
+        content = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    try:
+        fields = _fields(content)
+        tasks = fields.pop("tasks", Raw(b"null"))
+        if sum(len(name) + len(value) for name, value in fields.items()) > largest_rest:
+            detail = f"Apart from `tasks`, the request may have {largest_rest:,} bytes."
+            raise HubError(413, "too_large", detail, "Send less.")
+        return Unpacked(msgspec.json.encode(fields), _write(_listed(tasks), draft))
+    except HubError as refusal:
+        return refusal.with_traceback(None)
+
+
+def _fields(content: mmap.mmap) -> dict[str, Raw]:
+    try:
+        return msgspec.json.decode(content, type=dict[str, Raw])
+    except msgspec.ValidationError as error:
+        raise _invalid(f"{error}.", "Send one JSON object.") from None
+    except (ValueError, RecursionError) as error:
+        detail, hint = f"The body is not valid JSON: {error}.", "Send one JSON object, in UTF-8."
+        place = re.search(r"\(byte (\d+)\)", detail)
+        if place and (word := _NOT_FINITE.match(content[(at := int(place[1])) : at + 8])):
+            detail, hint = f"Byte {at} begins {word[0].decode()}.", "Every number must be finite."
+        raise HubError(400, "malformed", detail, hint) from None
+
+
+def _listed(tasks: Raw) -> list[Raw]:
+    try:
+        listed = msgspec.json.decode(tasks, type=list[Raw] | None)
+    except msgspec.ValidationError as error:
+        raise _invalid(f"{error} - at `tasks`.", _A_TASK) from None
+    if listed is not None and not 0 < len(listed) <= LARGEST_POOL:
+        hint = f"Give 1 to {LARGEST_POOL:,}."
+        raise _invalid(f"`tasks` has {len(listed):,} tasks.", hint)
+    return listed or []
+
+
+def _write(listed: list[Raw], draft: Path) -> dict[str, int]:
+    if not listed:
+        return {}
+    ids: dict[str, int] = {}
+    sources: dict[str, int] = {}
+    environment, texts = np.empty(len(listed), np.int32), []
+    vectors = [_Vectors(kind, len(listed)) for kind in VECTORS]
+    for place, task in enumerate(_decoded(listed)):
+        if (first := ids.setdefault(task.id, place)) != place:
+            detail = f"`tasks[{first}]` and `tasks[{place}]` both have the id {task.id!r}."
+            raise _invalid(detail, "Give each task its own, across all environments.")
+        environment[place] = sources.setdefault(task.environment, len(sources))
+        if task.concrete is None:
+            texts.append(task.text)
+        for each in vectors:
+            each.add(place, task)
+    if len(sources) > MOST_SOURCES:
+        hint = f"A curriculum takes {MOST_SOURCES:,} at most."
+        raise _invalid(f"`tasks` come from {len(sources):,} environments.", hint)
+    given = {each.kind: each.matrix() for each in vectors if each.width}
+    bundles.write(draft, {"ids": list(ids), "environment": environment, "texts": texts, **given})
+    counts = Counter(environment.tolist())
+    return {name: counts[position] for name, position in sources.items()}
+
+
+def _decoded(listed: list[Raw]) -> Iterator[OutsideTask]:
+    decoder = msgspec.json.Decoder(OutsideTask)
+    for place, raw in enumerate(listed):
+        try:
+            yield decoder.decode(raw)
+        except ValueError as error:
+            complaint, _, path = str(error).partition(" - at `$")
+            at = f"tasks[{place}]{path.removesuffix('`')}"
+            raise _invalid(f"{complaint[:300]} - at `{at}`.", _A_TASK) from None
+
+
+class _Vectors:
+    """One kind of vector, which every task has at one length, or none has."""
+
+    def __init__(self, kind: str, count: int) -> None:
+        self.kind, self.width = kind, 0
+        self._rows = bytearray()  # It grows, since the first task's length proves nothing.
+        self._count = count
+
+    def add(self, place: int, task: OutsideTask) -> None:
+        vector = getattr(task, self.kind) or ()
+        if place == 0:
+            self.width = len(vector)
+        if len(vector) != self.width:
+            detail = (
+                f"The task {task.id!r} has {len(vector)} numbers in `{self.kind}`, "
+                f"and the first task has {self.width}."
+            )
+            raise _invalid(detail, f"Give every task a `{self.kind}` of one length, or give none.")
+        if vector:
+            self._rows += _unit(vector).tobytes()
+
+    def matrix(self) -> Any:
+        return np.frombuffer(self._rows, np.float32).reshape(self._count, self.width)
+
+
+def _unit(vector: list[float]) -> Any:
+    """So that a dot product is a cosine. One of zeros stays, and is like no other."""
+    row = np.array(vector)
+    if largest := np.abs(row).max():
+        row /= largest  # First, or a square could overflow.
+        row /= np.sqrt(row @ row)
+    return row.astype(np.float32)
+
+
+def _invalid(complaint: str, hint: str) -> HubError:
+    return HubError(422, "invalid", f"The request is not valid: {complaint}", hint)

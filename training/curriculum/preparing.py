@@ -1,0 +1,88 @@
+"""The job that makes a curriculum's pool: each task's environment, and its two vectors."""
+
+from typing import Any
+
+import numpy as np
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from environments.models import Release
+from jobs.leases import Lease, LeaseLost
+from jobs.lifecycle import JobFailed
+from rollyard import HubError
+from training.curriculum import files
+from training.curriculum.features import gathering, graph, topologies
+from training.curriculum.features.materials import Material
+from training.curriculum.models import Curriculum, Source
+
+SOURCES_AT_ONCE = 100
+# They never compare tasks, so their pools need no vectors.
+BASELINES = ("random", "beta")
+
+
+def prepare(lease: Lease) -> None:
+    curriculum = Curriculum.objects.filter(job=lease.job, deleted_at=None, pool="").first()
+    if curriculum is None:
+        return
+    try:
+        sources = _store_sources(lease, curriculum)
+        pool = _pool(lease, curriculum, sources)
+        _keep(lease, curriculum, files.write(curriculum.id, "pool", pool))
+    except HubError as refusal:
+        raise JobFailed(str(refusal)) from None
+
+
+def _store_sources(lease: Lease, curriculum: Curriculum) -> list[Source]:
+    lease.begin("Listing the environments", 0.05)
+    described = files.read(curriculum.draft.name, "sources")["sources"]
+    sources = [Source(curriculum=curriculum, **each) for each in described]
+    for start in range(0, len(sources), SOURCES_AT_ONCE):
+        Source.objects.bulk_create(sources[start : start + SOURCES_AT_ONCE], ignore_conflicts=True)
+    return sources
+
+
+def _pool(lease: Lease, curriculum: Curriculum, sources: list[Source]) -> dict[str, Any]:
+    """It lacks `abstract` where that is the same as `concrete`."""
+    if curriculum.is_hosted:
+        counts = [source.count for source in sources]
+        pool = {"environment": np.repeat(np.arange(len(sources), dtype=np.int32), counts)}
+    else:
+        pool = files.read(curriculum.draft.name, "ids", "environment", "concrete", "abstract")
+    if curriculum.strategy in BASELINES:
+        pool.pop("abstract", None)
+        return pool | {"concrete": np.zeros((curriculum.task_count, 1), np.float32)}
+    if "concrete" in pool:
+        return pool
+    materials = topologies.describe(
+        _materials(lease, curriculum, sources),
+        curriculum.model,
+        lambda so_far: lease.begin(str(so_far), 0.3 + 0.5 * so_far.done / so_far.total),
+    )
+    lease.begin("Comparing the tasks", 0.8)
+    concrete, abstract = graph.vectors(materials)
+    return {"concrete": concrete, "abstract": abstract} | pool
+
+
+def _materials(lease: Lease, curriculum: Curriculum, sources: list[Source]) -> list[Material]:
+    lease.begin("Reading the tasks", 0.1)
+    if not curriculum.is_hosted:
+        return list(map(Material, files.read(curriculum.draft.name, "texts")["texts"]))
+    materials: list[Material] = []
+    for source in sources:
+        lease.check()
+        assert source.release_id
+        release = Release.objects.select_related("environment__owner").get(id=source.release_id)
+        place = source.variant, source.split, range(source.count)
+        materials += gathering.of_release(release, *place, curriculum.created_by, lease.log)
+    return materials
+
+
+def _keep(lease: Lease, curriculum: Curriculum, name: str) -> None:
+    own = Curriculum.objects.filter(id=curriculum.id, deleted_at=None, pool="")
+    size = default_storage.size(name)
+    with transaction.atomic():
+        curriculum.owner.lock()
+        is_kept = lease.held.exists() and own.update(pool=name, draft="", size=size)
+    files.discard(curriculum.draft.name if is_kept else name)
+    if not is_kept:
+        raise LeaseLost
