@@ -32,7 +32,8 @@ class Control:
         self.learner, self.rng = learner, np.random.default_rng([seed, 1])
 
     def choose(self, step: int) -> list[int]:
-        return self.rng.choice(self.learner.size, self.learner.world.batch, replace=False).tolist()
+        drawn = self.rng.choice(self.learner.size, self.learner.world.batch, replace=False)
+        return [int(task) for task in drawn]
 
     def report(self, step: int, results: Results) -> None:
         pass

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.learning.worlds import World
-from training.curriculum.scheduling.shapes import Floats, Indexes
+from training.curriculum.scheduling.shapes import Floats, Indexes, Mask
 
 SKILLS, GOALS = 24, 6
 HELD_OUT_ENVIRONMENTS, HELD_OUT_EACH = 20, 25
@@ -17,7 +17,8 @@ HELD_OUT_ENVIRONMENTS, HELD_OUT_EACH = 20, 25
 
 def unit(*parts: Floats) -> Floats:
     rows = np.column_stack(parts)
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    scaled: Floats = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return scaled
 
 
 class Learner:
@@ -61,7 +62,9 @@ class Learner:
         """What a scheduler can see of a task: its skills, its length and, dimly, its hardness."""
         rng, size = self.rng, self.size
         has_goal = self.has_goal[:size]
-        skills = sum(np.eye(SKILLS)[self.needs[:size, g]] * has_goal[:, [g]] for g in range(GOALS))
+        skills = np.zeros((size, SKILLS))
+        for needed, counted in zip(self.needs[:size].T, has_goal.T, strict=True):
+            skills[np.arange(size), needed] += counted
         length = np.eye(GOALS + 1)[has_goal.sum(axis=1)]
         apparent = self.hardness[:size] + rng.normal(0, 1, size)
         signal = unit(skills, length, np.eye(6)[(apparent + 3).astype(int).clip(0, 5)])
@@ -94,12 +97,14 @@ class Learner:
         """Of meeting each goal, by task, episode and goal."""
         practice = self.familiarity[self.environment[tasks]] + self.rote[tasks]
         margin = self.skill[self.needs[tasks]] + practice[:, None] - self.bar[tasks]
-        return expit(margin[:, None] + luck)
+        chance: Floats = expit(margin[:, None] + luck)
+        return chance
 
-    def _reward(self, tasks: Indexes, met: Floats) -> Floats:
+    def _reward(self, tasks: Indexes, met: Floats | Mask) -> Floats:
         if self.world.binary:
-            return np.where(self.has_goal[tasks, None], met, 1.0).prod(axis=2)
-        return self.unearned[tasks, None] + (met * self.worth[tasks, None]).sum(axis=2)
+            return np.asarray(np.where(self.has_goal[tasks, None], met, 1.0).prod(axis=2))
+        earned: Floats = (met * self.worth[tasks, None]).sum(axis=2)
+        return self.unearned[tasks, None] + earned
 
     def _learn(self, tasks: Indexes, rewards: Floats, surprise: Floats) -> None:
         scored = ~np.isnan(rewards).all(axis=1)

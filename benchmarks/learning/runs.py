@@ -33,11 +33,12 @@ def run(world: World, make: Maker, seed: int, steps: int = 200) -> Outcome:
         if len(set(tasks)) != world.batch:
             raise RuntimeError(f"Step {step} has {len(set(tasks))} tasks, not {world.batch}.")
         rewards = learner.train(np.array(tasks))
-        told = np.where(np.isnan(rewards), None, low + (high - low) * rewards).tolist()
+        told = np.ma.masked_invalid(low + (high - low) * rewards).tolist()
         waiting.append((step, dict(zip(tasks, told, strict=True))))
         if len(waiting) > world.delay:
             chooser.report(*waiting.popleft())
         variance = np.nanvar(rewards[~np.isnan(rewards).all(axis=1)], axis=1)
         covered = len(set(learner.environment[tasks]))
         measured.append((variance.mean(), covered, (variance < 1e-12).mean()))
-    return Outcome(*np.mean(measured, axis=0), learner.held_out_skill())
+    spread, environments, flat = np.mean(measured, axis=0)
+    return Outcome(spread, environments, flat, learner.held_out_skill())

@@ -5,8 +5,8 @@ import numpy as np
 from training.curriculum.scheduling.shapes import Floats, Indexes
 
 
-def sums_by(environment: Indexes, rows: Floats, environments: int) -> Floats:
-    return np.stack([np.bincount(environment, column, environments) for column in rows.T], axis=1)
+def sums_by(key: Indexes, rows: Floats, keys: int) -> Floats:
+    return np.stack([np.bincount(key, column, keys) for column in rows.T], axis=1)
 
 
 def solve(products: Floats, sums: Floats, penalty: float, pooling: float) -> tuple[Floats, Floats]:
@@ -19,5 +19,5 @@ def solve(products: Floats, sums: Floats, penalty: float, pooling: float) -> tup
     shrunk = sums / (sums[:, :1] + pooling)
     system = products - sums.T @ shrunk
     penalties = np.diag([0] + [penalty] * (len(products) - 2))
-    coefficients = np.linalg.solve(system[:-1, :-1] + penalties, system[:-1, -1])
+    coefficients = np.linalg.solve(system[:-1, :-1] + penalties, system[:-1, -1]).astype(float)
     return coefficients, shrunk[:, -1] - shrunk[:, :-1] @ coefficients

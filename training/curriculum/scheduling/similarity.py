@@ -18,7 +18,8 @@ def blocks(tasks: Indexes, size: int = BLOCK) -> Iterator[Indexes]:
 
 
 def rounded(products: Floats) -> Floats:
-    return np.rint(products.clip(-1, 1) * GRAIN) / GRAIN
+    grained: Floats = np.rint(products.clip(-1, 1) * GRAIN) / GRAIN
+    return grained
 
 
 class Similarity:

@@ -1,7 +1,7 @@
 """What every strategy is given, and must answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isnan
 from typing import Any
@@ -13,6 +13,9 @@ from training.curriculum.scheduling.memory import Memory
 from training.curriculum.scheduling.rewards import Group
 from training.curriculum.scheduling.seats import rank_within
 from training.curriculum.scheduling.shapes import Choice, Floats, Indexes, Mask, Pool
+
+# For each name, a number for every task.
+Figures = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Strategy(Memory, ABC):
         return tasks[rank_within(environment) < request.seats[environment]]
 
 
-def explain(task: int, figures: Mapping[str, NDArray[Any]]) -> dict[str, float]:
+def explain(task: int, figures: Figures) -> dict[str, float]:
     """One task's figures, without those that are not known for it."""
     values = {name: float(column[task]) for name, column in figures.items()}
     return {name: value for name, value in values.items() if not isnan(value)}

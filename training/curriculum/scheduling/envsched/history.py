@@ -7,6 +7,7 @@ import numpy as np
 
 from training.curriculum.scheduling.memory import Memory
 from training.curriculum.scheduling.rewards import Group
+from training.curriculum.scheduling.ridge import sums_by
 from training.curriculum.scheduling.shapes import Floats
 
 # The bounds of a group's three measures: variance, mean and dispersion.
@@ -77,6 +78,6 @@ class History(Memory):
 
         weights = np.exp2((self.step - self.latest[self.task]) / half_life)
         total = np.bincount(self.task, weights, tasks)
-        own = np.stack([np.bincount(self.task, weights * x, tasks) for x in calibrated.T], axis=1)
+        own = sums_by(self.task, weights[:, None] * calibrated, tasks)
         own = np.where(total[:, None] > 0, own / total.clip(1)[:, None], level)
         return Evidence(level, total * np.exp2((self.latest - now) / half_life), own)

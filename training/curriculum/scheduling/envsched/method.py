@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from training.curriculum.scheduling.envsched import scores
 from training.curriculum.scheduling.envsched.history import History
@@ -15,7 +17,7 @@ from training.curriculum.scheduling.envsched.redundancy import Redundancy
 from training.curriculum.scheduling.rewards import Group
 from training.curriculum.scheduling.shapes import Choice, Floats, Indexes, Mask, Pick, Pool
 from training.curriculum.scheduling.similarity import Similarity
-from training.curriculum.scheduling.strategy import Request, Strategy, explain
+from training.curriculum.scheduling.strategy import Figures, Request, Strategy, explain
 
 HALF_LIVES = 8, 2
 SIMILARITY_PENALTY = 0.08
@@ -73,7 +75,7 @@ class EnvSched(Strategy):
             dict(zip(np.flatnonzero(paused).tolist(), progress[paused].tolist(), strict=True)),
         )
 
-    def predict(self, step: int) -> dict[str, Floats]:
+    def predict(self, step: int) -> Figures:
         evidences = [self.history.evidence(step, half_life) for half_life in HALF_LIVES]
         inside = scores.propagate(self.inside, evidences)
         across = scores.propagate(self.across, evidences)
@@ -105,7 +107,7 @@ class EnvSched(Strategy):
             yield _take(quotas.eligible(progressing), score, "exploitation", quotas, redundancy)
 
 
-def _least(tasks: Indexes, key: Floats | Indexes) -> Indexes:
+def _least(tasks: Indexes, key: NDArray[Any]) -> Indexes:
     least: Indexes = tasks[key == key.min()]
     return least
 

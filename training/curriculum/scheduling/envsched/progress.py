@@ -99,7 +99,8 @@ class Progress(Memory):
         np.maximum.at(newest, environment, ended)
         faded = fading(newest[environment] - ended)
         total = np.bincount(environment, faded * self.total[tasks], count)
-        return total / np.bincount(environment, faded * self.weight[tasks], count).clip(1)
+        mean: Floats = total / np.bincount(environment, faded * self.weight[tasks], count).clip(1)
+        return mean
 
     def _nearby(self, tasks: Indexes, now: int) -> Floats:
         others, distance, filled = self.neighbours.lists(tasks)

@@ -18,7 +18,8 @@ def kernel(distance: Floats, filled: Mask) -> Floats:
     rows, length = np.arange(len(distance)), filled.sum(axis=1)
     median = (distance[rows, (length - 1) // 2] + distance[rows, length // 2]) / 2
     bandwidth = np.maximum(median, 0.05)
-    return np.exp(-0.5 * (distance / bandwidth[:, None]) ** 2) * filled
+    weights: Floats = np.exp(-0.5 * (distance / bandwidth[:, None]) ** 2) * filled
+    return weights
 
 
 def propagate(neighbours: Neighbours, evidences: Sequence[Evidence]) -> list[Floats]:
@@ -50,7 +51,8 @@ def percentile(values: Floats) -> Floats:
         return np.ones(1)
     # Rounded, so that values which differ only by the order of a sum share their rank.
     _, position, ties = np.unique(values.round(13), return_inverse=True, return_counts=True)
-    return ((ties.cumsum() - ties / 2) / len(values))[position]
+    ranks: Floats = ((ties.cumsum() - ties / 2) / len(values))[position]
+    return ranks
 
 
 def fused_variance(estimates: Floats) -> Floats:
