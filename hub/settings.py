@@ -69,6 +69,7 @@ JOB_KINDS = {
 }
 # It takes a group that names a curriculum, before the group starts.
 GROUP_ENROLLER = "training.curriculum.playing.enrol"
+CURRICULA_CACHE_BYTES = env.int("ROLLYARD_CURRICULA_MB", 256) * MB
 JOBS_AT_ONCE = env.int("ROLLYARD_JOBS_AT_ONCE", 4)
 AUDIT_ON_PUBLISH = env.bool("ROLLYARD_AUDIT_ON_PUBLISH", True)
 SWEEP_SECONDS = 10

@@ -11,7 +11,7 @@ from environments import yanking
 from environments.models import Environment, Release, TaskFlag
 from tests import rows
 from tests.training import trained
-from training.curriculum import blocking, history
+from training.curriculum import blocking, history, standings
 from training.curriculum.models import Curriculum
 from training.curriculum.scheduling.scheduler import STRATEGIES
 
@@ -52,15 +52,15 @@ def test_another_seed_or_other_rewards_give_other_batches(make):
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_restart_changes_no_batch(make, monkeypatch, strategy):
-    monkeypatch.setattr(history, "SNAPSHOT_ENTRIES", 5)
+    monkeypatch.setattr(history, "SNAPSHOT_STEPS", 3)
     steady, restarted = make(strategy=strategy), make(strategy=strategy)
     for step, wanted in enumerate(steady.train(range(8))):
-        history.forget(stored(restarted).id)
+        standings.forget(stored(restarted).id)
         assert restarted.train([step]) == [wanted]
     curriculum = stored(restarted)
-    assert curriculum.snapshot_seq == 12
+    assert curriculum.snapshot_steps == 6
     assert sorted(default_storage.listdir(f"curricula/{curriculum.id.hex}")[1]) == [
-        "after-12.zip",
+        "after-6.zip",
         "pool.zip",
     ]
     assert (
@@ -71,21 +71,40 @@ def test_a_restart_changes_no_batch(make, monkeypatch, strategy):
 
 @pytest.mark.parametrize("damage", ["unlink", "write_bytes"])
 def test_the_history_stands_in_for_a_snapshot_that_is_lost(make, monkeypatch, settings, damage):
-    monkeypatch.setattr(history, "SNAPSHOT_ENTRIES", 3)
+    monkeypatch.setattr(history, "SNAPSHOT_STEPS", 2)
     steady, damaged = make(), make()
     damaged.train(range(4))
     path = settings.MEDIA_ROOT / stored(damaged).snapshot.name
     path.unlink() if damage == "unlink" else path.write_bytes(path.read_bytes()[:100])
-    history.forget(stored(damaged).id)
+    standings.forget(stored(damaged).id)
     assert damaged.train(range(4, 6)) == steady.train(range(6))[4:]
 
 
 def test_a_process_keeps_only_so_many_schedulers(make, monkeypatch):
-    monkeypatch.setattr(history, "MOST_KEPT", 1)
+    monkeypatch.setattr(standings, "MOST_KEPT", 2)
     trainers = [make() for _ in range(3)]
     chosen = [[each.train([step]) for each in trainers] for step in range(2)]
-    assert [str(id) for id in history._places] == [each.id for each in trainers[1:]]
+    assert [str(id) for id in standings._places] == [each.id for each in trainers[1:]]
     assert all(first == second == third for first, second, third in chosen)
+    monkeypatch.setattr(standings, "IDLE_SECONDS", -1)
+    standings._forget_idle()
+    assert not standings._places
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_how_results_are_sent_changes_no_batch(make, strategy):
+    whole, piecemeal = make(strategy=strategy), make(strategy=strategy)
+    for step in range(5):
+        batch = whole.batch(step)
+        assert piecemeal.batch(step) == batch
+        # No range is declared, so each group could widen it for the next.
+        groups = [
+            {"task": task["id"], "rewards": [0.1, None, 7.3 * place - step, 0.7]}
+            for place, task in enumerate(batch["tasks"])
+        ]
+        whole.report(step, *groups)
+        for group in reversed(groups * 2):
+            piecemeal.report(step, group | {"rewards": group["rewards"][::-1]})
 
 
 def test_a_hosted_pick_names_its_task_and_is_never_held_out(team, make):

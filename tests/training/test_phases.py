@@ -8,7 +8,7 @@ import pytest
 from rollyard import HubError
 from tests import rows
 from tests.training import trained
-from training.curriculum import history
+from training.curriculum import standings
 from training.curriculum.models import Curriculum
 
 
@@ -45,7 +45,7 @@ def test_a_phase_ends_once_its_window_of_steps_reaches_the_rate(make):
     # One good step is not a window, and a failed episode is not a failure to solve the task.
     for step, rewards in enumerate([[10, 10], [9, 9], [None, None], [10, 9], [10, 10, None]]):
         trainer.train([step], lambda id, rewards=rewards: rewards)
-    history.forget(Curriculum.objects.get().id)
+    standings.forget(Curriculum.objects.get().id)
     trainer.train(range(5, 8), lambda id: [10])
     phases = [step["phase"] for step in trainer.get("/batches")["results"]]
     assert phases == [0, 0, 0, 0, 0, 1, 1, 2]

@@ -9,9 +9,10 @@ from episodes.doors.rest.requests import NewGroup
 from tests import rows
 from tests.races import neck_and_neck
 from tests.training import trained
-from training.curriculum import batches, history, playing, results
+from training.curriculum import batches, playing, results, standings
 from training.curriculum.models import Batch, Curriculum, Result
 from training.curriculum.requests import NewResults, ReportedGroup
+from training.curriculum.scheduling.scheduler import Scheduler
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.fixture
 def fresh(team, monkeypatch):
     """Gives the curriculum as a request finds it."""
-    monkeypatch.setattr(history, "_place", lambda curriculum: history._Place(0))
+    monkeypatch.setattr(standings, "_place", lambda curriculum: standings._Place(0))
     rows.release(team.writer)
     made = trained.curriculum(team.writer, environments=["acme/quiz"], batch_size=2)
     batches.of_step(made, 0)
@@ -34,7 +35,7 @@ def report(curriculum, *rewards):
 def test_two_callers_get_one_batch(fresh):
     first, second = neck_and_neck(*(partial(batches.of_step, fresh(), 1) for _ in range(2)))
     assert (first.id, first.document) == (second.id, second.document)
-    assert (fresh().steps, fresh().seq) == (2, 2)
+    assert (fresh().steps, fresh().sealed) == (2, 2)
     assert sum(source.picks for source in fresh().sources.all()) == 4
 
 
@@ -48,9 +49,19 @@ def test_of_two_results_that_differ_one_is_refused(fresh):
     assert {*outcomes} == {1, "result_differs"}
 
 
-def test_a_batch_and_a_result_each_get_a_place_in_the_history(fresh):
-    neck_and_neck(partial(batches.of_step, fresh(), 1), partial(report, fresh(), 0, 1))
-    assert {Batch.objects.get(step=1).seq, Result.objects.get().seq} == {2, 3}
+def test_a_result_that_comes_during_a_choice_is_heard_by_the_next(fresh, monkeypatch):
+    choose, heard = Scheduler.choose, []
+
+    def interrupted(scheduler, order):
+        report(fresh(), 0, 1)
+        return choose(scheduler, order)
+
+    monkeypatch.setattr(Scheduler, "choose", interrupted)
+    monkeypatch.setattr(Scheduler, "observe", lambda _, news: heard.append(len(news)))
+    batches.of_step(fresh(), 1)
+    assert heard == [0, 0]
+    batches.of_step(fresh(), 2)  # By another gateway, which begins at step 0.
+    assert heard[2:] == [0, 0, 1]
 
 
 def test_a_played_group_that_two_collect_counts_once(team, fresh):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.training import trained
 from training.curriculum import results
-from training.curriculum.models import Curriculum, Result
+from training.curriculum.models import Result
 from training.curriculum.scheduling.scheduler import STRATEGIES
 
 
@@ -63,7 +63,7 @@ def test_a_repeat_counts_once_and_must_not_differ(make, named):
     )
     assert (refusal.status_code, refusal.json()["code"]) == (409, "result_differs")
     assert task in refusal.json()["detail"]
-    assert (Result.objects.count(), Curriculum.objects.get().seq) == (1, 2)
+    assert Result.objects.count() == 1
 
 
 def test_ids_tell_two_groups_of_one_task_apart(make):

@@ -4,13 +4,12 @@ import math
 from collections import Counter, defaultdict
 
 import msgspec
-import numpy as np
 from django.db import transaction
 from django.db.models import F
 
 from nodes import connections
 from rollyard import HubError
-from training.curriculum import eligibility, history, phases, playing
+from training.curriculum import eligibility, phases, playing, standings
 from training.curriculum.documents import (
     MOST_NAMED,
     BatchPhase,
@@ -32,8 +31,9 @@ def of_step(curriculum: Curriculum, step: int) -> Batch:
         raise HubError(409, "wrong_step", detail, "Ask for the steps in order, from 0.")
     if step == curriculum.steps:
         playing.collect(curriculum)
-        with history.up_to_date(curriculum) as standing:
+        with standings.up_to_date(curriculum) as standing:
             if step == curriculum.steps and (made := _make(curriculum, standing, step)):
+                standing.take(made.tasks)
                 standing.save_if_due(curriculum)
                 return made
     return curriculum.batches.get(step=step)
@@ -42,17 +42,23 @@ def of_step(curriculum: Curriculum, step: int) -> Batch:
 def _make(curriculum: Curriculum, standing: Standing, step: int) -> Batch | None:
     """None if another gateway stored one first."""
     phase = phases.due(curriculum, standing.phases, step)
-    everything = phases.Reach(np.ones(len(standing.sources), bool), None)
-    within, weights = standing.reaches[phase.position] if phase else everything
+    within, weights = standing.reach(phase)
     allowed, left_out = eligibility.judge(curriculum, standing, within)
     if not (size := min(curriculum.batch_size, int(allowed.sum()))):
         raise _nothing_to_choose(left_out)
+    _seal(curriculum, step)
+    standing.hear_news(curriculum)
     connections.give_back()
     choice = standing.scheduler.choose(Order(step, size, allowed, weights))
     document = _document(standing, step, phase, choice, left_out)
     document.relaxed += ["batch_size"] * (size < curriculum.batch_size)
     batch = _row(standing, [int(pick.task) for pick in choice.picks], document)
     return batch if _store(curriculum, batch, phase) else None
+
+
+def _seal(curriculum: Curriculum, step: int) -> None:
+    """Results that come from now on are for the next step, so whoever chooses knows the same."""
+    Curriculum.objects.filter(id=curriculum.id, sealed=step).update(sealed=step + 1)
 
 
 def _document(
@@ -91,7 +97,6 @@ def _row(standing: Standing, tasks: list[int], document: CurriculumBatch) -> Bat
     sources = standing.environment[tasks].tolist()
     batch = Batch(
         step=document.step,
-        basis=standing.seq,
         phase=document.phase.index if document.phase else None,
         size=len(tasks),
         environments=len(set(sources)),
@@ -113,9 +118,8 @@ def _store(curriculum: Curriculum, batch: Batch, phase: Phase | None) -> bool:
     if curriculum.steps != batch.step:
         return False
     curriculum.steps += 1
-    curriculum.seq += 1
-    curriculum.save(update_fields=["steps", "seq"])
-    batch.curriculum, batch.seq = curriculum, curriculum.seq
+    curriculum.save(update_fields=["steps"])
+    batch.curriculum = curriculum
     batch.save(force_insert=True)
     if phase and phase.first_step == batch.step:
         phase.save(update_fields=["first_step", "begun_by"])

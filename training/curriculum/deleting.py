@@ -8,7 +8,7 @@ from django.utils import timezone
 from accounts import access, activity
 from accounts.models import Role, User
 from jobs import lifecycle
-from training.curriculum import files, history
+from training.curriculum import files, standings
 from training.curriculum.models import AwaitedGroup, Batch, Block, Curriculum, Result, Source
 
 # How many rows go in one transaction.
@@ -23,7 +23,7 @@ def delete(user: User, curriculum: Curriculum) -> None:
         if own.update(deleted_at=timezone.now()):
             activity.record(user, "deleted the curriculum", curriculum, curriculum.owner)
         lifecycle.cancel(curriculum.job)
-    history.forget(curriculum.id)
+    standings.forget(curriculum.id)
 
 
 def sweep(seconds: float) -> None:

@@ -1,46 +1,36 @@
 """A scheduler that has been told a curriculum's history.
 
-The history in the database is the truth. Each process keeps the schedulers that it used last, and
-brings one up to date before each choice, so gateways need agree on nothing else.
+Before each choice it hears the results that have come since the last, at once and in one order.
+So a batch depends on which results had come, and not on how they were sent or who was asked.
 """
 
-import contextlib
-import heapq
-import itertools
 import logging
-import threading
-import time
 import zipfile
-from collections import OrderedDict
-from collections.abc import Iterable, Iterator
-from operator import itemgetter
-from typing import Any
-from uuid import UUID
+from collections import defaultdict
 
 import numpy as np
 
 from nodes import connections
 from rollyard import HubError
 from training.curriculum import files, phases
-from training.curriculum.models import Curriculum
+from training.curriculum.models import Curriculum, Phase
+from training.curriculum.requests import NewPhase
 from training.curriculum.scheduling.shapes import Indexes, Mask, Observation, Pool
 
 logger = logging.getLogger(__name__)
 
-SNAPSHOT_ENTRIES = 200
-ENTRIES_AT_ONCE = 100
-# What a process keeps, besides the one that it used last. The bytes are those of the pools' files.
-MOST_KEPT, MOST_BYTES_KEPT, IDLE_SECONDS = 32, 128 * 1024 * 1024, 3600
+SNAPSHOT_STEPS = 100
+STEPS_AT_ONCE = 50
 
 
 class Standing:
-    """A curriculum as it stood after the entry `seq`."""
+    """A curriculum as it stood after so many `steps`."""
 
     def __init__(self, curriculum: Curriculum) -> None:
         self.sources = list(curriculum.sources.order_by("position"))
         self.phases = list(curriculum.phases.all())
-        names = phases.Names(self.sources)
-        self.reaches = [names.reach(phase.rules) for phase in self.phases]
+        self._names = phases.Names(self.sources)
+        self._reaches: dict[int | None, phases.Reach] = {}
         connections.give_back()
         parts = files.read(curriculum.pool.name)
         self._ids: list[str] | None = parts.get("ids")
@@ -58,24 +48,51 @@ class Standing:
         source = self.sources[int(self.environment[task])]
         return source.task_id(task - source.first)
 
+    def reach(self, phase: Phase | None) -> phases.Reach:
+        if (position := phase.position if phase else None) not in self._reaches:
+            self._reaches[position] = self._names.reach(phase.rules if phase else NewPhase())
+        return self._reaches[position]
+
     def catch_up(self, curriculum: Curriculum) -> None:
-        while self.seq < curriculum.seq:
-            self._replay(curriculum, min(curriculum.seq, self.seq + ENTRIES_AT_ONCE))
+        while self.steps < curriculum.steps:
+            steps = range(self.steps, min(self.steps + STEPS_AT_ONCE, curriculum.steps))
+            batches = curriculum.batches.filter(step__gte=steps.start, step__lt=steps.stop)
+            news = _news(curriculum, steps)
+            for step, tasks in list(batches.order_by("step").values_list("step", "tasks")):
+                self._hear(news[step])
+                self.take(tasks)
+
+    def hear_news(self, curriculum: Curriculum) -> None:
+        """The next step must be sealed."""
+        self._hear(_news(curriculum, range(self.steps, self.steps + 1))[self.steps])
+
+    def take(self, tasks: list[int]) -> None:
+        """As the next step's batch."""
+        self.scheduler.selected(self.steps, tasks)
+        self.chosen[tasks] = True
+        self.steps, self._has_heard = self.steps + 1, False
 
     def save_if_due(self, curriculum: Curriculum) -> None:
-        if self.seq < curriculum.snapshot_seq + SNAPSHOT_ENTRIES:
+        """Straight after `take`."""
+        if self.steps < curriculum.snapshot_steps + SNAPSHOT_STEPS:
             return
         state = {f"scheduler/{name}": part for name, part in self.scheduler.state().items()}
+        state["chosen"] = self.chosen
         try:
-            name = files.write(curriculum.id, f"after-{self.seq}", state | {"chosen": self.chosen})
+            name = files.write(curriculum.id, f"after-{self.steps}", state)
         except HubError as outage:  # The history is stored, so this can wait.
             logger.warning("A snapshot of %s has to wait: %s", curriculum.id, outage)
             return
         unchanged = Curriculum.objects.filter(
-            id=curriculum.id, snapshot_seq=curriculum.snapshot_seq, deleted_at=None
+            id=curriculum.id, snapshot_steps=curriculum.snapshot_steps, deleted_at=None
         )
-        is_newest = unchanged.update(snapshot=name, snapshot_seq=self.seq)
+        is_newest = unchanged.update(snapshot=name, snapshot_steps=self.steps)
         files.discard(curriculum.snapshot.name if is_newest else name)
+
+    def _hear(self, news: list[Observation]) -> None:
+        if not self._has_heard:
+            self.scheduler.observe(news)
+        self._has_heard = True
 
     def _begin(self, curriculum: Curriculum) -> None:
         from training.curriculum.scheduling.scheduler import Scheduler
@@ -84,82 +101,34 @@ class Standing:
             curriculum.strategy, self._pool, curriculum.seed, curriculum.batch_size
         )
         self.chosen: Mask = np.zeros(len(self.environment), bool)
-        self.seq = 0
+        self.steps, self._has_heard = 0, False
 
     def _restore(self, curriculum: Curriculum) -> None:
         try:
             parts = files.read(curriculum.snapshot.name)
             self.chosen = parts.pop("chosen")
             self.scheduler.restore({name.partition("/")[2]: parts[name] for name in parts})
-            self.seq = curriculum.snapshot_seq
+            self.steps = curriculum.snapshot_steps
         except (FileNotFoundError, KeyError, ValueError, zipfile.BadZipFile) as error:
             # It was replaced a moment ago, is damaged, or is of an earlier version of the hub.
             logger.warning("%s is replayed without its snapshot: %r", curriculum.id, error)
             self._begin(curriculum)
 
-    def _replay(self, curriculum: Curriculum, last: int) -> None:
-        span = {"seq__gt": self.seq, "seq__lte": last}
-        batches = curriculum.batches.filter(**span).order_by("seq")
-        results = curriculum.results.filter(**span).order_by("seq", "id")
-        entries: Iterable[tuple[Any, ...]] = heapq.merge(
-            batches.values_list("seq", "step", "tasks"),
-            results.values_list("seq", "step", "task", "given"),
-            key=itemgetter(0),
-        )
-        for _, together in itertools.groupby(entries, itemgetter(0)):
-            match list(together):
-                case [(_, step, tasks)]:
-                    self.scheduler.selected(step, tasks)
-                    self.chosen[tasks] = True
-                case groups:
-                    self.scheduler.observe([Observation(s, t, tuple(r)) for _, s, t, r in groups])
-        self.seq = last
+
+def _news(curriculum: Curriculum, steps: range) -> dict[int, list[Observation]]:
+    """What each of these steps is the first to know."""
+    results = curriculum.results.filter(known_from__gte=steps.start, known_from__lt=steps.stop)
+    rows = results.values_list("known_from", "step", "task", "given")
+    news = defaultdict(list)
+    for known_from, step, task, scored, failed in sorted(map(_in_order, rows)):
+        news[known_from].append(Observation(step, task, (*scored, *[None] * failed)))
+    return news
 
 
-class _Place:
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.lock = threading.Lock()
-        self.standing: Standing | None = None
-        self.used_at = 0.0
-
-
-_places: OrderedDict[UUID, _Place] = OrderedDict()
-_places_lock = threading.Lock()
-
-
-@contextlib.contextmanager
-def up_to_date(curriculum: Curriculum) -> Iterator[Standing]:
-    """For this thread alone. It brings the curriculum's own fields up to date too."""
-    place = _place(curriculum)
-    connections.give_back()
-    with place.lock:
-        standing, place.standing = place.standing, None  # One that breaks halfway is not kept.
-        curriculum.refresh_from_db(fields=["steps", "seq", "snapshot", "snapshot_seq"])
-        # One that is ahead has seen a database that was since put back.
-        if standing is None or standing.seq > curriculum.seq:
-            standing = Standing(curriculum)
-        standing.catch_up(curriculum)
-        place.standing = standing
-        yield standing
-
-
-def forget(id: UUID) -> None:
-    with _places_lock:
-        _places.pop(id, None)
-
-
-def _place(curriculum: Curriculum) -> _Place:
-    with _places_lock:
-        place = _places.pop(curriculum.id, None) or _Place(curriculum.size)
-        place.used_at = time.monotonic()
-        while _places and _is_crowded():
-            _places.popitem(last=False)
-        _places[curriculum.id] = place
-        return place
-
-
-def _is_crowded() -> bool:
-    kept = list(_places.values())
-    is_idle = kept[0].used_at < time.monotonic() - IDLE_SECONDS
-    return is_idle or len(kept) > MOST_KEPT or sum(each.size for each in kept) > MOST_BYTES_KEPT
+def _in_order(
+    row: tuple[int, int, int, list[float | None]],
+) -> tuple[int, int, int, list[float], int]:
+    """The rewards too, since their order would change how a sum is rounded."""
+    known_from, step, task, given = row
+    scored = sorted(reward for reward in given if reward is not None)
+    return known_from, step, task, scored, len(given) - len(scored)

@@ -65,13 +65,11 @@ def _in_parts(results: Sequence[Result]) -> Iterator[Sequence[Result]]:
 
 
 def append(curriculum: Curriculum, results: Sequence[Result]) -> None:
-    """As one entry of the history. The curriculum must be locked."""
+    """The curriculum must be locked."""
     if not results:
         return
-    curriculum.seq += 1
-    curriculum.save(update_fields=["seq"])
     for result in results:
-        result.curriculum, result.seq = curriculum, curriculum.seq
+        result.curriculum, result.known_from = curriculum, curriculum.sealed
     Result.objects.bulk_create(results)
     tallying.add(curriculum, results)
 

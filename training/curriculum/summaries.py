@@ -46,7 +46,7 @@ def of_batch(batch: Batch) -> ReportedBatch:
     ids = {task: pick.id for task, pick in zip(batch.tasks, batch.document.tasks, strict=True)}
     results = [
         GroupResult(ids[result.task], result.group or None, result.given, result.played_here)
-        for result in batch.curriculum.results.filter(step=batch.step).order_by("seq", "id")
+        for result in batch.curriculum.results.filter(step=batch.step).order_by("id")
     ]
     return ReportedBatch(**structs.asdict(batch.document), summary=of_step(batch), results=results)
 

@@ -35,9 +35,9 @@ class Migration(migrations.Migration):
                 ("pool", models.FileField(blank=True, max_length=200, upload_to="")),
                 ("size", models.PositiveBigIntegerField()),
                 ("steps", models.PositiveIntegerField(default=0)),
-                ("seq", models.PositiveBigIntegerField(default=0)),
+                ("sealed", models.PositiveIntegerField(default=0)),
                 ("snapshot", models.FileField(blank=True, max_length=200, upload_to="")),
-                ("snapshot_seq", models.PositiveBigIntegerField(default=0)),
+                ("snapshot_steps", models.PositiveIntegerField(default=0)),
                 (
                     "created_by",
                     models.ForeignKey(
@@ -162,8 +162,6 @@ class Migration(migrations.Migration):
                 ("rewards", models.FloatField(default=0)),
                 ("variances", models.FloatField(default=0)),
                 ("step", models.PositiveIntegerField()),
-                ("seq", models.PositiveBigIntegerField()),
-                ("basis", models.PositiveBigIntegerField()),
                 ("phase", models.PositiveIntegerField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("size", models.PositiveIntegerField()),
@@ -186,7 +184,6 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "indexes": [models.Index(fields=["curriculum", "seq"], name="batches_in_order")],
                 "constraints": [
                     models.UniqueConstraint(
                         models.F("curriculum"), models.F("step"), name="one_batch_a_step"
@@ -243,7 +240,7 @@ class Migration(migrations.Migration):
                 ("flat", models.PositiveIntegerField(default=0)),
                 ("rewards", models.FloatField(default=0)),
                 ("variances", models.FloatField(default=0)),
-                ("seq", models.PositiveBigIntegerField()),
+                ("known_from", models.PositiveIntegerField()),
                 ("step", models.PositiveIntegerField()),
                 ("task", models.PositiveIntegerField()),
                 ("source", models.PositiveIntegerField()),
@@ -262,7 +259,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["curriculum", "seq"], name="results_in_order"),
+                    models.Index(fields=["curriculum", "known_from"], name="results_in_order"),
                     models.Index(fields=["curriculum", "source", "step"], name="results_by_source"),
                 ],
                 "constraints": [

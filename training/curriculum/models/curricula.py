@@ -51,12 +51,13 @@ class Curriculum(models.Model):
     pool = models.FileField(max_length=200, blank=True)
     size = models.PositiveBigIntegerField()
 
-    # How many batches it has, and the number of its history's last entry.
+    # How many batches it has, and how many steps can hear of no further result. That is one more
+    # while a batch is being chosen.
     steps = models.PositiveIntegerField(default=0)
-    seq = models.PositiveBigIntegerField(default=0)
-    # What the scheduler had learnt by an earlier entry. It only saves time.
+    sealed = models.PositiveIntegerField(default=0)
+    # What the scheduler had learnt after so many steps. It only saves time.
     snapshot = models.FileField(max_length=200, blank=True)
-    snapshot_seq = models.PositiveBigIntegerField(default=0)
+    snapshot_steps = models.PositiveIntegerField(default=0)
 
     objects = CurriculumQuerySet.as_manager()
 
@@ -79,7 +80,7 @@ class Curriculum(models.Model):
     def lock(self) -> None:
         """Until the transaction ends, nobody else adds to its history. Raises if it was deleted."""
         own = Curriculum.objects.filter(deleted_at=None).select_for_update(no_key=True)
-        self.steps, self.seq = own.values_list("steps", "seq").get(id=self.id)
+        self.steps, self.sealed = own.values_list("steps", "sealed").get(id=self.id)
 
 
 class Source(Tally):

@@ -1,4 +1,4 @@
-"""Batches and results are the history. Each has its place in it, `seq`, and none is ever moved.
+"""Batches and results are the history. It is only ever added to.
 
 A `task` is a position in the pool, and a `source` the position of its environment.
 """
@@ -26,9 +26,6 @@ class BatchQuerySet(models.QuerySet["Batch"]):
 class Batch(Tally):
     curriculum = models.ForeignKey(Curriculum, models.CASCADE, "batches", db_index=False)
     step = models.PositiveIntegerField()
-    seq = models.PositiveBigIntegerField()
-    # The last entry that the choice knew of. Results may have come while it was made.
-    basis = models.PositiveBigIntegerField()
     phase = models.PositiveIntegerField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -48,7 +45,6 @@ class Batch(Tally):
     objects = BatchQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["curriculum", "seq"], name="batches_in_order")]
         constraints = [models.UniqueConstraint("curriculum", "step", name="one_batch_a_step")]
 
     def __str__(self) -> str:
@@ -60,10 +56,11 @@ class Batch(Tally):
 
 
 class Result(Tally):
-    """One group. Those that came together share their `seq`."""
+    """One group."""
 
     curriculum = models.ForeignKey(Curriculum, models.CASCADE, "results", db_index=False)
-    seq = models.PositiveBigIntegerField()
+    # The first step whose choice knew of it.
+    known_from = models.PositiveIntegerField()
     step = models.PositiveIntegerField()
     task = models.PositiveIntegerField()
     source = models.PositiveIntegerField()
@@ -75,7 +72,7 @@ class Result(Tally):
 
     class Meta:
         indexes = [
-            models.Index(fields=["curriculum", "seq"], name="results_in_order"),
+            models.Index(fields=["curriculum", "known_from"], name="results_in_order"),
             models.Index(fields=["curriculum", "source", "step"], name="results_by_source"),
         ]
         constraints = [

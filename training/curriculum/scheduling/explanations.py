@@ -26,6 +26,7 @@ FIGURES = {
 }
 
 RELAXATIONS = {
+    "batch_size": "Fewer tasks could be chosen than a batch holds, so it has all of them.",
     "weights": "An environment had too few tasks for its weight, so others took its places.",
     "scaled_caps": "There were too few environments for the usual caps, so each was given more.",
     "progress_filter": "Only paused tasks were left, so some were exploited all the same.",
