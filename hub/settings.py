@@ -180,6 +180,10 @@ MODEL_NETWORKS = env.list(
     "ROLLYARD_MODEL_NETWORKS", default=["private"] if places.is_private(HOST, PUBLIC_URL) else []
 )
 networks.parse(MODEL_NETWORKS)  # So that a mistake stops the start, and not a call.
+# Where a model's tokenizer may be a folder on the hub's own disk.
+TOKENIZER_FOLDERS = env.list(
+    "ROLLYARD_TOKENIZER_FOLDERS", default=["/"] if places.is_private(HOST, PUBLIC_URL) else []
+)
 
 # Accounts.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from inference.engine import tools, turns
+from inference.engine import tagged, tools, turns
 from inference.engine.requests import ChatRequest, Message, Tool
 from inference.engine.shapes import Json, invalid
 
@@ -24,7 +24,11 @@ _PROBE: list[Json] = [
     {"role": "assistant", "content": "", "tool_calls": [_PROBE_CALL]},
     {"role": "tool", "content": "@result@", "tool_call_id": "123456789", "name": "probe"},
 ]
-_HERMES_CALL = re.compile(rf'{tools.OPEN}\s*\{{\s*"name":\s*"probe",\s*"arguments":\s*\{{')
+_FORMS: dict[tools.Form, str] = {
+    "json": r'\{\s*"name":\s*"probe",\s*"arguments":\s*\{',
+    "function": rf"{tagged.FUNCTION}probe>",
+    "pairs": rf"probe\s*{tagged.KEY}",
+}
 
 
 class Prompter:
@@ -39,36 +43,57 @@ class Prompter:
             token for token, entry in added if entry.special and entry.content not in turns.MARKERS
         }
         self.chats = bool(tokenizer.chat_template)
-        self.knows_tools = self.chats and self._renders_hermes_tools()
+        self._form = self._form_of_calls() if self.chats else None
+        self.knows_tools = self._form is not None
 
     def encode(self, text: str) -> list[int]:
         return self._encode(text, special=True)
+
+    def is_control(self, token: int) -> bool:
+        return token in self._hidden
 
     def decode(self, ids: list[int]) -> str:
         shown = [token for token in ids if token not in self._hidden]
         return str(self._backend.decode(shown, skip_special_tokens=False))
 
-    def spell(self, token: int) -> str:
-        return str(self._backend.decode([token], skip_special_tokens=False))
+    def spell(self, *tokens: int) -> str:
+        """With control tokens shown."""
+        return str(self._backend.decode(list(tokens), skip_special_tokens=False))
 
     def chat(self, request: ChatRequest) -> tuple[list[int], str]:
         """The prompt, and what it already holds of the assistant's turn."""
         if not self.chats:
             hint = "Use /v1/completions, or serve it with --chat-template FILE."
             raise invalid("This model has no chat template.", hint)
-        messages = [_plain(at, message) for at, message in enumerate(request.messages)]
+        text = self.render(plain(request.messages), request)
+        more, opening = self.begin_turn(text, request)
+        return self.encode_rendered(text + more), opening
+
+    def render(self, messages: list[Json], request: ChatRequest) -> str:
+        """These messages, with the request's tools and options, up to the assistant's turn."""
         offered = msgspec.to_builtins(request.tools or [])
         options = self._options(request.chat_template_kwargs or {})
         try:
             if not self.knows_tools:
                 messages, offered = tools.spell_out(messages, offered), []
-            text = self._render(messages, offered, **options)
+            return self._render(messages, offered, **options)
         except Exception as error:  # A template is a program, and may raise anything.
             detail = f"The model's chat template refused the messages: {str(error)[:300]}"
             raise invalid(detail) from None
-        thinking = text.rstrip().endswith(turns.THINK)
-        forced = _forced_call(request, thinking)
-        return self._encode(text + forced, special=False), turns.THINK * thinking + forced
+
+    def begin_turn(self, rendered: str, request: ChatRequest, words: str = "") -> tuple[str, str]:
+        """What to add so that the turn begins with these words, or with the call that is asked
+        for. Then all that the prompt holds of the turn."""
+        if (choice := request.tool_choice) not in (None, "auto", "none"):
+            name = choice.function.name if isinstance(choice, Tool) else None
+            words += tools.opening(name, self._form or "json")
+        thinking = rendered.rstrip().endswith(turns.THINK)
+        more = words and f"{turns.THOUGHT}\n\n" * thinking + words
+        return more, turns.THINK * thinking + more
+
+    def encode_rendered(self, text: str) -> list[int]:
+        """A template writes its own special tokens, so none is added."""
+        return self._encode(text, special=False)
 
     def _encode(self, text: str, *, special: bool) -> list[int]:
         # Only the batch method lets other threads run meanwhile.
@@ -88,36 +113,35 @@ class Prompter:
         )
         return text
 
-    def _renders_hermes_tools(self) -> bool:
+    def _form_of_calls(self) -> tools.Form | None:
         """Some templates drop tools silently, and others use a form that is not read here."""
         try:
             text = self._render(_PROBE, [_PROBE_TOOL])
         except Exception:
-            return False
-        return "@tool@" in text and "@result@" in text and bool(_HERMES_CALL.search(text))
+            return None
+        if "@tool@" not in text or "@result@" not in text:
+            return None
+        shown = (form for form, call in _FORMS.items() if re.search(rf"{tools.OPEN}\s*{call}", text))
+        return next(shown, None)
 
 
-def _forced_call(request: ChatRequest, thinking: bool) -> str:
-    choice = request.tool_choice
-    if choice in (None, "auto", "none"):
-        return ""
-    name = choice.function.name if isinstance(choice, Tool) else None
-    return f"{turns.THOUGHT}\n\n" * thinking + tools.opening(name)
+def plain(messages: list[Message]) -> list[Json]:
+    """As templates expect them."""
+    return [_plain(at, message) for at, message in enumerate(messages)]
 
 
 def _plain(at: int, message: Message) -> Json:
-    """A message as templates expect it."""
     role = "system" if message.role == "developer" else message.role
-    plain: Json = {"role": role, "content": _text_of(at, message)}
+    shown: Json = {"role": role, "content": _text_of(at, message)}
     for key in "name", "tool_call_id", "reasoning_content":
         if value := getattr(message, key):
-            plain[key] = value
+            shown[key] = value
     for call in message.tool_calls or ():
         function = {"name": call.function.name, "arguments": _parsed(call.function.arguments)}
-        plain.setdefault("tool_calls", []).append(
+        shown.setdefault("tool_calls", []).append(
             {"id": call.id, "type": "function", "function": function}
         )
-    return plain
+    return shown
 
 
 def _text_of(at: int, message: Message) -> str:

@@ -79,10 +79,7 @@ class ChatReply(Reply):
     ) -> None:
         super().__init__(request, [prompt], version, spell)
         self._with_logprobs = request.logprobs
-        most_calls = 1 if request.parallel_tool_calls is False else None
-        if not request.tools or request.tool_choice == "none":
-            most_calls = 0
-        self._turns = [Turn(opening, most_calls=most_calls) for _ in range(self.each)]
+        self._turns = [Turn.answering(request, opening) for _ in range(self.each)]
 
     def _document(self, kind: str, choices: list[Json], first: bool) -> Json:
         ids = {"prompt_token_ids": self.prompts[0]} if self._with_ids and first else {}

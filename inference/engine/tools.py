@@ -1,14 +1,17 @@
-"""Tools in the Hermes form: a JSON object between <tool_call> tags."""
+"""Calls between <tool_call> tags: a JSON object in the Hermes form, or further tags."""
 
 import itertools
 import json
 import re
 import secrets
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
+from inference.engine import tagged
 from inference.engine.shapes import Json
+
+Form = Literal["json", "function", "pairs"]
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
 
@@ -42,17 +45,21 @@ def spell_out(messages: list[Json], tools: list[Json]) -> list[Json]:
     return [{"role": "system", "content": "\n\n".join([*system, instructions])}, *plain]
 
 
-def opening(name: str | None) -> str:
+def opening(name: str | None, form: Form = "json") -> str:
     """The start of a call, which leaves the model no choice but to make one."""
+    if form == "function":
+        return f"{OPEN}\n" + (f"{tagged.FUNCTION}{name}>\n" if name else "")
+    if form == "pairs":
+        return OPEN + (name or "")
     return f'{OPEN}\n{{"name":' + (f' {_dump(name)}, "arguments":' if name else "")
 
 
-def split(text: str) -> tuple[str, list[Json]]:
+def split(text: str, schemas: dict[str, Json] | None = None) -> tuple[str, list[Json]]:
     """A reply's prose and its calls. What names no function stays in the prose."""
     prose, calls, at = "", [], 0
     while (start := text.find(OPEN, at)) >= 0:
         body, end = _body(text, start + len(OPEN))
-        found = _calls_in(body)
+        found = _calls_in(body) or _tagged_call(body, schemas or {})
         prose += text[at:start] if found else text[at:end]
         calls += found
         at = end
@@ -101,6 +108,11 @@ def _calls_in(body: str) -> list[Json]:
         _call(each["name"], _as_text(each.get("arguments", each.get("parameters", {}))))
         for each in items
     ]
+
+
+def _tagged_call(body: str, schemas: dict[str, Json]) -> list[Json]:
+    call = tagged.read(body, schemas)
+    return [_call(call[0], _as_text(call[1]))] if call else []
 
 
 def _call(name: str, arguments: str) -> Json:
