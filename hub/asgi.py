@@ -25,6 +25,7 @@ from episodes.doors.rest.door import RestDoor  # noqa: E402
 from episodes.gateway import Gateway  # noqa: E402
 from hub.monitoring.scraping import MetricsDoor  # noqa: E402
 from nodes import logs  # noqa: E402
+from recordings.door import ProxyDoor  # noqa: E402
 from rollyard import HubError  # noqa: E402
 
 UPLOAD_PATHS = ("/api/v1/releases", "/api/v1/tables", "/publish/", "/pypi/")
@@ -60,7 +61,7 @@ class Application:
         await gateway.open()
         tending.begin(gateway)
         self.porter = Porter(gateway)
-        self.doors = RestDoor(gateway), OrsDoor(gateway), McpDoor(gateway)
+        self.doors = RestDoor(gateway), OrsDoor(gateway), McpDoor(gateway), ProxyDoor(gateway)
         self.metrics = MetricsDoor(gateway)
         self.metrics.open()
         _tune_collector()

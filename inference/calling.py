@@ -24,6 +24,7 @@ from inference.shapes import (
     Json,
     ModelFailed,
     NoTokens,
+    Rejected,
 )
 
 FIRST_REST = 0.5
@@ -164,7 +165,8 @@ def _failure(model: Model, key: str, refusal: Refusal, tries: int) -> ModelFaile
     detail = " ".join(filter(None, sentences))
     if refusal.outlook == "context":
         return ContextFull(detail)
-    return _FAILURES.get(refusal.outlook, ModelFailed)(
+    otherwise = Rejected if refusal.status in (400, 413, 422) else ModelFailed
+    return _FAILURES.get(refusal.outlook, otherwise)(
         detail,
         "timeout" if refusal.is_timeout else "exception",
         lasting=refusal.outlook in ("lasting", "no_tokens") or not _is_soon(refusal),

@@ -16,6 +16,17 @@ class Number(serializers.FloatField):
         return number
 
 
+class Strict(serializers.Serializer[Any]):
+    """A misspelt field would otherwise be dropped in silence."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        values = super().to_internal_value(data)
+        if unknown := sorted(data.keys() - self.fields.keys()):
+            complaint = f"There is no field {unknown[0][:40]!r}."
+            raise serializers.ValidationError({"non_field_errors": [complaint]})
+        return values
+
+
 def _text(longest: int, help_text: str) -> serializers.CharField:
     return serializers.CharField(
         max_length=longest, required=False, allow_blank=True, help_text=help_text
@@ -27,7 +38,7 @@ def _price() -> Number:
     return Number(min_value=0, max_value=10**6, required=False, allow_null=True, help_text=about)
 
 
-class ModelChange(serializers.Serializer[Any]):
+class ModelChange(Strict):
     url = serializers.CharField(max_length=500, required=False, help_text="It ends in `/v1`.")
     served_as = _text(200, "The endpoint's own id for the model. By default, its name.")
     api = serializers.ChoiceField(Model.Api.values, required=False)
@@ -47,11 +58,6 @@ class ModelChange(serializers.Serializer[Any]):
 
     def validate_family(self, family: str) -> str:
         return family.lower()[:LONGEST]
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if unknown := sorted(self.initial_data.keys() - self.fields.keys()):
-            raise serializers.ValidationError(f"There is no field {unknown[0][:40]!r}.")
-        return attrs
 
 
 class NewModel(ModelChange):

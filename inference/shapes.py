@@ -79,6 +79,10 @@ class ContextFull(ModelFailed):
     """The messages are longer than the model can read."""
 
 
+class Rejected(ModelFailed):
+    """The endpoint found fault with this request."""
+
+
 class BadTokens(ModelFailed):
     """The reply cannot be an exact record of what the engine read and sampled."""
 

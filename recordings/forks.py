@@ -21,15 +21,9 @@ REASONS = {
 MOST_COMPARED = 64
 
 
-def why(
-    tree: Tree, parent: Node | None, asked: Sequence[Mark], setting: str, *, extends: bool
-) -> Fork | None:
-    """`extends` says that the prompt begins with all of the parent's ids."""
-    if not tree.nodes:
-        return None
+def why(tree: Tree, call: Node) -> Fork:
+    parent, setting, asked = call.parent, call.setting, call.conversation()[:-1]
     if parent and not tree.children(parent):
-        if extends:
-            return None
         if parent.setting != setting:
             return _other_tools(parent)
         return Fork("rewritten", f"Call {parent.number} is not rendered as it was sampled.")

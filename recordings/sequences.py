@@ -61,8 +61,7 @@ def strands(tree: Tree) -> list[Strand]:
     found: list[Strand] = []
     ending_with: dict[Node, Strand] = {}
     for node in tree.nodes:
-        previous = _latest_prefix(node)
-        if previous in ending_with:
+        if (previous := node.previous()) in ending_with:
             strand = ending_with.pop(previous)
             strand.calls.append(node)
         else:
@@ -88,11 +87,6 @@ def sequence(strand: Strand) -> Sequence:
     )
 
 
-def _latest_prefix(node: Node) -> Node | None:
-    whole = (each for each, end in node.sources() if each is not node and end == each.length)
-    return next(whole, None)
-
-
 def _versions(call: Node) -> list[VersionSpan]:
     begun = [(call.prompt_length + at, version) for at, version in call.sample.weight_versions]
     ends = [start for start, _ in begun[1:]] + [call.length]
@@ -101,6 +95,6 @@ def _versions(call: Node) -> list[VersionSpan]:
 
 def _span(call: Node, trained: bool) -> CallSpan:
     sample = call.sample
-    routing = base64.b64encode(sample.routing).decode() if sample.routing and trained else None
+    routing = base64.b64encode(sample.routing).decode() if sample.routing else None
     place = call.number, call.prompt_length, call.length
     return CallSpan(*place, trained, sample.finish_reason, sample.sampling, routing)

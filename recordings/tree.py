@@ -90,6 +90,11 @@ class Node:
         """The calls whose prompt and reply are an exact prefix of its own, ending with itself."""
         return [node for node, end in self.sources() if end == node.length][::-1]
 
+    def previous(self) -> Node | None:
+        """The last of those before itself."""
+        whole = (node for node, end in self.sources() if node is not self and end == node.length)
+        return next(whole, None)
+
     def conversation(self) -> list[Mark]:
         parts, node = [self.marks], self.parent
         while node:
@@ -109,11 +114,18 @@ class Tree:
         self.nodes: list[Node] = []
         self.tokens = 0
         self._children: defaultdict[Node | None, list[Node]] = defaultdict(list)
+        self._ends: set[Node | None] = set()
 
     def add(self, node: Node) -> None:
         self.nodes.append(node)
         self.tokens += len(node.added) + len(node.sample.ids)
         self._children[node.parent].append(node)
+        self._ends.discard(node.previous())
+        self._ends.add(node)
+
+    def is_fork(self, node: Node) -> bool:
+        """Whether a call that is about to be added begins another sequence."""
+        return bool(self.nodes) and node.previous() not in self._ends
 
     def children(self, parent: Node | None) -> list[Node]:
         return self._children.get(parent, [])

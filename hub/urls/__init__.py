@@ -15,6 +15,7 @@ from hub.urls import (
     pages,
     platform,
     quarantine,
+    recordings,
     rubrics,
     scores,
 )
@@ -30,6 +31,7 @@ PARTS = (
     notifications,
     quarantine,
     curricula,
+    recordings,
 )
 
 urlpatterns = [

@@ -121,7 +121,9 @@ class Prompter:
             return None
         if "@tool@" not in text or "@result@" not in text:
             return None
-        shown = (form for form, call in _FORMS.items() if re.search(rf"{tools.OPEN}\s*{call}", text))
+        shown = (
+            form for form, call in _FORMS.items() if re.search(rf"{tools.OPEN}\s*{call}", text)
+        )
         return next(shown, None)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from inference.engine.requests import ChatRequest, CompletionRequest, Request
 from inference.engine.shapes import Json, Step, Token, Version
 from inference.engine.turns import Turn
+from rollyard import HubError
 
 Spell = Callable[[int], str]
 
@@ -67,8 +68,7 @@ class Reply(ABC):
         return choice | self._written(steps, first, whole=whole)
 
     def _usage(self) -> Json:
-        read, written = sum(map(len, self.prompts)), sum(map(len, self._steps))
-        return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+        return usage(sum(map(len, self.prompts)), sum(map(len, self._steps)))
 
 
 class ChatReply(Reply):
@@ -108,10 +108,7 @@ class ChatReply(Reply):
         return self._entry(token.id, token.logprob) | {"top_logprobs": others}
 
     def _entry(self, token: int, logprob: float) -> Json:
-        text = self._spell(token)
-        whole_characters = "\ufffd" not in text
-        encoded = list(text.encode()) if whole_characters else None
-        return {"token": text, "logprob": logprob, "bytes": encoded}
+        return logprob_entry(self._spell(token), logprob)
 
 
 class CompletionReply(Reply):
@@ -149,3 +146,18 @@ class CompletionReply(Reply):
     def _likeliest(self, token: Token) -> dict[str, float]:
         entries = [*token.alternatives, (token.id, token.logprob)]
         return {self._spell(each): logprob for each, logprob in entries}
+
+
+def usage(read: int, written: int) -> Json:
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+
+
+def logprob_entry(text: str, logprob: float) -> Json:
+    whole_characters = "\ufffd" not in text
+    encoded = list(text.encode()) if whole_characters else None
+    return {"token": text, "logprob": logprob, "bytes": encoded}
+
+
+def error(error: HubError) -> Json:
+    kind = "server_error" if error.status >= 500 else "invalid_request_error"
+    return {"error": {"message": str(error), "type": kind, "param": None, "code": error.code}}

@@ -150,19 +150,22 @@ class LoadAdapter(Load, rename=_VLLM_NAMES):
     path: Folder
 
 
-Shape = TypeVar("Shape", bound=Struct)
+Shape = TypeVar("Shape")
 
 
-def parse(body: bytes, shape: type[Shape]) -> Shape:
+def decode(body: bytes, shape: type[Shape]) -> Shape:
     try:
-        request = msgspec.json.decode(body, type=shape)
-        fields = msgspec.json.decode(body)
+        return msgspec.json.decode(body, type=shape)
     except msgspec.ValidationError as error:
         raise invalid(
             f"The request is not valid: {str(error)[:500].replace('`$.', '`')}."
         ) from None
     except (ValueError, RecursionError) as error:
         raise invalid(f"The body is not valid JSON: {error}.", "Send one object.") from None
+
+
+def parse(body: bytes, shape: type[Shape]) -> Shape:
+    request, fields = decode(body, shape), decode(body, Json)
     for name, harmless in UNSUPPORTED.items():
         if fields.get(name) not in [None, *harmless]:
             detail = f"The built-in engine does not support `{name}`."
@@ -175,16 +178,16 @@ def sampling_for(
 ) -> Sampling:
     if not prompt:
         raise invalid("The prompt is empty.")
-    _check_ids("prompt", prompt, vocabulary)
-    _check_ids("logit_bias", list(request.logit_bias or ()), vocabulary)
-    _check_ids("stop_token_ids", request.stop_token_ids or [], vocabulary)
+    check_ids("prompt", prompt, vocabulary)
+    check_ids("logit_bias", list(request.logit_bias or ()), vocabulary)
+    check_ids("stop_token_ids", request.stop_token_ids or [], vocabulary)
     stops = [request.stop] if isinstance(request.stop, str) else request.stop or []
     if isinstance(request, ChatRequest):
         asked = request.max_completion_tokens or request.max_tokens
         default, alternatives = limits.max_tokens, request.top_logprobs
     else:
         asked, default, alternatives = request.max_tokens, COMPLETION_TOKENS, request.logprobs
-    _check_length(len(prompt), asked, limits.context)
+    check_length(len(prompt), asked, limits.context)
     return Sampling(
         max_tokens=asked or min(default, limits.context - len(prompt)),
         seed=secrets.randbits(64) if request.seed is None else request.seed,
@@ -200,14 +203,14 @@ def sampling_for(
     )
 
 
-def _check_ids(field: str, ids: list[int], vocabulary: int) -> None:
+def check_ids(field: str, ids: list[int], vocabulary: int) -> None:
     """On a GPU, one id out of range would leave the whole process unable to compute."""
     if wrong := [each for each in ids if not 0 <= each < vocabulary]:
         detail = f"`{field}` has the token id {str(wrong[0])[:30]}."
         raise invalid(detail, f"This model's ids go from 0 to {vocabulary - 1}.")
 
 
-def _check_length(prompt: int, asked: int | None, context: int) -> None:
+def check_length(prompt: int, asked: int | None, context: int) -> None:
     if prompt + (asked or 1) > context:
         detail = (
             f"This model's maximum context length is {context} tokens. "

@@ -13,7 +13,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from inference.engine import addresses, requests
+from inference.engine import addresses, replies, requests
 from inference.engine.engine import Engine, Order
 from inference.engine.shapes import Json, Step, Version
 from inference.engine.versions import Kind
@@ -55,7 +55,7 @@ class Routes:
         except Exception as error:
             refusal = _as_refusal(error, request)
             headers = {"Retry-After": "1"} if refusal.status in (429, 503) else None
-            return _json(_error(refusal), refusal.status, headers)
+            return _json(replies.error(refusal), refusal.status, headers)
 
     def _check_key(self, request: web.Request) -> None:
         if not self._key or request.path == "/health":
@@ -165,7 +165,7 @@ async def _stream(
             async for step in steps:
                 await send(reply.chunk(step))
         except HubError as error:
-            await send(_error(error))
+            await send(replies.error(error))
             return response
         if order.request.stream_options and order.request.stream_options.include_usage:
             await send(reply.usage_chunk())
@@ -185,11 +185,6 @@ def _as_refusal(error: Exception, request: web.Request) -> HubError:
         return HubError(400, "invalid_request", "The body could not be read.")
     logger.error("%s %s failed.", request.method, request.path, exc_info=error)
     return HubError(500, "internal", "The engine failed. Its log has the cause.")
-
-
-def _error(error: HubError) -> Json:
-    kind = "server_error" if error.status >= 500 else "invalid_request_error"
-    return {"error": {"message": str(error), "type": kind, "param": None, "code": error.code}}
 
 
 def _json(document: Json, status: int = 200, headers: Json | None = None) -> web.Response:

@@ -1,0 +1,14 @@
+"""The proxy's own routes are in recordings/door.py."""
+
+from django.urls import URLPattern, URLResolver, path
+
+from recordings import api as recordings
+
+api: list[URLPattern | URLResolver] = [
+    path("recordings", recordings.RecordingList.as_view()),
+    path("recordings/<uuid:id>", recordings.recording),
+    path("recordings/<uuid:id>/close", recordings.close),
+    path("recordings/<uuid:id>/sequences", recordings.sequence_list),
+]
+
+pages: list[URLPattern | URLResolver] = []

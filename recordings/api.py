@@ -1,0 +1,69 @@
+from typing import cast
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from rest_framework import generics
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from accounts.addresses import hub_url
+from accounts.models import Actor, User
+from accounts.parsing import parse
+from recordings import lifecycle, outcomes, representations, sequences, storing
+from recordings.models import Recording
+from recordings.serializers import NewRecording, RecordingQuery, RecordingSerializer, SequenceQuery
+
+# A page ends with the sequence that passes this.
+PAGE_TOKENS = 500_000
+
+
+class RecordingList(generics.ListAPIView[Recording]):
+    serializer_class = RecordingSerializer
+
+    def get_queryset(self) -> QuerySet[Recording]:
+        wanted = parse(RecordingQuery, self.request.query_params)
+        return Recording.objects.visible_to(self.request.user).filter(**wanted).select_related()
+
+    def post(self, request: Request) -> Response:
+        made, key = lifecycle.begin(cast(User, request.user), **parse(NewRecording, request.data))
+        way_in = {"base_url": f"{hub_url(request)}/recordings/{made.id}/v1", "api_key": key}
+        return Response(RecordingSerializer(made).data | way_in, 201)
+
+
+@api_view(["GET", "DELETE"])
+def recording(request: Request, id: UUID) -> Response:
+    found = find(request.user, id)
+    if request.method == "DELETE":
+        lifecycle.delete(cast(User, request.user), found)
+        return Response(status=204)
+    return Response(RecordingSerializer(found).data)
+
+
+@api_view(["POST"])
+def close(request: Request, id: UUID) -> Response:
+    lifecycle.close(cast(User, request.user), found := find(request.user, id))
+    return Response(RecordingSerializer(found).data)
+
+
+@api_view(["GET"])
+def sequence_list(request: Request, id: UUID) -> Response:
+    found, start = find(request.user, id), parse(SequenceQuery, request.query_params)["start"]
+    strands, outcome = (
+        sequences.strands(storing.load(found)),
+        outcomes.of(request.user, found.episode),
+    )
+    results, tokens = [], 0
+    for number, strand in enumerate(strands[start:], start):
+        if tokens >= PAGE_TOKENS:
+            following = replace_query_param(request.build_absolute_uri(), "start", number)
+            return Response({"results": results, "next": following})
+        results.append(representations.sequence(found, number, strand, outcome))
+        tokens += strand.length
+    return Response({"results": results, "next": None})
+
+
+def find(actor: Actor, id: UUID) -> Recording:
+    return get_object_or_404(Recording.objects.visible_to(actor).select_related(), id=id)

@@ -1,0 +1,102 @@
+"""The proxy's routes, in plain ASGI beside the episodes' doors."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from uuid import UUID
+
+from episodes.doors.http import Exchange, headers_of
+from episodes.gateway import Gateway
+from episodes.shapes import Fault
+from inference.shapes import ContextFull, ModelFailed, Rejected
+from nodes import tallies
+from recordings import lifecycle, storing
+from recordings.models import Recording
+from recordings.recorder import Recorder
+from recordings.shapes import Answer, Ask
+from recordings.wires import Wire, chat
+from rollyard import HubError
+
+WIRES: dict[str, Wire] = {"chat/completions": chat}
+
+# OpenAI's clients expect a base URL that ends in /v1, and Anthropic's add their own.
+_PATH = re.compile(r"/recordings/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:/v1)+/(.*?)/?")
+_STREAM = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-cache")]
+# The hub has tried as often as the model allows. Both official clients heed this.
+_NO_RETRY = [(b"x-should-retry", b"false")]
+
+
+class ProxyDoor:
+    patience = 5.0
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._recorder = Recorder(gateway.models)
+
+    @staticmethod
+    def serves(exchange: Exchange) -> bool:
+        return _PATH.fullmatch(exchange.path) is not None
+
+    async def __call__(self, exchange: Exchange) -> None:
+        match = _PATH.fullmatch(exchange.path)
+        assert match
+        id, route = match.groups()
+        wire = WIRES.get(route, chat)
+        try:
+            recording = await asyncio.to_thread(lifecycle.admit, UUID(id), exchange.key)
+            await self._serve(exchange, recording, route, wire)
+        except HubError as error:
+            tallies.REFUSALS.add(error.code)
+            headers = _NO_RETRY if error.code == "model_failed" else headers_of(error)
+            await exchange.reply(wire.error(error) | error.as_json(), error.status, headers)
+
+    async def _serve(
+        self, exchange: Exchange, recording: Recording, route: str, wire: Wire
+    ) -> None:
+        if (exchange.method, route) == ("GET", "models"):
+            card = {"id": recording.model.name, "object": "model", "owned_by": "rollyard"}
+            created = {"created": int(recording.model.created_at.timestamp())}
+            await exchange.reply({"object": "list", "data": [card | created]})
+        elif exchange.method == "POST" and route in WIRES:
+            await self._go_to_episode(recording, exchange)
+            ask = wire.read(await exchange.content())
+            answer = await self._answer(recording, ask)
+            if ask.stream:
+                await _stream(exchange, wire.events(ask, answer))
+            else:
+                await exchange.reply(wire.whole(ask, answer))
+        else:
+            detail = f"A recording has no route {exchange.method} {route[:100]!a}."
+            hint = f"It takes POST {' and '.join(WIRES)}, and GET models."
+            raise HubError(404, "no_such_route", detail, hint)
+
+    async def _go_to_episode(self, recording: Recording, exchange: Exchange) -> None:
+        """Only the gateway that holds an episode can fail it."""
+        if recording.episode_id and not self._gateway.holds(recording.episode_id):
+            await self._gateway.router.locate(recording.episode_id, exchange.forwarded)
+
+    async def _answer(self, recording: Recording, ask: Ask) -> Answer:
+        try:
+            return await self._recorder.answer(recording, ask)
+        except ContextFull as failure:
+            raise HubError(400, "context_length_exceeded", str(failure)) from None
+        except Rejected as failure:
+            raise HubError(400, "invalid_request", str(failure)) from None
+        except ModelFailed as failure:
+            await self._fail(recording, failure)
+            hint = "Nothing was recorded of this call."
+            raise HubError(502, "model_failed", str(failure), hint) from None
+
+    async def _fail(self, recording: Recording, failure: ModelFailed) -> None:
+        """Or an agent that gives up would leave an episode to be graded as it stands."""
+        await asyncio.to_thread(storing.note_fault, recording.id, str(failure))
+        if recording.episode_id and (
+            episode := self._gateway.find(recording.episode_id, recording.created_by)
+        ):
+            await episode.close(Fault("model", failure.kind, failure.gist))
+
+
+async def _stream(exchange: Exchange, events: Iterator[bytes]) -> None:
+    """A call is stored before its reply, so the whole stream is at hand."""
+    await exchange.send({"type": "http.response.start", "status": 200, "headers": _STREAM})
+    await exchange.send({"type": "http.response.body", "body": b"".join(events)})
