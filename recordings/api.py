@@ -12,6 +12,7 @@ from rest_framework.utils.urls import replace_query_param
 from accounts.addresses import hub_url
 from accounts.models import Actor, User
 from accounts.parsing import parse
+from inference.shapes import Json
 from recordings import lifecycle, outcomes, representations, sequences, storing
 from recordings.models import Recording
 from recordings.serializers import NewRecording, RecordingQuery, RecordingSerializer, SequenceQuery
@@ -25,7 +26,7 @@ class RecordingList(generics.ListAPIView[Recording]):
 
     def get_queryset(self) -> QuerySet[Recording]:
         wanted = parse(RecordingQuery, self.request.query_params)
-        return Recording.objects.visible_to(self.request.user).filter(**wanted).select_related()
+        return Recording.objects.visible_to(self.request.user).filter(**wanted).with_parts()
 
     def post(self, request: Request) -> Response:
         made, key = lifecycle.begin(cast(User, request.user), **parse(NewRecording, request.data))
@@ -51,11 +52,9 @@ def close(request: Request, id: UUID) -> Response:
 @api_view(["GET"])
 def sequence_list(request: Request, id: UUID) -> Response:
     found, start = find(request.user, id), parse(SequenceQuery, request.query_params)["start"]
-    strands, outcome = (
-        sequences.strands(storing.load(found)),
-        outcomes.of(request.user, found.episode),
-    )
-    results, tokens = [], 0
+    strands = sequences.strands(storing.load(found))
+    outcome = outcomes.of(request.user, found.episode)
+    results, tokens = list[Json](), 0
     for number, strand in enumerate(strands[start:], start):
         if tokens >= PAGE_TOKENS:
             following = replace_query_param(request.build_absolute_uri(), "start", number)
@@ -66,4 +65,4 @@ def sequence_list(request: Request, id: UUID) -> Response:
 
 
 def find(actor: Actor, id: UUID) -> Recording:
-    return get_object_or_404(Recording.objects.visible_to(actor).select_related(), id=id)
+    return get_object_or_404(Recording.objects.visible_to(actor).with_parts(), id=id)

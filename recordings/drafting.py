@@ -54,7 +54,8 @@ def draft(renderer: Renderer, tree: Tree, ask: Ask, *, reuse: bool) -> Draft:
 def read(renderer: Renderer, draft: Draft, generation: Generation, settings: Json) -> Reply:
     text, stopped_by = _text(renderer, generation, sampling.stops(draft.ask))
     turn = Turn.answering(draft.ask, draft.prompt.opening)
-    said = {"content": "", "reasoning_content": "", "tool_calls": []} | turn.add(text, last=True)
+    said: Json = {"content": "", "reasoning_content": "", "tool_calls": []}
+    said |= turn.add(text, last=True)
     spelt = generation.token_ids if draft.ask.logprobs else []
     choice = Choice(
         number=0,

@@ -30,7 +30,7 @@ def begin(
     access.require_scope(user, Scope.PLAY)
     found, key = lookup.find(user, model), keys.new()
     _require_ids(found)
-    played = episode and _running_episode(user, episode)
+    played = _running_episode(user, episode) if episode else None
     connections.give_back()  # A tokenizer's first use downloads it.
     recording = Recording.objects.create(
         created_by=user,
@@ -46,14 +46,14 @@ def begin(
 
 def admit(id: UUID, key: str) -> Recording:
     """Asked afresh for each call, so that the next one goes to a model's new weights."""
-    recordings = Recording.objects.with_standing().select_related()
-    recording = recordings.filter(id=id).first()
+    named = Recording.objects.with_parts().filter(id=id)
+    recording = (working := named.callable().first()) or named.first()
     if not recording or not hmac.compare_digest(recording.key_digest, keys.digest(key)):
         hint = "Use the `base_url` and the `api_key` that opening the recording gave."
         raise HubError(401, "unauthenticated", "This is not the key of that recording.", hint)
     if not recording.is_open:
         raise closed()
-    if not recording.may_call or recording.model.retired_at:
+    if not working:
         detail = "The recording's model has been removed, or its maker may no longer call it."
         raise HubError(403, "forbidden", detail, _OPEN_ANOTHER)
     _require_ids(recording.model)

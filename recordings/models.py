@@ -50,12 +50,15 @@ class RecordingQuerySet(models.QuerySet["Recording"]):
         own, shared = Q(created_by=actor), Q(model__in=Model.objects.visible_to(actor))
         return self.filter((own & Q(episode=None)) | (Q(episode) & (own | shared)))
 
-    def with_standing(self) -> RecordingQuerySet:
-        """Notes in `may_call` whether its maker could still call the model."""
+    def callable(self) -> RecordingQuerySet:
+        """Those whose maker could still call the model."""
         member = Membership.objects.filter(
             user=OuterRef("created_by"), user__is_active=True, owner=OuterRef("model__owner")
         )
-        return self.annotate(may_call=Exists(member))
+        return self.filter(Exists(member), model__retired_at=None)
+
+    def with_parts(self) -> RecordingQuerySet:
+        return self.select_related("created_by", "model__owner", "tokenizer")
 
 
 class Recording(Expiring):
@@ -87,8 +90,6 @@ class Recording(Expiring):
     closed_at = models.DateTimeField(null=True)
 
     objects = RecordingQuerySet.as_manager()
-
-    may_call: bool
 
     def __str__(self) -> str:
         return f"recording {self.id}"

@@ -1,9 +1,11 @@
+import uuid
+
 import django.db.models.deletion
 import django.utils.timezone
-import environments.fields
-import uuid
 from django.conf import settings
 from django.db import migrations, models
+
+import environments.fields
 
 
 class Migration(migrations.Migration):

@@ -5,6 +5,7 @@ a loop or a hoard from the gateway.
 """
 
 import contextlib
+import importlib
 import json
 import resource
 import signal
@@ -12,7 +13,6 @@ import sys
 from datetime import datetime
 from typing import Any, NoReturn
 
-import jinja2.debug  # Loaded on an error, by when no file can be opened.
 import jinja2.ext
 import jinja2.nodes
 import jinja2.parser
@@ -21,6 +21,8 @@ import jinja2.sandbox
 SECONDS = 5
 MEMORY = 2**30
 LONGEST = 32 * 2**20
+# Jinja would load these when no file can be opened any more.
+LATE_IMPORTS = "encodings.unicode_escape", "jinja2.debug", "pprint", "textwrap"
 
 
 class GenerationTag(jinja2.ext.Extension):
@@ -56,6 +58,8 @@ def _now(format: str) -> str:
 
 
 def _confine() -> None:
+    for name in LATE_IMPORTS:
+        importlib.import_module(name)
     for limit, most in (resource.RLIMIT_AS, MEMORY), (resource.RLIMIT_NOFILE, 3):
         with contextlib.suppress(ValueError, OSError):  # macOS has no limit on memory.
             resource.setrlimit(limit, (most, most))

@@ -250,6 +250,12 @@ RIGHTS = {
     "POST api/v1/evaluations/<id>/cancel": WRITER,
     "POST evaluations/<id>/resume/": Right(WRITER, only=WRITER),
     "POST api/v1/evaluations/<id>/resume": Right(WRITER, only=WRITER),
+    # Recordings. The writer made one of each episode.
+    "GET api/v1/recordings": USER,
+    "POST api/v1/recordings": Right(READER, {"model": "acme/small"}),
+    **{f"GET api/v1/recordings/<id>{below}": READER for below in ("", "/sequences")},
+    "POST api/v1/recordings/<id>/close": Right(WRITER, only=WRITER),
+    "DELETE api/v1/recordings/<id>": Right(WRITER, only=WRITER),
     # Leaderboards. The writer made each report.
     **{f"GET {route}": ANYONE for route in (f"{ENV}/leaderboard/", f"{API}/leaderboard")},
     **{f"GET benchmarks/<id>/{below}": ANYONE for below in ("", "tasks/", "tasks/<index>/")},

@@ -34,6 +34,7 @@ from tests.evaluations import scored
 from tests.hub import rights
 from tests.hub.rights import READER, WRITER, Right, Who
 from tests.packages import server, write
+from tests.recordings import recorded, vocabulary
 from tests.settings import ON_POSTGRES
 from tests.training import trained
 from tests.wire import Session
@@ -66,6 +67,9 @@ class World:
         }
         rows.episode(team.writer, self.releases["guarded"], [HELD_OUT], split="test")
         self.results = {name: self._results(team, each) for name, each in self.releases.items()}
+        Model.objects.update(api="tokens", tokenizer=vocabulary.write(settings.DATA_DIR / "words"))
+        for name, episode in self.episodes.items():
+            self.results[name]["recordings"] = recorded.row(team.writer, "acme/small", episode)
         self.benchmark = self.results["plain"]["benchmarks"].id
         suites.create(team.writer, name="acme/all", wanted=[suites.Wanted(self.benchmark, 0, 1)])
         # With a key that does not open, a check ends before it would call.
@@ -181,7 +185,7 @@ def patterns(resolver=None, prefix="") -> Iterator[str]:
 
 def is_about_an_environment(pattern):
     by_name = "(envs|environments)/<owner>/<name>|simple/<name>|<filename>"
-    by_id = "(audit|episode|group|benchmark|evaluation|report|rescoring)s/<id>"
+    by_id = "(audit|episode|group|benchmark|evaluation|recording|report|rescoring)s/<id>"
     return bool(re.search(f"{by_name}|{by_id}", pattern))
 
 

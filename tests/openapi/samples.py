@@ -13,6 +13,8 @@ from tests.audits import audited
 from tests.hubs import FIXTURES, User, eventually
 from tests.monitoring import fleets
 from tests.packages import write
+from tests.recordings import vocabulary
+from tests.recordings.recorded import Recording, TokenModel
 from tests.wire import Session
 
 TABLE = "sums.csv", b"question,answer\nTwo and two?,4\nThree and one?,4\n"
@@ -53,6 +55,7 @@ def prepare(user, colleague, folder, model):
     user.publish(table, "--private")
     for name in MODELS.values():
         model.register(user, name, concurrency=1)
+    TokenModel(model).register(user, vocabulary.write(folder.with_name("words")), "recorded")
     user.http.post("/api/v1/orgs", json={"name": f"{user.name}-team"}).raise_for_status()
     known = {"url": user.hub.url, "name": user.name, "token": user.token, "colleague": colleague}
     fleets.add_stopped(user.hub, "spare")
@@ -125,6 +128,11 @@ class Samples:
                 batch = self._batch()
                 self.user.http.post("/v1/rollouts", json=batch).raise_for_status()
                 return batch["events"][0]["eventId"]
+            case "recordings":
+                recording = Recording(self.user, "recorded", episode=self._live().id)
+                for text in "Hello.", "Again.":
+                    recording.chat({"role": "user", "content": text})
+                return recording.id
             case "groups":
                 return self._group
             case "benchmarks":
@@ -210,6 +218,7 @@ class Samples:
             "choose_batch": {"step": 0},
             "report_rewards": {"step": 0, "groups": [{"task": "sum", "rewards": [0, 1, None]}]},
             "name_benchmark": {"name": "Main"},
+            "open_recording": {"model": "recorded"},
             "change_model": {"family": "mine"},
             "change_suite": {"description": "New."},
             "report_result": CLAIM,

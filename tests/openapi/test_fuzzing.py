@@ -21,6 +21,7 @@ CHECKS = [
     *(f"{part}_conformance" for part in ("status_code", "content_type", "response_schema")),
 ]
 LIMITS = {"ROLLYARD_LIVE_EPISODES": "40", "ROLLYARD_ORGANISATIONS_EACH": "100000"}
+LIMITS["HF_HUB_OFFLINE"] = "1"  # A made-up tokenizer's name is looked up nowhere.
 
 
 @pytest.mark.thorough

@@ -1,0 +1,71 @@
+from typing import get_type_hints
+from uuid import UUID
+
+from hub.openapi.operations import Operation, Record, Section, page
+from hub.openapi.routes.paging import Paged
+from recordings.outcomes import Outcome
+from recordings.sequences import Sequence
+from recordings.serializers import (
+    NewRecording,
+    OpenedRecording,
+    RecordingQuery,
+    RecordingSerializer,
+    SequenceQuery,
+)
+
+ALL = "/api/v1/recordings"
+ONE = f"{ALL}/{{id}}"
+
+SEQUENCE = Record(
+    "Sequence",
+    Sequence,
+    recording=UUID,
+    sequence=int,
+    model=str,
+    **get_type_hints(Outcome),
+    tokenizer_sha256=str,
+    template_sha256=str,
+)
+
+SECTION = Section(
+    "Recordings",
+    "The token ids of an agent's model calls. The agent speaks OpenAI's or Anthropic's API to a "
+    "recording's `base_url`. Their own documents describe those routes.",
+    [
+        Operation(
+            f"POST {ALL}",
+            "open_recording",
+            "Open a recording",
+            "The model has to be registered with the `tokens` API.",
+            body=NewRecording,
+            example={"model": "smollm2"},
+            status=201,
+            reply=OpenedRecording,
+            others={404: "There is no such model or episode.", 409: "The episode has ended."},
+        ),
+        Operation(
+            f"GET {ALL}",
+            "list_recordings",
+            "List recordings, newest first",
+            query=[RecordingQuery, Paged],
+            reply=page("Recording", RecordingSerializer),
+        ),
+        Operation(f"GET {ONE}", "get_recording", "Read a recording", reply=RecordingSerializer),
+        Operation(
+            f"GET {ONE}/sequences",
+            "list_sequences",
+            "Read its sequences, for training",
+            "Each sampled token is under the mask of exactly one.",
+            query=[SequenceQuery],
+            reply=page("Sequence", SEQUENCE),
+        ),
+        Operation(
+            f"POST {ONE}/close",
+            "close_recording",
+            "Close a recording",
+            "Its key stops working, and its sequences stay.",
+            reply=RecordingSerializer,
+        ),
+        Operation(f"DELETE {ONE}", "delete_recording", "Delete it, with its calls", status=204),
+    ],
+)
