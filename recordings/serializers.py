@@ -6,7 +6,7 @@ from inference.serializers import Number, Strict
 from recordings.models import Recording
 
 
-class Overrides(Strict):
+class FixedSampling(Strict):
     temperature = Number(min_value=0, max_value=100, required=False)
     top_p = Number(min_value=1e-6, max_value=1, required=False)
     top_k = serializers.IntegerField(min_value=0, max_value=2**31, required=False)
@@ -25,7 +25,7 @@ class NewRecording(Strict):
         required=False,
         help_text="Whether earlier turns are the `sampled` ids, or what the `template` renders.",
     )
-    sampling = Overrides(required=False, help_text="It holds whatever the agent asks for.")
+    sampling = FixedSampling(required=False, help_text="It holds whatever the agent asks for.")
 
 
 class RecordingQuery(serializers.Serializer[Any]):
@@ -41,7 +41,7 @@ class RecordingSerializer(serializers.ModelSerializer[Recording]):
     model = serializers.StringRelatedField[Any]()
     episode = serializers.UUIDField(source="episode_id", allow_null=True)
     is_open = serializers.BooleanField()
-    sampling = Overrides()
+    sampling = serializers.DictField(help_text="What holds whatever the agent asks for.")
     tokenizer = serializers.StringRelatedField[Any]()
     tokenizer_sha256 = serializers.CharField(source="tokenizer.sha256")
     template_sha256 = serializers.CharField(source="tokenizer.template_sha256")
