@@ -62,9 +62,14 @@ class Request(Struct, kw_only=True):
     return_weight_versions: bool | None = None
 
 
+class ImageUrl(Struct):
+    url: str
+
+
 class Part(Struct):
     type: str
     text: str | None = None
+    image_url: ImageUrl | None = None
 
 
 class CalledFunction(Struct):
