@@ -14,10 +14,11 @@ from recordings import lifecycle, storing
 from recordings.models import Recording
 from recordings.recorder import Recorder
 from recordings.shapes import Answer, Ask
-from recordings.wires import Wire, chat
+from recordings.wires import Wire, cards, chat, messages
 from rollyard import HubError
 
-WIRES: dict[str, Wire] = {"chat/completions": chat}
+WIRES: dict[str, Wire] = {"chat/completions": chat, "messages": messages}
+COUNTING = "messages/count_tokens"
 
 # OpenAI's clients expect a base URL that ends in /v1, and Anthropic's add their own.
 _PATH = re.compile(r"/recordings/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:/v1)+/(.*?)/?")
@@ -41,7 +42,8 @@ class ProxyDoor:
         match = _PATH.fullmatch(exchange.path)
         assert match
         id, route = match.groups()
-        wire = WIRES.get(route, chat)
+        is_anthropic = route == COUNTING or b"anthropic-version" in exchange.headers
+        wire = WIRES.get(route, messages if is_anthropic else chat)
         try:
             recording = await asyncio.to_thread(lifecycle.admit, UUID(id), exchange.key)
             await self._serve(exchange, recording, route, wire)
@@ -54,9 +56,12 @@ class ProxyDoor:
         self, exchange: Exchange, recording: Recording, route: str, wire: Wire
     ) -> None:
         if (exchange.method, route) == ("GET", "models"):
-            card = {"id": recording.model.name, "object": "model", "owned_by": "rollyard"}
-            created = {"created": int(recording.model.created_at.timestamp())}
-            await exchange.reply({"object": "list", "data": [card | created]})
+            await exchange.reply(cards.listing(recording.model))
+        elif exchange.method == "GET" and route.startswith("models/"):
+            await exchange.reply(cards.card(recording.model, route.removeprefix("models/")))
+        elif (exchange.method, route) == ("POST", COUNTING):
+            count = await self._recorder.count(recording, wire.read(await exchange.content()))
+            await exchange.reply({"input_tokens": count})
         elif exchange.method == "POST" and route in WIRES:
             await self._go_to_episode(recording, exchange)
             ask = wire.read(await exchange.content())
@@ -67,7 +72,7 @@ class ProxyDoor:
                 await exchange.reply(wire.whole(ask, answer))
         else:
             detail = f"A recording has no route {exchange.method} {route[:100]!a}."
-            hint = f"It takes POST {' and '.join(WIRES)}, and GET models."
+            hint = f"It takes POST {', '.join(WIRES)} and {COUNTING}, and GET models."
             raise HubError(404, "no_such_route", detail, hint)
 
     async def _go_to_episode(self, recording: Recording, exchange: Exchange) -> None:

@@ -60,7 +60,7 @@ def read(renderer: Renderer, draft: Draft, generation: Generation, settings: Jso
     choice = Choice(
         number=0,
         content=said["content"].removeprefix(draft.words),
-        reasoning=said["reasoning_content"],
+        reasoning=said["reasoning_content"] if draft.ask.include_reasoning else "",
         calls=said["tool_calls"],
         stopped_by=stopped_by,
         generation=generation,

@@ -10,6 +10,8 @@ from inference.shapes import Json
 
 SIZE = 8
 NO_THOUGHT = bytes(SIZE)
+# What Claude Code and the hub's harness put in an empty reply, which many endpoints refuse.
+SILENCES = "(no content)", "(no reply)"
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 
@@ -30,7 +32,8 @@ def of(messages: Iterable[Json]) -> list[Mark]:
         if message["role"] == "assistant":
             calls = message.get("tool_calls", ())
             places = {call["id"]: place for place, call in enumerate(calls)}
-            said = [message["content"].strip(), [call["function"] for call in calls]]
+            text = message["content"].strip()
+            said = ["" if text in SILENCES else text, _functions(calls)]
         elif message["role"] == "tool":
             said = [message["content"], places.get(message.get("tool_call_id", ""))]
         else:
@@ -40,6 +43,18 @@ def of(messages: Iterable[Json]) -> list[Mark]:
             Mark(digest([message["role"], *said]), digest(thought) if thought else NO_THOUGHT)
         )
     return marks
+
+
+def _functions(calls: Sequence[Json]) -> Any:
+    """An agent in JavaScript sends 2.0 back as 2."""
+    return calls and _decode(_encode([call["function"] for call in calls]))
+
+
+def _number(text: str) -> float:
+    return int(value) if (value := float(text)).is_integer() else value
+
+
+_decode = msgspec.json.Decoder(float_hook=_number).decode
 
 
 def digest(value: Any) -> bytes:

@@ -17,6 +17,7 @@ class Ask(ChatRequest):
     response_format: Json | None = None
     structured_outputs: Json | None = None
     reasoning_effort: str | None = None
+    include_reasoning: bool = True
     # The last message is the beginning of the reply.
     continue_final_message: bool | None = None
 
