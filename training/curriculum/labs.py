@@ -26,6 +26,8 @@ from sandboxes.forks import Forks
 Result = TypeVar("Result")
 
 AT_ONCE = 2
+# The formats whose state `state_of` can read.
+WITH_STATE = ("ors", "envscaler")
 
 
 def run(work: Coroutine[Any, Any, Result]) -> Result:

@@ -17,7 +17,6 @@ from training.curriculum.features.sandboxed import Visit
 READ_AT_ONCE, MADE_AT_ONCE = 10_000, 50
 # Of one split. Opening an episode takes a thousand times as long as reading its task.
 MOST_OPENED = 5_000
-WITH_STATE = ("ors", "envscaler")
 
 
 def of_release(
@@ -78,7 +77,7 @@ class _Gathering:
 
     def _worth_opening(self, indexes: list[int]) -> list[int]:
         # A single tool takes an answer, and has no state to speak of.
-        has_state = self.is_open and self.manifest.format in WITH_STATE and len(self.tools) > 1
+        has_state = self.is_open and self.manifest.format in labs.WITH_STATE and len(self.tools) > 1
         if not (wanted := indexes if has_state else sorted(self.terse)):
             return []
         too_many = len(wanted) > MOST_OPENED and f"It has more than {MOST_OPENED:,} tasks."
