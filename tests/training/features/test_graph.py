@@ -1,8 +1,10 @@
 import math
 import random
+import string
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tests.training.features.samples import topology
@@ -11,7 +13,7 @@ from training.curriculum.features.materials import Check, Material
 
 
 def similarities(*materials):
-    return [(each @ each.T).toarray() for each in graph.vectors(materials)]
+    return [sparse.csr_array(each @ each.T).toarray() for each in graph.vectors(materials)]
 
 
 def near(expected):
@@ -53,29 +55,63 @@ def test_the_sixth_view_needs_a_record_for_every_task():
 
 
 @pytest.mark.parametrize(
-    ("count", "terms"),
+    ("kind", "terms"),
     [
-        (tfidf.words, {"ngram_range": (1, 2)}),
-        (tfidf.pieces, {"analyzer": "char_wb", "ngram_range": (3, 5)}),
+        (tfidf.Words, {"ngram_range": (1, 2)}),
+        (tfidf.Pieces, {"analyzer": "char_wb", "ngram_range": (3, 5)}),
     ],
 )
-def test_a_view_equals_scikit_learns(count, terms):
+def test_a_view_equals_scikit_learns(kind, terms):
     chance, words = random.Random(0), ["a", "to", "ship", "shipped", "it,", "übel", "订单", "\n"]
     texts = [" ".join(chance.choices(words, k=chance.randrange(6))) for _ in range(200)]
     expected = TfidfVectorizer(sublinear_tf=True, **terms).fit_transform(texts)
-    assert tfidf.View(texts, count)[:].toarray() == near(expected.toarray())
+    assert kind(texts).of(texts).toarray() == near(expected.toarray())
 
 
 def test_only_the_commonest_terms_are_kept_and_copies_count(monkeypatch):
     monkeypatch.setattr(tfidf, "MOST_TERMS", 1)
-    assert tfidf.View(["aa aa", "bb", "bb", "bb"], tfidf.words).lengths.tolist() == [0, 1, 1, 1]
+    view = tfidf.Words(["aa aa", "bb", "bb", "bb"])
+    assert view.of(["aa", "bb", "cc"]).toarray().tolist() == [[0], [1], [0]]
 
 
-def test_stacking_in_blocks_changes_nothing(monkeypatch):
-    materials = [Material("ship " * (n % 3) + "x" * n) for n in range(8)]
-    whole, _ = similarities(*materials)
-    monkeypatch.setattr(graph, "ROWS_AT_ONCE", 3)
-    assert (similarities(*materials)[0] == whole).all()
+@pytest.fixture
+def small_pools_are_large(monkeypatch):
+    monkeypatch.setattr(graph, "LARGEST_EXACT", 1)
+
+
+def on_topics(count):
+    """Each has words of one topic in 30, and some of any."""
+    chance = random.Random(0)
+    words = ["".join(chance.choices(string.ascii_lowercase, k=6)) for _ in range(600)]
+    texts = (
+        chance.choices(words[n % 30 :: 30], k=30) + chance.choices(words, k=5) for n in range(count)
+    )
+    return [Material(" ".join(text)) for text in texts]
+
+
+def test_a_large_pool_gets_short_vectors_with_nearly_the_same_products(monkeypatch):
+    materials = [*on_topics(600), Material(""), *on_topics(1)]
+    exact = similarities(*materials)
+    monkeypatch.setattr(graph, "LARGEST_EXACT", 500)
+    monkeypatch.setattr(graph, "ROWS_AT_ONCE", 200)
+    concrete, abstract = graph.vectors(materials)
+    assert (concrete.shape, abstract.shape) == ((602, 256), (602, 64))
+    assert (concrete[0] == concrete[-1]).all() and not concrete[-2].any()
+    for sketched, whole in zip((concrete, abstract), exact, strict=True):
+        assert np.abs(sketched @ sketched.T - whole).mean() < 0.05
+    nearest = (concrete[:600] @ concrete[:600].T - np.eye(600)).argmax(axis=1)
+    assert (nearest % 30 == np.arange(600) % 30).mean() > 0.98
+
+
+@pytest.mark.parametrize(("text", "alike"), [("", 0), ("Same.", 1)])
+def test_a_large_pool_may_be_all_one_text(small_pools_are_large, text, alike):
+    concrete, abstract = similarities(*[Material(text)] * 3)
+    assert (concrete, abstract) == (near(np.full((3, 3), alike)), near(np.ones((3, 3))))
+
+
+def test_work_on_a_large_pool_can_be_stopped(small_pools_are_large):
+    with pytest.raises(ZeroDivisionError):
+        graph.vectors(on_topics(3), lambda: 1 / 0)
 
 
 def test_a_record_gives_its_categories_in_order():

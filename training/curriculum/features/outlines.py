@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from training.curriculum.features import syntax
-from training.curriculum.features.materials import Material
+from training.curriculum.features.materials import LONGEST_INSTRUCTION, Material
 from training.curriculum.features.records import Family
 
 MOST_STEPS = 30
@@ -35,7 +35,7 @@ _TRAITS = {
 
 
 def tokens(material: Material) -> Iterator[str]:
-    yield from _of_text(material.instruction)
+    yield from _of_text(material.instruction[:LONGEST_INSTRUCTION])
     yield _of_tools(tuple(tool.name for tool in material.tools))
     if material.verifier:
         yield f"verifier_{material.verifier}"
