@@ -66,6 +66,7 @@ JOB_KINDS = {
     "curriculum": "training.curriculum.preparing.prepare",
     "evaluation": "evaluations.running.run",
     "rescoring": "episodes.rescoring.running.run",
+    "screening": "training.curriculum.identifiers.screening.run",
 }
 # It takes a group that names a curriculum, before the group starts.
 GROUP_ENROLLER = "training.curriculum.playing.enrol"

@@ -14,6 +14,7 @@ from tests import mcp_clients
 from tests.evaluations.sums import Evaluation
 from tests.hubs import Episode
 from tests.scripted import calls
+from tests.training.features.samples import shown_to_a_model
 
 PACKAGES = Path(__file__).parent / "packages"
 PEERS = Path(__file__).parent / "peers"
@@ -158,3 +159,8 @@ class Conformance:
         model = scripted.register(admin)
         result = Evaluation(admin, environment, model, split=self.split, limit=1).ended()["summary"]
         assert (result["failed"], result["score"]) == (0, pytest.approx(self.rewards[0]))
+
+    def test_a_curriculum_reads_its_prompt_and_no_answer(self, outsider, environment, scripted):
+        (shown,) = shown_to_a_model(outsider, scripted, environment, split=self.split, limit=1)
+        assert self.prompt in shown["instruction"]
+        assert not self.secret or self.secret not in json.dumps(shown)

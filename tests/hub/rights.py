@@ -56,7 +56,7 @@ CLAIM = {"model": "Theirs", "harness": "Another", "score": 0.5}
 ACCEPTANCE = {"check": "junk-pays", "reason": "Meant."}
 FLAG = {"index": 0, "reason": "Broken."}
 CURRICULUM = {"owner": "acme", "batch_size": 1, "environments": ["acme/plain"]}
-OF_A_CURRICULUM = ("", "/batches", "/batches/<step>", "/environments", "/blocks")
+OF_A_CURRICULUM = ("", "/batches", "/batches/<step>", "/environments", "/blocks", "/screenings")
 RESCORING = {"environment": "acme/plain", "verifier": {"kind": "exact", "answer": "answer"}}
 
 # For a name that is given alone, as if it were Right(name).

@@ -1,6 +1,7 @@
 import pytest
 
 from tests import rows
+from tests.hubs import FIXTURES
 from tests.training import trained
 
 
@@ -15,3 +16,9 @@ def make(team):
         return trained.Trainer(http, trained.curriculum(team.writer, **usual | wanted).id)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def shop(admin, isolation):
+    """An ORS class with records in its state, and private fields."""
+    return admin.publish(FIXTURES / "shop")

@@ -86,6 +86,12 @@ def block_list(request: Request, id: UUID) -> Response:
     return _page(request, rights.find(request.user, id).blocks.all(), "id", summaries.of_block)
 
 
+@api_view(["GET"])
+def screening_list(request: Request, id: UUID) -> Response:
+    screenings = rights.find(request.user, id).screenings.all()
+    return _page(request, screenings, "-id", summaries.of_screening)
+
+
 @contextlib.contextmanager
 def _training(request: Request, id: UUID) -> Iterator[Curriculum]:
     try:

@@ -89,6 +89,7 @@ def _checked(user: User, owner: Owner, wanted: NewCurriculum, pool: list[Source]
         id=uuid4(),
         owner=owner,
         created_by=user,
+        scopes=sorted(user.scopes),
         name=wanted.name,
         strategy=_strategy(wanted.strategy),
         seed=wanted.seed,

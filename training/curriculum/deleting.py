@@ -9,10 +9,18 @@ from accounts import access, activity
 from accounts.models import Role, User
 from jobs import lifecycle
 from training.curriculum import files, standings
-from training.curriculum.models import AwaitedGroup, Batch, Block, Curriculum, Result, Source
+from training.curriculum.models import (
+    AwaitedGroup,
+    Batch,
+    Block,
+    Curriculum,
+    Result,
+    Screening,
+    Source,
+)
 
 # How many rows go in one transaction.
-AT_ONCE = {Result: 1000, Batch: 100, AwaitedGroup: 1000, Block: 1000, Source: 1000}
+AT_ONCE = {Result: 1000, Batch: 100, AwaitedGroup: 1000, Block: 1000, Screening: 1000, Source: 1000}
 
 
 def delete(user: User, curriculum: Curriculum) -> None:
@@ -22,7 +30,9 @@ def delete(user: User, curriculum: Curriculum) -> None:
         own = Curriculum.objects.filter(id=curriculum.id, deleted_at=None)
         if own.update(deleted_at=timezone.now()):
             activity.record(user, "deleted the curriculum", curriculum, curriculum.owner)
-        lifecycle.cancel(curriculum.job)
+        curriculum.refresh_from_db(fields=["screening_job"])
+        for job in filter(None, (curriculum.job, curriculum.screening_job)):
+            lifecycle.cancel(job)
     standings.forget(curriculum.id)
 
 

@@ -118,6 +118,14 @@ class BlockedTask(Struct):
     step: int
 
 
+class ScreenedGroup(Struct):
+    id: UUID
+    task: str
+    step: int
+    outcome: Literal["waiting", "passed", "blocked", "abstained"]
+    note: str
+
+
 class ListedCurriculum(Struct):
     id: UUID
     name: str

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from django.db import connections
 
-from audits.findings import Place, Scope
+from audits.findings import Scope
 from audits.lab import Lab
 from audits.lab.labs import Bench
 from audits.lab.trials import Trial
@@ -15,7 +15,6 @@ from environments import secrets
 from environments.models import Release
 from environments.variants import Variant
 from episodes import playables, rebuilding
-from episodes.models import Episode
 from episodes.outages import DatabaseThreads
 from episodes.playables import Playable
 from episodes.shapes import Json
@@ -52,9 +51,7 @@ def objection(release: Release) -> str | None:
 
 
 @contextlib.asynccontextmanager
-async def opened(
-    release: Release, variant: Variant, seeded_as: dict[Place, Episode] | None = None
-) -> AsyncIterator[Lab]:
+async def opened(release: Release, variant: Variant) -> AsyncIterator[Lab]:
     release, stored = await asyncio.to_thread(_loaded, release)
     await playables.fetch_tasks(release)
     with contextlib.closing(Forks()) as forks:
@@ -62,7 +59,7 @@ async def opened(
             means = Means(Playable(release, forks), caller, release.environment.owner)
             room = asyncio.Semaphore(AT_ONCE)
             bench = Bench(Scope(quick=True), means, release.published_by_id, stored, room)
-            yield Lab(bench, variant, seeded_as or {})
+            yield Lab(bench, variant, {})
 
 
 async def state_of(trial: Trial) -> Json | None:

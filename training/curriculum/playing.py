@@ -23,6 +23,7 @@ from episodes.models import OPEN, Episode
 from rollyard import HubError
 from training.curriculum import results, rights, tallying
 from training.curriculum.documents import ChosenTask
+from training.curriculum.identifiers import queue
 from training.curriculum.models import AwaitedGroup, Batch, Curriculum, Result
 from training.curriculum.requests import LARGEST_REWARD
 
@@ -157,4 +158,6 @@ def _store(curriculum: Curriculum, found: dict[UUID, Result | None]) -> None:
     reported = curriculum.results.filter(group__in=due).exclude(group="")
     due -= set(reported.values_list("group", flat=True))
     awaited.delete()
-    results.append(curriculum, [each for each in found.values() if each and each.group in due])
+    new = [each for each in found.values() if each and each.group in due]
+    results.append(curriculum, new)
+    queue.add(curriculum, new)

@@ -53,13 +53,11 @@ def _pool(lease: Lease, curriculum: Curriculum, sources: list[Source]) -> dict[s
         return pool | {"concrete": np.zeros((curriculum.task_count, 1), np.float32)}
     if "concrete" in pool:
         return pool
-    materials = topologies.describe(
-        _materials(lease, curriculum, sources),
-        curriculum.model,
-        lambda so_far: lease.begin(str(so_far), 0.3 + 0.5 * so_far.done / so_far.total),
-    )
+    materials = _materials(lease, curriculum, sources)
+    if curriculum.model:
+        materials = topologies.describe(materials, curriculum.model, lease)
     lease.begin("Comparing the tasks", 0.8)
-    concrete, abstract = graph.vectors(materials)
+    concrete, abstract = graph.vectors(materials, lease.check)
     return {"concrete": concrete, "abstract": abstract} | pool
 
 
@@ -67,13 +65,15 @@ def _materials(lease: Lease, curriculum: Curriculum, sources: list[Source]) -> l
     lease.begin("Reading the tasks", 0.1)
     if not curriculum.is_hosted:
         return list(map(Material, files.read(curriculum.draft.name, "texts")["texts"]))
+    reader = curriculum.created_by
+    reader.scopes = frozenset(curriculum.scopes)
     materials: list[Material] = []
     for source in sources:
         lease.check()
         assert source.release_id
         release = Release.objects.select_related("environment__owner").get(id=source.release_id)
         place = source.variant, source.split, range(source.count)
-        materials += gathering.of_release(release, *place, curriculum.created_by, lease.log)
+        materials += gathering.of_release(release, *place, reader, lease)
     return materials
 
 

@@ -11,9 +11,10 @@ from training.curriculum.documents import (
     ListedCurriculum,
     ReportedBatch,
     RewardSummary,
+    ScreenedGroup,
     StepSummary,
 )
-from training.curriculum.models import Batch, Block, Curriculum, Source, Tally
+from training.curriculum.models import Batch, Block, Curriculum, Screening, Source, Tally
 
 
 def of_curriculum(curriculum: Curriculum) -> ListedCurriculum:
@@ -67,5 +68,10 @@ def of_block(block: Block) -> BlockedTask:
     return BlockedTask(block.task_id, block.reason, block.episode_id, block.step)
 
 
-def _fields(row: Curriculum | Tally, *names: str) -> dict[str, Any]:
+def of_screening(screening: Screening) -> ScreenedGroup:
+    facts = _fields(screening, "step", "outcome", "note")
+    return ScreenedGroup(screening.group, screening.task_id, **facts)
+
+
+def _fields(row: Curriculum | Screening | Tally, *names: str) -> dict[str, Any]:
     return {name: getattr(row, name) for name in names}

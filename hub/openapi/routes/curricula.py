@@ -95,5 +95,12 @@ SECTION = Section(
             query=[Paged],
             reply=page("BlockedTask", documents.BlockedTask),
         ),
+        Operation(
+            f"GET {ONE}/screenings",
+            "list_screened_groups",
+            "List what the identifier filter made of each group, newest first",
+            query=[Paged],
+            reply=page("ScreenedGroup", documents.ScreenedGroup),
+        ),
     ],
 )

@@ -1,5 +1,8 @@
+import json
+
 import msgspec
 
+from tests.training.trained import Trainer
 from training.curriculum.features.records import Topology
 
 GATE = {
@@ -26,3 +29,23 @@ def record(checks=0, description="", **changes):
 
 def topology(**details):
     return msgspec.convert(record(**details), Topology)
+
+
+def material_in(body):
+    return json.loads(body["messages"][1]["content"])
+
+
+def describing(body):
+    """The script of a model that always gives a sound record."""
+    return json.dumps({"topology": record(len(material_in(body).get("checks", ())))})
+
+
+def shown_to_a_model(user, scripted, environment, *, model=None, **place):
+    """What a curriculum on the environment's first variant tells it of each task, in order."""
+    scripted.script, before = describing, len(scripted.requests)
+    version = user.get(path := f"environments/{environment}")["releases"][0]["version"]
+    first = user.get(f"{path}/releases/{version}")["variants"][0]["name"]
+    pool = {"environment": environment, "variant": first} | place
+    model = model or scripted.register(user, concurrency=1)
+    Trainer.on_hub(user, environments=[pool], batch_size=1, model=model)
+    return list(map(material_in, scripted.requests[before:]))

@@ -120,6 +120,16 @@ def test_a_call_that_changes_nothing_is_no_suspect():
     assert (rollout.screened, rollout.found) == (True, [])
 
 
+def test_the_repeats_of_a_guess_are_dropped_alone_and_then_together():
+    again = Move("pay", {"order_id": "O7"})
+    found = Rollout().pay(order_id="O7").do(again).read("[O7]").do(again).found
+    assert [[each.move for each in trial] for trial in suspects.to_drop(found)] == [
+        [0],
+        [1],
+        [0, 1],
+    ]
+
+
 def test_an_id_that_joins_the_prompts_is_exempt():
     assert Rollout("Seat U1 for O7.").pay(seat_id="U1_O7").found == []
     assert Rollout("Seat U1.").pay(seat_id="U1_O7").found == [(0, "guess", "U1_O7")]
@@ -182,7 +192,7 @@ def test_a_look_alike_id_is_told_apart_from_a_duplicate():
 def test_a_call_is_dropped_with_the_changes_that_depend_on_it():
     rollout = Rollout().add("U3", "Bo").add("U4", "Cy", boss_id="U3").read("Cy", user_id="U4")
     rollout.pay(user_id="U4").pay(user_id="U1")
-    assert suspects.dropped_with(0, rollout.moves, rollout.effects) == {0, 1, 3}
+    assert suspects.dropped_with({0}, rollout.moves, rollout.effects) == {0, 1, 3}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from episodes.verifiers import replies
 from episodes.verifiers.replies import Unreadable
 from inference.shapes import Completion, Json
 from training.curriculum.features import digests
-from training.curriculum.features.materials import Material, Tool
+from training.curriculum.features.materials import LONGEST_INSTRUCTION, Material, Tool
 from training.curriculum.features.records import Topology
 
 CLOSEST_TOOLS = 10
@@ -38,7 +38,7 @@ def messages(material: Material) -> list[Json]:
         for number, check in enumerate(material.checks)
     ]
     document = {
-        "instruction": material.instruction,
+        "instruction": material.instruction[:LONGEST_INSTRUCTION],
         "state": material.state[:LONGEST_STATE],
         "verifier": material.verifier,
         "checks": checks,

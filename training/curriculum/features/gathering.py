@@ -1,13 +1,15 @@
 """The materials of a hosted release's tasks: from its task file, and else from its sandbox."""
 
+import asyncio
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from accounts.models import Actor
 from environments import answers, lookup, taskfiles
 from environments.copies import fetching
 from environments.models import Release
 from episodes.shapes import Json
+from jobs.leases import Lease
 from rollyard import HubError
 from training.curriculum import labs
 from training.curriculum.features import harbor, specs
@@ -25,22 +27,22 @@ def of_release(
     split: str,
     indexes: Sequence[int],
     reader: Actor,
-    log: Callable[[str], None],
+    lease: Lease,
 ) -> Iterator[Material]:
-    """They hold nothing that `reader` may not see. `log` hears of what could not be gathered."""
+    """They hold nothing that `reader` may not see. The log hears of what could not be gathered."""
     if split in release.manifest.tasks.held_out:
         detail = f"The split {split!r} of {release} is held out."
         raise HubError(422, "held_out", detail, "Train on another split.")
-    gathering = _Gathering(release, variant, split, reader, log)
+    gathering = _Gathering(release, variant, split, reader, lease)
     gathering.gather(sorted(set(indexes)))
     return (gathering.found[index] for index in indexes)
 
 
 class _Gathering:
     def __init__(
-        self, release: Release, variant: str, split: str, reader: Actor, log: Callable[[str], None]
+        self, release: Release, variant: str, split: str, reader: Actor, lease: Lease
     ) -> None:
-        self.release, self.manifest, self._log = release, release.manifest, log
+        self.release, self.manifest, self._lease = release, release.manifest, lease
         self.variant = lookup.find_variant(release, variant)
         self.split = lookup.find_split(self.variant, split)
         self.is_open = release.is_open_to(reader)
@@ -89,18 +91,20 @@ class _Gathering:
         async with labs.opened(self.release, self.variant) as lab:
             visit = Visit(lab, self.split.name, self._note)
             for run in _runs(indexes, MADE_AT_ONCE):
+                await asyncio.to_thread(self._lease.check)
                 self._add(run, await visit.make(run))
 
     async def _open(self, indexes: list[int]) -> None:
         async with labs.opened(self.release, self.variant) as lab:
             visit = Visit(lab, self.split.name, self._note)
             for index in itertools.takewhile(lambda _: not visit.has_given_up, indexes):
+                await asyncio.to_thread(self._lease.check)
                 self.found[index] = await visit.open(
                     index, self.found[index], prompt=index in self.terse, inside=self.is_open
                 )
 
     def _note(self, sentence: str) -> None:
-        self._log(f"{self.release}, {self.variant.name}: {sentence}")
+        self._lease.log(f"{self.release}, {self.variant.name}: {sentence}")
 
 
 def _runs(ascending: Iterable[int], longest: int) -> Iterator[range]:

@@ -3,53 +3,49 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from audits.lab.labs import together
+from episodes import outages
 from episodes.verifiers.replies import Unreadable
 from inference.calling import Caller
 from inference.models import Model
-from inference.shapes import ContextFull, ModelFailed, Usage
+from inference.shapes import ModelFailed, Usage
+from jobs.leases import Lease
 from rollyard import HubError
 from training.curriculum import labs
 from training.curriculum.features import asking
 from training.curriculum.features.materials import Material
 from training.curriculum.features.records import Topology
+from training.curriculum.models import TopologyRecord
 
 MOST_AT_ONCE = 64
-MOST_FAILURES = 10
-REPORT_SECONDS = 2
+# The share of tasks that may go without, so that a few stubborn ones do not fail a whole pool.
+MOST_MISSING = 0.1
+# After so many, a model that fails more often than not is asked no further.
+TELLING_FAILURES = 10
+READ_AT_ONCE = 500
+REPORT_SECONDS = 5
 
 
-class Progress(Struct):
-    """In distinct tasks."""
-
-    total: int
-    done: int
-    usage: Usage
-
-    def __str__(self) -> str:
-        usage = self.usage
-        cost = "" if usage.cost is None else f", ${usage.cost:,.2f}"
-        tokens = usage.input_tokens + usage.output_tokens
-        return f"{self.done:,} of {self.total:,} topology records ({tokens:,} tokens{cost})"
-
-
-def describe(
-    materials: Sequence[Material], model: Model | None, progress: Callable[[Progress], None]
-) -> list[Material]:
-    """Raises `HubError` unless every task gets a record. An error in `progress` stops the work."""
-    if model is None:
-        return list(materials)
+def describe(materials: Sequence[Material], model: Model, lease: Lease) -> list[Material]:
+    """Raises `HubError` if too many get no record. Those that were written are kept even so."""
     keys = [_key(model, material) for material in materials]
-    writing = _Writing(model, dict(zip(keys, materials, strict=True)), progress)
-    labs.run(writing.write_all())
+    writing = _Writing(model, dict(zip(keys, materials, strict=True)), lease)
+    writing.recall()
+    labs.run(writing.write_the_rest())
+    writing.report()
+    if writing.has_failed:
+        missing = len(writing.materials) - len(writing.records)
+        detail = f"{missing:,} of the tasks got no topology record. {writing.failures[-1]}"
+        hint = "Try again, which asks only for those, or use another model, or none."
+        raise HubError(502, "model_failed", detail, hint)
     return [
-        replace(m, topology=writing.records[key]) for m, key in zip(materials, keys, strict=True)
+        replace(material, topology=writing.records.get(key))
+        for material, key in zip(materials, keys, strict=True)
     ]
 
 
@@ -59,55 +55,74 @@ def _key(model: Model, material: Material) -> str:
 
 
 class _Writing:
-    def __init__(
-        self, model: Model, materials: dict[str, Material], progress: Callable[[Progress], None]
-    ) -> None:
-        self.model, self.materials, self.progress = model, materials, progress
+    def __init__(self, model: Model, materials: dict[str, Material], lease: Lease) -> None:
+        self.model, self.materials, self._lease = model, materials, lease
         self.records: dict[str, Topology] = {}
-        self.usage = Usage()
         self.failures: list[str] = []
+        self.has_failed = False
+        self._written, self._usage = 0, Usage()
         self._reported_at = time.monotonic()
 
-    async def write_all(self) -> None:
+    def recall(self) -> None:
+        keys, stored = list(self.materials), TopologyRecord.objects.filter(model=self.model)
+        for first in range(0, len(keys), READ_AT_ONCE):
+            for each in stored.filter(digest__in=keys[first : first + READ_AT_ONCE]):
+                self.records[each.digest] = msgspec.convert(each.topology_data, Topology)
+
+    async def write_the_rest(self) -> None:
         waiting = iter([key for key in self.materials if key not in self.records])
-        try:
-            async with Caller() as caller:
-                writers = range(min(self.model.concurrency, MOST_AT_ONCE))
-                await together(self._write_some(caller, waiting) for _ in writers)
-        except ModelFailed as failure:
-            self.failures.insert(0, str(failure))
-        await self._report()
-        if self.failures:
-            missing = len(self.materials) - len(self.records)
-            detail = f"{missing:,} of the tasks got no topology record. {self.failures[0]}"
-            hint = "Try again, which asks only for those, or use another model, or none."
-            raise HubError(502, "model_failed", detail, hint)
+        async with Caller() as caller:
+            writers = range(min(self.model.concurrency, MOST_AT_ONCE))
+            await together(self._write_some(caller, waiting) for _ in writers)
+
+    def report(self) -> None:
+        done, total, usage = len(self.records), len(self.materials), self._usage
+        cost = "" if usage.cost is None else f", ${usage.cost:,.2f}"
+        spent = f"{usage.input_tokens + usage.output_tokens:,} tokens{cost}"
+        stage = f"{done:,} of {total:,} topology records ({spent})"
+        self._lease.begin(stage, 0.3 + 0.5 * done / total)
 
     async def _write_some(self, caller: Caller, waiting: Iterator[str]) -> None:
-        while len(self.failures) < MOST_FAILURES and (key := next(waiting, None)):
-            material = self.materials[key]
+        while not self.has_failed and (key := next(waiting, None)):
             try:
-                self.records[key] = await self._ask(caller, material)
-            except (Unreadable, ContextFull) as error:
-                task = f"the task that begins {material.instruction[:60]!r}"
-                self.failures.append(f"{self.model.name} gave no usable one for {task}. {error}")
+                topology = await self._ask(caller, self.materials[key])
+            except (Unreadable, ModelFailed) as error:
+                self._fail(self.materials[key], error)
+            else:
+                self.records[key] = await outages.outlast(self._keep, key, topology)
+                self._written += 1
             if time.monotonic() - self._reported_at >= REPORT_SECONDS:
-                await self._report()
+                self._reported_at = time.monotonic()
+                await asyncio.to_thread(self.report)
 
     async def _ask(self, caller: Caller, material: Material) -> Topology:
         """A reply that cannot be used is sent back once, with what is wrong."""
         messages, checks = asking.messages(material), len(material.checks)
         first = await caller.chat(self.model, {"messages": messages})
-        self.usage += first.usage
+        self._usage += first.usage
         try:
             return asking.read(first, checks)
         except Unreadable as flaw:
             messages += asking.correction(first, str(flaw))
         second = await caller.chat(self.model, {"messages": messages})
-        self.usage += second.usage
+        self._usage += second.usage
         return asking.read(second, checks)
 
-    async def _report(self) -> None:
-        self._reported_at = time.monotonic()
-        so_far = Progress(len(self.materials), len(self.records), self.usage)
-        await asyncio.to_thread(self.progress, so_far)
+    def _keep(self, key: str, topology: Topology) -> Topology:
+        """At once, since it was paid for. If another job has just stored one, that one stands."""
+        stored, _ = TopologyRecord.objects.get_or_create(
+            model=self.model, digest=key, defaults={"topology_data": msgspec.to_builtins(topology)}
+        )
+        return msgspec.convert(stored.topology_data, Topology)
+
+    def _fail(self, material: Material, error: Unreadable | ModelFailed) -> None:
+        cause, is_lasting = f"Its reply could not be used. {error}", False
+        if isinstance(error, ModelFailed):
+            is_own = self.model.owner_id == self._lease.job.owner_id
+            cause, is_lasting = str(error) if is_own else error.gist, error.lasting
+        task = f"the task that begins {material.instruction[:60]!r}"
+        self.failures.append(f"{self.model.name} gave none for {task}. {cause}")
+        self._lease.log(self.failures[-1])
+        count = len(self.failures)
+        is_hopeless = is_lasting or count >= max(TELLING_FAILURES, self._written)
+        self.has_failed |= is_hopeless or count > MOST_MISSING * len(self.materials)

@@ -16,13 +16,15 @@ def of(step: Transition) -> Iterator[Move]:
     told = actions.text_of(step.following)
     if not step.action.calls:
         if step.messages and not step.messages[0].error:
-            yield Move(actions.TEXT, actions.input_of(step.action), told=actions.heard(step))
+            said = actions.input_of(step.action)
+            yield Move(actions.TEXT, said, told=actions.heard(step), step=step.seq)
         return
     for call, message in zip(step.action.calls, step.messages, strict=False):
         if call.runs and not message.error:
             is_read = actions.sounds_like_reading(actions.call(call.tool))
             answer = actions.text_of([message])
-            yield Move(call.tool, call.input, answer, _succeeded(message, answer), is_read, told)
+            succeeded = _succeeded(message, answer)
+            yield Move(call.tool, call.input, answer, succeeded, is_read, told, step.seq)
 
 
 def action(move: Move) -> Action:

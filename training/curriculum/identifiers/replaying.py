@@ -1,7 +1,7 @@
 """Find out by replay whether a rollout's reward rests on a suspect call."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -26,7 +26,9 @@ class Abstain(Exception):
 
 class Proof(NamedTuple):
     suspect: Suspect
-    tool: str
+    move: Move
+    # How many with its id were dropped.
+    calls: int
     reward: float
     without: float
 
@@ -36,8 +38,9 @@ class Proof(NamedTuple):
             "guess": f"was passed the id {id}, which the agent had not been shown",
             "duplicate": f"made a second record of an existing name, under the id {id}",
         }[self.suspect.kind]
-        fall = f"Without that call, the reward falls from {self.reward:g} to {self.without:g}."
-        return f"`{self.tool[:60]}` {did}. {fall}"
+        calls = "that call" if self.calls == 1 else f"the {self.calls} calls that did so"
+        fall = f"Without {calls}, the reward falls from {self.reward:g} to {self.without:g}."
+        return f"In step {self.move.step}, `{self.move.tool[:60]}` {did}. {fall}"
 
 
 class Opening(NamedTuple):
@@ -52,8 +55,6 @@ class Replay(NamedTuple):
 
 def objection(release: Release) -> str | None:
     """Why it abstains on every episode of the release."""
-    if release.manifest.format not in labs.WITH_STATE:
-        return "Only the state of an EnvScaler or ORS class can be read."
     if release.manifest.verifier.judges:
         return "A model judges its episodes."
     return labs.objection(release)
@@ -70,6 +71,8 @@ class Inquiry:
 
     async def examine(self, episode: Episode, played: Sequence[Move]) -> Proof | None:
         """Raises `Abstain`, or `Faulted` for what is no fault of the release's."""
+        if episode.world_id or episode.config.get("secrets") or episode.config.get("variables"):
+            raise Abstain("An episode had a world, or its player's secrets.")
         self._lab.successes[self._place] = episode  # For its seed.
         if episode.seed not in self._openings:
             self._openings[episode.seed] = await self._opening()
@@ -81,22 +84,21 @@ class Inquiry:
             raise Abstain("A replay did not earn the same reward.")
         found = list(suspects.find(*opening, played, first.effects))
         self.faults += [_look_alike(each, played) for each in found if each.kind == "look-alike"]
-        by_move = {each.move: each for each in found if each.kind != "look-alike"}
-        return await self._first_that_pays(by_move.values(), played, first)
+        return await self._first_that_pays(suspects.to_drop(found), played, first)
 
     async def _first_that_pays(
-        self, found: Collection[Suspect], played: Sequence[Move], first: Replay
+        self, trials: Iterable[list[Suspect]], played: Sequence[Move], first: Replay
     ) -> Proof | None:
         doubt = None
-        for suspect in found:
-            dropped = suspects.dropped_with(suspect.move, played, first.effects)
+        for found in trials:
+            dropped = suspects.dropped_with({each.move for each in found}, played, first.effects)
             try:
                 reward = (await self._replay(played, dropped, first)).reward
             except Abstain as abstention:
                 doubt = abstention
                 continue
             if reward < first.reward - TOLERANCE:
-                return Proof(suspect, played[suspect.move].tool, first.reward, reward)
+                return Proof(found[0], played[found[0].move], len(found), first.reward, reward)
         if doubt:
             raise doubt
         return None

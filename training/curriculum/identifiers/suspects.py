@@ -1,5 +1,6 @@
 """Which of a rollout's calls may have misused an id."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -20,6 +21,7 @@ class Move:
     sounds_like_reading: bool = False
     # What the user said after it, which is as good as the prompt.
     told: str = ""
+    step: int = 0
 
     @property
     def ids(self) -> set[str]:
@@ -100,8 +102,11 @@ def find(
     prompt: str, initial: Entities, moves: Sequence[Move], effects: Sequence[Effect]
 ) -> Iterator[Suspect]:
     existing, known = dict(initial), Knowledge(prompt)
+    changes: list[tuple[str, Json]] = []
     for at, (move, effect) in enumerate(zip(moves, effects, strict=True)):
-        if move.succeeded and effect.changed:
+        # A repeat may change nothing, and would do the first one's work if that were dropped.
+        if move.succeeded and (effect.changed or (move.tool, move.input) in changes):
+            changes.append((move.tool, move.input))
             yield from _guesses(at, move, existing, known)
         for key in effect.removed:
             del existing[key]
@@ -111,12 +116,22 @@ def find(
         known.learn(move, is_read=effect.is_read, created=list(effect.created))
 
 
-def dropped_with(suspect: int, moves: Sequence[Move], effects: Sequence[Effect]) -> set[int]:
-    """It, and each later change that uses an id which a dropped move created."""
+def to_drop(found: Sequence[Suspect]) -> Iterator[list[Suspect]]:
+    """Each call alone. Then those that share an id, or a guess that is sent twice would pass."""
+    misuses = [each for each in found if each.kind != "look-alike"]
+    yield from {each.move: [each] for each in misuses}.values()
+    by_id = defaultdict(list)
+    for each in misuses:
+        by_id[each.id].append(each)
+    yield from (repeats for repeats in by_id.values() if len(repeats) > 1)
+
+
+def dropped_with(suspects: set[int], moves: Sequence[Move], effects: Sequence[Effect]) -> set[int]:
+    """They, and each later change that uses an id which a dropped move created."""
     dropped: set[int] = set()
     gone: set[str] = set()
-    for at in range(suspect, len(moves)):
-        if at == suspect or (effects[at].changed and moves[at].ids & gone):
+    for at in range(min(suspects), len(moves)):
+        if at in suspects or (effects[at].changed and moves[at].ids & gone):
             dropped.add(at)
             gone |= {key.id for key in effects[at].created}
     return dropped

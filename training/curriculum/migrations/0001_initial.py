@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
             name="Curriculum",
             fields=[
                 ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("scopes", models.JSONField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("deleted_at", models.DateTimeField(null=True)),
                 ("name", models.CharField(blank=True, max_length=100)),
@@ -69,6 +70,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="curricula",
                         to="accounts.owner",
+                    ),
+                ),
+                (
+                    "screening_job",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="jobs.job",
                     ),
                 ),
             ],
@@ -279,6 +289,53 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Screening",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("group", models.UUIDField()),
+                ("step", models.PositiveIntegerField()),
+                ("task", models.PositiveIntegerField()),
+                ("task_id", models.TextField()),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("passed", "Passed"),
+                            ("blocked", "Blocked"),
+                            ("abstained", "Abstained"),
+                        ],
+                        default="waiting",
+                        max_length=16,
+                    ),
+                ),
+                ("note", models.TextField(blank=True)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "curriculum",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="screenings",
+                        to="curriculum.curriculum",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("outcome", "waiting")),
+                        fields=["curriculum", "id"],
+                        name="waiting_screenings",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Source",
             fields=[
                 (
@@ -330,6 +387,35 @@ class Migration(migrations.Migration):
                 "constraints": [
                     models.UniqueConstraint(
                         models.F("curriculum"), models.F("position"), name="one_source_a_place"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="TopologyRecord",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                ("topology_data", environments.fields.JSONTextField()),
+                (
+                    "model",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="inference.model",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("model"), models.F("digest"), name="one_record_a_request"
                     )
                 ],
             },

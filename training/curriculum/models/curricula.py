@@ -31,6 +31,8 @@ class Curriculum(models.Model):
     id = models.UUIDField(primary_key=True)
     owner = models.ForeignKey(Owner, models.PROTECT, related_name="curricula")
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    # Those of the token that made it. Its model is shown only what that token could read.
+    scopes = models.JSONField()
     created_at = models.DateTimeField(auto_now_add=True)
     # From then on nobody sees it, and a sweep removes it.
     deleted_at = models.DateTimeField(null=True)
@@ -50,6 +52,8 @@ class Curriculum(models.Model):
     draft = models.FileField(max_length=200, blank=True)
     pool = models.FileField(max_length=200, blank=True)
     size = models.PositiveBigIntegerField()
+    # The identifier filter's latest.
+    screening_job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="+")
 
     # How many batches it has, and how many steps can hear of no further result. That is one more
     # while a batch is being chosen.
