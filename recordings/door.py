@@ -65,7 +65,7 @@ class ProxyDoor:
         elif exchange.method == "POST" and route in WIRES:
             await self._go_to_episode(recording, exchange)
             ask = wire.read(await exchange.content())
-            answer = await self._answer(recording, ask)
+            answer = await self._answer(exchange, recording, ask)
             if ask.stream:
                 await _stream(exchange, wire.events(ask, answer))
             else:
@@ -80,9 +80,9 @@ class ProxyDoor:
         if recording.episode_id and not self._gateway.holds(recording.episode_id):
             await self._gateway.router.locate(recording.episode_id, exchange.forwarded)
 
-    async def _answer(self, recording: Recording, ask: Ask) -> Answer:
+    async def _answer(self, exchange: Exchange, recording: Recording, ask: Ask) -> Answer:
         try:
-            return await self._recorder.answer(recording, ask)
+            return await self._recorder.answer(recording, ask, exchange.unless_left)
         except ContextFull as failure:
             raise HubError(400, "context_length_exceeded", str(failure)) from None
         except Rejected as failure:

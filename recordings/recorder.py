@@ -1,10 +1,9 @@
 """The way of a call: render it, ask the engine, store it, and only then answer."""
 
 import asyncio
-import functools
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -13,7 +12,7 @@ from uuid import UUID
 from inference.calling import Caller
 from inference.engine.requests import check_ids
 from inference.models import Model
-from inference.shapes import Json, ModelFailed
+from inference.shapes import BadTokens, Generation, Json, ModelFailed
 from recordings import drafting, lifecycle, sampling, storing
 from recordings.drafting import Draft, Reply
 from recordings.models import Recording
@@ -22,6 +21,8 @@ from recordings.tokenizing import copies
 from recordings.tree import Tree
 
 Result = TypeVar("Result")
+# It gives up on replies that the agent no longer waits for, since those are not its actions.
+Watch = Callable[[Awaitable[list[Reply]]], Awaitable[list[Reply]]]
 
 # Of the trees that stay in memory, at some 10 bytes a token. Others are read again.
 MOST_TREES = 4096
@@ -45,13 +46,13 @@ class Recorder:
         self._held: OrderedDict[UUID, Held] = OrderedDict()
         self._contexts: dict[tuple[int, str], tuple[float, int | None]] = {}
 
-    async def answer(self, recording: Recording, ask: Ask) -> Answer:
+    async def answer(self, recording: Recording, ask: Ask, while_wanted: Watch) -> Answer:
         """Raises `ModelFailed`, and then has stored nothing."""
         held = self._hold(recording)
         draft = await self._draft(recording, held, ask)
         prompt, context = draft.prompt.ids.tolist(), await self._context(recording.model)
         settings = sampling.settings(ask, recording.sampling, len(prompt), context)
-        replies = await self._sample(recording, draft, prompt, settings)
+        replies = await while_wanted(self._sample(recording, draft, prompt, settings))
         async with held.lock:
             choices = await asyncio.to_thread(_store, recording, held.tree, draft, replies)
         id = f"{recording.id.hex}-{choices[0].number}"
@@ -96,10 +97,7 @@ class Recorder:
 
         async def one(own: Json) -> Reply:
             generation = await self._caller.generate(recording.model, prompt, own | reporting)
-            read = functools.partial(
-                drafting.read, draft=draft, generation=generation, settings=own
-            )
-            return await self._in_thread(lambda: read(copies.renderer(recording.tokenizer)))
+            return await self._in_thread(lambda: _read(recording, draft, generation, own))
 
         each = (sampling.for_choice(settings, choice) for choice in range(draft.ask.n or 1))
         tasks = [asyncio.create_task(one(own)) for own in each]
@@ -121,6 +119,14 @@ def _draft(recording: Recording, tree: Tree, ask: Ask) -> Draft:
         check_ids("logit_bias", list(ask.logit_bias or ()), size)
         check_ids("stop_token_ids", ask.stop_token_ids or [], size)
     return draft
+
+
+def _read(recording: Recording, draft: Draft, generation: Generation, settings: Json) -> Reply:
+    highest, size = max(generation.token_ids), recording.tokenizer.vocabulary
+    if size and highest >= size:
+        detail = f"{recording.model.name} sampled the id {highest}, and its tokenizer has {size}."
+        raise BadTokens(f"{detail} It is registered with another model's tokenizer.")
+    return drafting.read(copies.renderer(recording.tokenizer), draft, generation, settings)
 
 
 def _store(recording: Recording, tree: Tree, draft: Draft, replies: list[Reply]) -> list[Choice]:

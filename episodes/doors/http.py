@@ -23,6 +23,7 @@ from rollyard import HubError
 logger = logging.getLogger(__name__)
 
 Body = TypeVar("Body")
+Result = TypeVar("Result")
 Headers = list[tuple[bytes, bytes]]
 
 # Deeper JSON overflows the stack of a parser further on, and that would look like a fault.
@@ -125,6 +126,19 @@ class Exchange:
         if self._body is None:
             self._body = await self._receive_body()
         return self._body
+
+    async def unless_left(self, work: Awaitable[Result]) -> Result:
+        """Cancel the work if the client hangs up, which is all that can follow the body."""
+        await self.content()
+        working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(self._receive())
+        try:
+            await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if leaving.done():
+                raise ClientLeft
+            return working.result()
+        finally:
+            working.cancel()
+            leaving.cancel()
 
     async def _receive_body(self) -> bytes:
         largest = settings.LARGEST_REQUEST_BYTES

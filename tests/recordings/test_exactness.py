@@ -1,6 +1,7 @@
 """Whatever an agent does, its sequences are what the engine received and produced."""
 
 import asyncio
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ parts = st.one_of(
     st.lists(st.integers(0, SIZE - 1), max_size=4),
 )
 samples = st.builds(
-    lambda chosen, ends: sum(chosen, []) + [END] * ends or [END],
+    lambda chosen, ends: [*itertools.chain(*chosen), *[END] * ends] or [END],
     st.lists(parts, max_size=3),
     st.sampled_from([True, True, True, False]),
 )

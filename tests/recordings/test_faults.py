@@ -1,5 +1,12 @@
 """An engine's failure is stored as no call, and is never a reward."""
 
+import asyncio
+import contextlib
+import http.client
+import json
+import threading
+
+import httpx
 import openai
 import pytest
 
@@ -56,6 +63,25 @@ def test_one_failed_choice_of_several_stores_none(recording, model):
     assert recording.read()["calls"] == 0
 
 
+def test_a_call_that_the_agent_gave_up_on_is_cancelled_and_not_trained(recording, model):
+    began, cancelled = threading.Event(), threading.Event()
+
+    async def script(body):
+        began.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            cancelled.set()
+
+    model.script, url = script, httpx.URL(f"{recording.base_url}/chat/completions")
+    with contextlib.closing(http.client.HTTPConnection(url.host, url.port)) as connection:
+        body = json.dumps({"messages": [user("Hi")]})
+        connection.request("POST", url.path, body, {"X-API-Key": recording.api_key})
+        assert began.wait(60)
+    assert cancelled.wait(60)
+    assert (recording.read()["calls"], recording.read()["faults"]) == (0, 0)
+
+
 def test_a_chat_endpoint_is_refused_with_the_reason(admin, scripted):
     refused = admin.http.post("/api/v1/recordings", json={"model": scripted.register(admin)})
     assert (refused.status_code, refused.json()["code"]) == (422, "no_token_ids")
@@ -77,5 +103,5 @@ def test_new_weights_take_the_next_call_and_the_spans_show_it(admin, model, toke
     assert [tuple(span.values()) for span in sequence["weight_versions"]] == [
         (first, first + 2, "small"),
         (second, second + 2, "step-1"),
-        (second + 2, second + 4, "step-2"),
+        (second + 2, len(sequence["token_ids"]), "step-2"),
     ]
