@@ -4,7 +4,6 @@ import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import httpx
 import msgspec
 from django.conf import settings
 
@@ -70,28 +69,32 @@ def _in_folder(source: str) -> dict[str, Path]:
 
 
 def _downloaded(source: str) -> dict[str, Path]:
-    import huggingface_hub as hub
-    from huggingface_hub import errors
+    paths = {name: _download(source, name) for name in NAMES}
+    return {name: path for name, path in paths.items() if path}
+
+
+def _download(source: str, name: str) -> Path | None:
+    """None only if the file is not there. A template that is missed would be replaced for good."""
+    from huggingface_hub import errors, hf_hub_download
 
     repository, _, revision = source.partition("@")
-    paths, cache = {}, settings.DATA_DIR / "tokenizers"
-    for name in NAMES:
-        try:
-            found = hub.hf_hub_download(
-                repository, name, revision=revision or None, cache_dir=cache
-            )
-        except errors.RemoteEntryNotFoundError:
-            continue
-        except errors.GatedRepoError:
-            hint = "The operator can give the hub an HF_TOKEN that may read it."
-            raise unusable(source, "Its repository is gated.", hint) from None
-        except (errors.HFValidationError, errors.RepositoryNotFoundError):
-            raise unusable(source, "Hugging Face has no such model.") from None
-        except (OSError, httpx.HTTPError) as error:
-            why = f"It could not be downloaded: {(str(error) or 'no answer').splitlines()[0][:200]}"
-            raise unusable(source, why) from None
-        paths[name] = Path(found)
-    return paths
+    cache = settings.DATA_DIR / "tokenizers"
+    try:
+        return Path(hf_hub_download(repository, name, revision=revision or None, cache_dir=cache))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except errors.GatedRepoError:
+        hint = "The operator can give the hub an HF_TOKEN that may read it."
+        raise unusable(source, "Its repository is gated.", hint) from None
+    except (errors.HFValidationError, errors.RepositoryNotFoundError):
+        raise unusable(source, "Hugging Face has no such model.") from None
+    except Exception as error:  # Its HTTP library, and so its errors, vary by version.
+        cause = error.__cause__ or error
+        # A mirror's 404 lacks the header by which the client knows a missing file.
+        if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code == 404:
+            return None
+        said = (str(cause) or type(cause).__name__).splitlines()[0][:200].rstrip(".")
+        raise unusable(source, f"It could not be downloaded: {said}.") from None
 
 
 def _content(source: str, path: Path) -> bytes:
