@@ -98,7 +98,9 @@ def _follow_supervisor() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_follow_supervisor, daemon=True).start()
+    if (name := sys.argv[1]) == "gateway":
+        # BLAS's threads spin as they wait. They doubled the cost of a curriculum's step.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
     django.setup()
-    name = sys.argv[1]
     logs.begin(f"gateway/{settings.GATEWAY_NUMBER}" if name == "gateway" else name)
     SERVICES[name]()

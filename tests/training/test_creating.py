@@ -13,6 +13,7 @@ from tests import rows
 from tests.training import trained
 from training.curriculum import creating, deleting, files, preparing
 from training.curriculum.models import Batch, Curriculum, Result, Source
+from training.curriculum.pools import outside
 
 A, B = ({"id": id, "environment": "sums", "text": "Add."} for id in "ab")
 RULES = {"rollyard.toml": "[tasks]\nheld_out = ['test']\n[verifier]\nrange = [-1, 1]"}
@@ -105,6 +106,7 @@ def test_a_pool_counts_against_its_owners_storage(team):
 def test_vectors_are_scaled_to_unit_length_here_or_in_a_child(team, monkeypatch):
     given = [[3e300, 4e300], [0, 0], [-1e-320, 0]]
     tasks = [A | {"id": str(n), "concrete": vector} for n, vector in enumerate(given)]
+    monkeypatch.setattr(outside, "NUMBERS_AT_ONCE", 3)
     for largest in (creating.LARGEST_READ_HERE, 0):
         monkeypatch.setattr(creating, "LARGEST_READ_HERE", largest)
         draft = Curriculum.objects.get(id=post(team.writer, {"tasks": tasks}).json()["id"]).draft

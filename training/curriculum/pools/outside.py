@@ -3,6 +3,7 @@ runs in a child process, and never holds more than one task as Python's objects.
 
 import mmap
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,7 @@ from training.curriculum.pools import bundles
 
 LARGEST_POOL = 1_000_000
 MOST_SOURCES = 20_000
+NUMBERS_AT_ONCE = 500_000
 VECTORS = ("concrete", "abstract")
 
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
@@ -86,7 +88,7 @@ def _write(listed: list[Raw], draft: Path) -> dict[str, int]:
     ids: dict[str, int] = {}
     sources: dict[str, int] = {}
     environment, texts = np.empty(len(listed), np.int32), []
-    vectors = [_Vectors(kind, len(listed)) for kind in VECTORS]
+    vectors = list(map(_Vectors, VECTORS))
     for place, task in enumerate(_decoded(listed)):
         if (first := ids.setdefault(task.id, place)) != place:
             detail = f"`tasks[{first}]` and `tasks[{place}]` both have the id {task.id!r}."
@@ -119,13 +121,13 @@ def _decoded(listed: list[Raw]) -> Iterator[OutsideTask]:
 class _Vectors:
     """One kind of vector, which every task has at one length, or none has."""
 
-    def __init__(self, kind: str, count: int) -> None:
+    def __init__(self, kind: str) -> None:
         self.kind, self.width = kind, 0
         self._rows = bytearray()  # It grows, since the first task's length proves nothing.
-        self._count = count
+        self._waiting = array("d")
 
     def add(self, place: int, task: OutsideTask) -> None:
-        vector = getattr(task, self.kind) or ()
+        vector = getattr(task, self.kind) or []
         if place == 0:
             self.width = len(vector)
         if len(vector) != self.width:
@@ -134,20 +136,25 @@ class _Vectors:
                 f"and the first task has {self.width}."
             )
             raise _invalid(detail, f"Give every task a `{self.kind}` of one length, or give none.")
-        if vector:
-            self._rows += _unit(vector).tobytes()
+        self._waiting.fromlist(vector)
+        if len(self._waiting) > NUMBERS_AT_ONCE:
+            self._scale_waiting()
 
     def matrix(self) -> Any:
-        return np.frombuffer(self._rows, np.float32).reshape(self._count, self.width)
+        self._scale_waiting()
+        return np.frombuffer(self._rows, np.float32).reshape(-1, self.width)
+
+    def _scale_waiting(self) -> None:
+        self._rows += _unit(np.array(self._waiting).reshape(-1, self.width)).tobytes()
+        self._waiting = array("d")
 
 
-def _unit(vector: list[float]) -> Any:
-    """So that a dot product is a cosine. One of zeros stays, and is like no other."""
-    row = np.array(vector)
-    if largest := np.abs(row).max():
-        row /= largest  # First, or a square could overflow.
-        row /= np.sqrt(row @ row)
-    return row.astype(np.float32)
+def _unit(rows: Any) -> Any:
+    """So that a dot product is a cosine. A row of zeros stays, and is like no other."""
+    for order in (np.inf, 2):  # By its largest first, or a square could overflow.
+        lengths = np.linalg.norm(rows, order, axis=1, keepdims=True)
+        rows /= np.where(lengths, lengths, 1)
+    return rows.astype(np.float32)
 
 
 def _invalid(complaint: str, hint: str) -> HubError:
