@@ -10,6 +10,7 @@ from episodes.shapes import Json
 
 class Overrides(Struct, forbid_unknown_fields=True):
     max_steps: StepLimit | None = None
+    max_context_tokens: Annotated[int, Meta(ge=1, le=10**9)] | None = None
     step_timeout: Timeout | None = None
     idle_timeout: Timeout | None = None
     tool_error_rate: Rate | None = None
@@ -30,7 +31,8 @@ class Overrides(Struct, forbid_unknown_fields=True):
     def reconfigures(self, manifest: Manifest) -> bool:
         """Whether the agent plays another game. How long the hub waits for it is no part of one."""
         config, defaults = self.applied_to(manifest), _defaults(manifest)
-        return any(config.get(name) != defaults.get(name) for name in (*defaults, "difficulty"))
+        names = (*defaults, "difficulty", "max_context_tokens")
+        return any(config.get(name) != defaults.get(name) for name in names)
 
 
 def _defaults(manifest: Manifest) -> Json:

@@ -10,6 +10,7 @@ from environments import answers, lookup
 from environments.variants import Tools
 from episodes import errands, injection, unrun
 from episodes.brokering import Broker
+from episodes.budgets import Budget
 from episodes.grading import Tally
 from episodes.models import Episode, Opening, Snapshot, Status
 from episodes.playables import Playable
@@ -46,6 +47,7 @@ class Playthrough:
         self.name = name or record.id.hex  # Its process's.
         self.tools = lookup.find_variant(playable.release, record.variant).tools
         self.tally = Tally(playable.release.manifest.verifier)
+        self.budget = Budget.of(record.config)
         self.prompts: dict[PromptForm, list[Message]] = {}
         self.secrecy = Secrecy()
         self.used_at = time.monotonic()
@@ -95,17 +97,17 @@ class Playthrough:
         if (skip := unrun.skipped(action.calls, planned)) or planned:
             request |= {"skip": skip, "delay": delay}
         calls = len(action.calls)
-        if self.playable.settles and self._is_last_step():
+        if self.playable.settles and self._is_last(action):
             request["settle"], calls = True, max(1, calls) + 1
         try:
             reply = await self.ask(request, calls=calls, delay=delay)
         except Faulted as faulted:
             return faulted.fault
-        return await self.save_if_last(reply) if self.record.writes_world else reply
+        return await self.save_if_last(action, reply) if self.record.writes_world else reply
 
-    async def save_if_last(self, reply: Reply) -> Reply | Fault:
+    async def save_if_last(self, action: Action, reply: Reply) -> Reply | Fault:
         """Saving the world is part of the last step, which fails if that does."""
-        if self._is_last_step() or any(message.finished for message in reply.messages):
+        if self._is_last(action) or any(message.finished for message in reply.messages):
             return await self.save_world() or reply
         return reply
 
@@ -133,6 +135,7 @@ class Playthrough:
     def judge(self, action: Action, outcome: Reply | Fault) -> Transition:
         """Count a step, and end the episode if it did."""
         record, injected, place = self.record, self._trouble(action), self._place()
+        is_last = self._is_last(action)
         seq, record.step_count = record.step_count, record.step_count + 1
         asked = self.models.take()
         try:
@@ -144,9 +147,11 @@ class Playthrough:
             self.break_off(faulted.fault)
             return Transition(seq, action, [], None, None, record.status, [], asked)
         self.tools = outcome.tools or self.tools
+        if self.budget:
+            self.budget.add(action, messages)
         if any(message.finished for message in messages):
             self.grade(FINISHED)
-        elif record.step_count >= record.config["max_steps"]:
+        elif is_last:
             self.grade(TRUNCATED)
         return Transition(
             seq, action, messages, outcome.tools, reward, record.status, injected, asked
@@ -227,8 +232,13 @@ class Playthrough:
         names = {tool.name for tool in self.tools.tools} - {terminal and terminal.name}
         return injection.plan(config, self._place(), action.calls, names)
 
-    def _is_last_step(self) -> bool:
-        return bool(self.record.step_count + 1 >= self.record.config["max_steps"])
+    def _is_last(self, action: Action) -> bool:
+        """Known before it runs, since some formats have to be told."""
+        if self.record.step_count + 1 >= self.record.config["max_steps"]:
+            return True
+        if self.budget is None:
+            return False
+        return self.budget.is_spent_by(action, next(iter(self.prompts.values()), ()), self.tools)
 
     def _place(self) -> str:
         record = self.record

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from environments.variants import Tools
 from episodes import errands, outages, runners
+from episodes.budgets import Budget
 from episodes.grading import Tally
 from episodes.live import LiveEpisode
 from episodes.models import Episode, Status
@@ -93,7 +94,7 @@ async def resume(episode: LiveEpisode) -> None:
             outcome = episode.secrecy.from_player.struct(_outcome(step))
             episode.models.made = step.model_calls
             if isinstance(outcome, Reply):
-                outcome = await episode.save_if_last(outcome)
+                outcome = await episode.save_if_last(step.action, outcome)
             await episode.settle(step.action, outcome, step.resume_token, seconds=0)
 
 
@@ -118,6 +119,7 @@ async def _take_over(episode: LiveEpisode) -> Reply:
 def _read_trajectory(episode: LiveEpisode) -> datetime:
     opening, last_used = episode.opening, episode.record.created_at
     episode.tally = Tally(episode.tally.verifier)
+    episode.budget = Budget.of(episode.record.config)
     if opening.messages is not None:
         form = cast(PromptForm, opening.prompt_form)
         episode.prompts[form] = msgspec.convert(opening.messages, list[Message])
@@ -125,6 +127,8 @@ def _read_trajectory(episode: LiveEpisode) -> datetime:
     for step in episode.record.steps.order_by("seq").iterator():
         done = step.transition
         episode.tally.add(done.messages)
+        if episode.budget:
+            episode.budget.add(done.action, done.messages)
         episode.tools = done.tools or episode.tools
         episode.record.step_count, last_used = done.seq + 1, step.created_at
     return last_used

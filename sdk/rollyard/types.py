@@ -32,6 +32,7 @@ class Config(TypedDict, total=False):
     """An episode's own limits and injected trouble, over its release's defaults."""
 
     max_steps: int
+    max_context_tokens: int
     step_timeout: float
     idle_timeout: float
     tool_error_rate: float

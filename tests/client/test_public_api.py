@@ -41,8 +41,8 @@ FIELDS = {
     "Action": "text calls turn",
     "Aside": "purpose text usage",
     "Call": "tool input id unparsed answer",
-    "Config": "max_steps step_timeout idle_timeout tool_error_rate tool_delay_rate "
-    "tool_delay_seconds difficulty",
+    "Config": "max_steps max_context_tokens step_timeout idle_timeout tool_error_rate "
+    "tool_delay_rate tool_delay_seconds difficulty",
     "Difference": "seq field recorded replayed",
     "Fault": "source kind detail provoked traceback",
     "GroupRecord": "id status episodes rewards advantages mean variance page group_scores "

@@ -58,6 +58,27 @@ def test_limits_override_the_releases_and_make_the_episode_custom(admin, workben
     assert not admin.start(workbench, config={"max_steps": 60, "idle_timeout": 9}).opening["custom"]
 
 
+def test_the_turn_that_fills_the_context_is_the_last(admin, workbench):
+    episode = admin.start(workbench, variant="endless", config={"max_context_tokens": 100})
+    assert episode.opening["custom"]
+
+    def pay(read, written):
+        turn = {"usage": {"input_tokens": read, "output_tokens": written}}
+        return episode.step(tool="pay", input={"reward": "0.25"}, turn=turn)["status"]
+
+    assert [pay(90, 9), pay(10, 10), pay(90, 10)] == ["running", "running", "truncated"]
+    assert episode.read()["reward"] == 0.75 and episode.replay()["matches"]
+
+
+def test_a_context_is_estimated_for_a_player_that_counts_no_tokens(admin, workbench):
+    episode = admin.start(workbench, variant="endless", config={"max_context_tokens": 10_000})
+    text = "한" * 2000  # 1,500 tokens each way.
+    statuses = [episode.call("echo", text=text)["status"] for _ in range(4)]
+    assert statuses == ["running"] * 3 + ["truncated"]
+    assert episode.replay()["matches"]
+    assert episode.branch(3).call("echo", text=text)["status"] == "truncated"
+
+
 def test_pings_keep_an_episode_from_its_idle_timeout(admin, workbench):
     pinged = admin.start(workbench, config={"idle_timeout": 2})
     idle = admin.start(workbench, config={"idle_timeout": 2})

@@ -25,7 +25,7 @@ def environments(batch):
 
 def test_a_phase_lasts_its_steps_and_the_last_for_ever(make):
     easy = {"name": "easy", "environments": ["env-0"], "steps": 2, "config": {"max_steps": 5}}
-    hard = {"environments": ["env-1"], "steps": 1, "harness": {"max_context_tokens": 4096}}
+    hard = {"environments": ["env-1"], "steps": 1, "harness": {"max_tokens": 4096}}
     trainer = make(phases=[easy, hard])
     batches = [trainer.batch(step) for step in range(5)]
     assert list(map(environments, batches)) == [{"env-0"}] * 2 + [{"env-1"}] * 3
@@ -33,7 +33,7 @@ def test_a_phase_lasts_its_steps_and_the_last_for_ever(make):
     assert batches[4]["phase"] == {"index": 1, "name": "", "first_step": 2}
     assert [(each["config"], each["harness"]) for each in batches[1:3]] == [
         ({"max_steps": 5}, {}),
-        ({}, {"max_context_tokens": 4096}),
+        ({}, {"max_tokens": 4096}),
     ]
     begun = [(phase["first_step"], phase["begun_by"]) for phase in trainer.get()["phases"]]
     assert begun == [(0, None), (2, "steps")]
