@@ -70,6 +70,8 @@ JOB_KINDS = {
 }
 # It takes a group that names a curriculum, before the group starts.
 GROUP_ENROLLER = "training.curriculum.playing.enrol"
+# Each says what an owner stores in a part above the registry, which counts against its quota too.
+STORAGE_METERS = ["training.curriculum.models.curricula.stored_bytes"]
 CURRICULA_CACHE_BYTES = env.int("ROLLYARD_CURRICULA_MB", 256) * MB
 JOBS_AT_ONCE = env.int("ROLLYARD_JOBS_AT_ONCE", 4)
 AUDIT_ON_PUBLISH = env.bool("ROLLYARD_AUDIT_ON_PUBLISH", True)

@@ -1,6 +1,8 @@
-"""What an owner's releases take up, against its quota."""
+"""What an owner keeps in storage, against its quota."""
 
+from django.conf import settings
 from django.db.models import Q, QuerySet, Sum
+from django.utils.module_loading import import_string
 
 from accounts import quotas
 from accounts.models import Owner
@@ -22,7 +24,8 @@ def used_bytes(owner: Owner) -> int:
         files.aggregate(total=Sum("size")),
         images(owner).aggregate(total=Sum("size")),
     )
-    return sum(row["total"] or 0 for row in totals)
+    others: list[int] = [import_string(meter)(owner) for meter in settings.STORAGE_METERS]
+    return sum(row["total"] or 0 for row in totals) + sum(others)
 
 
 def images(owner: Owner) -> QuerySet[Image]:

@@ -98,9 +98,18 @@ def test_a_token_needs_the_play_scope(team):
 
 
 def test_a_pool_counts_against_its_owners_storage(team):
-    team.writer.owner.storage_quota_mb = 0
+    team.writer.owner.storage_quota_mb = 1
     team.writer.owner.save()
-    assert post(team.writer, {"tasks": [A]}).json()["code"] == "storage_quota"
+    http, large = rows.program(team.writer), {"tasks": [A | {"text": "a" * 600_000}]}
+
+    def used():
+        return http.get("/api/v1/owners/writer/usage").json()["storage_bytes"]["used"]
+
+    made = post(team.writer, large).json()
+    assert used() > 600_000
+    assert post(team.writer, large).json()["code"] == "storage_quota"
+    http.delete(f"/api/v1/curricula/{made['id']}")
+    assert used() == 0 and post(team.writer, large).status_code == 201
 
 
 def test_vectors_are_scaled_to_unit_length_here_or_in_a_child(team, monkeypatch):

@@ -2,13 +2,12 @@
 
 import shutil
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 from uuid import uuid4
 
 import msgspec
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Sum
 
 from accounts import access, owners
 from accounts.models import Owner, Scope, User
@@ -40,11 +39,11 @@ def create(user: User, request: IO[bytes]) -> Curriculum:
         curriculum = _checked(user, owner, wanted, pool)
         bundles.write(draft, {"sources": list(map(sources.described, pool))})
         curriculum.size = draft.stat().st_size
-        _require_room(curriculum)
+        storage.require_room(curriculum.owner, curriculum.size)
         curriculum.draft = files.store(curriculum.id, "draft", draft)
     try:
         _submit(curriculum, wanted)
-    except HubError:
+    except Exception:
         files.discard_all(curriculum.id)
         raise
     return curriculum
@@ -110,16 +109,11 @@ def _strategy(name: str) -> str:
     raise HubError(422, "unknown_strategy", f"There is no `strategy` {name!r}.", hint)
 
 
-def _require_room(new: Curriculum) -> None:
-    kept = new.owner.curricula.filter(deleted_at=None).aggregate(size=Sum("size"))["size"]
-    storage.require_room(new.owner, new.size + cast(int, kept or 0))
-
-
 def _submit(curriculum: Curriculum, wanted: NewCurriculum) -> None:
     rules: list[Any] = msgspec.to_builtins(wanted.phases)
     with transaction.atomic():
         curriculum.owner.lock()
-        _require_room(curriculum)
+        storage.require_room(curriculum.owner, curriculum.size)
         curriculum.job = lifecycle.submit(
             Curriculum.JOB_KIND, curriculum.created_by, curriculum.owner
         )

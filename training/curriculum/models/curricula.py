@@ -87,6 +87,11 @@ class Curriculum(models.Model):
         self.steps, self.sealed = own.values_list("steps", "sealed").get(id=self.id)
 
 
+def stored_bytes(owner: Owner) -> int:
+    kept = Curriculum.objects.filter(owner=owner, deleted_at=None)
+    return kept.aggregate(size=models.Sum("size"))["size"] or 0
+
+
 class Source(Tally):
     """What the scheduler takes for one environment: a split of a release, or outside tasks."""
 
