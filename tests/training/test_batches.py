@@ -80,6 +80,16 @@ def test_the_history_stands_in_for_a_snapshot_that_is_lost(make, monkeypatch, se
     assert damaged.train(range(4, 6)) == steady.train(range(6))[4:]
 
 
+def test_a_pool_that_is_lost_is_named_and_can_be_put_back(make, settings):
+    trainer = make()
+    path = settings.MEDIA_ROOT / stored(trainer).pool.name
+    away = path.rename(path.with_name("away"))
+    refusal = trainer.post("batches", step=0)
+    assert refusal.status_code == 409 and "pool.zip" in refusal.json()["detail"]
+    away.rename(path)
+    assert trainer.batch(0) == make().batch(0)
+
+
 def test_a_process_keeps_only_so_many_schedulers(make, monkeypatch):
     monkeypatch.setattr(standings, "MOST_KEPT", 2)
     trainers = [make() for _ in range(3)]

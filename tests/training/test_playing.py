@@ -54,6 +54,22 @@ def test_a_group_is_known_to_the_very_next_batch(admin, workbench):
     troubled.close()
 
 
+def test_a_phases_limits_end_its_episodes_and_one_that_is_left_fails(admin, workbench):
+    limits = {"max_steps": 2, "max_context_tokens": 50_000}
+    trainer = on_workbench(admin, workbench, phases=[{"config": limits}])
+    _, (slow, wordy, left) = start(admin, trainer, trainer.batch(0)["tasks"][0], size=3)
+    assert [slow.call("pay", reward="0.25")["status"] for _ in range(2)] == ["running", "truncated"]
+    turn = {"usage": {"input_tokens": 49_000, "output_tokens": 1000}}
+    assert wordy.step(tool="pay", input={"reward": "1"}, turn=turn)["status"] == "truncated"
+    later = trainer.batch(1)["tasks"][0]
+    assert rewards(trainer) == []
+    admin.http.post(f"{left.path}/close", json={"error": "Out of memory."}).raise_for_status()
+    _, (idle,) = start(admin, trainer, later, step=1, size=1, config={"idle_timeout": 1})
+    hubs.eventually(lambda: idle.read()["status"] == "failed")
+    trainer.batch(2)
+    assert [rewards(trainer, step) for step in range(2)] == [[[0.5, 1, None]], [[None]]]
+
+
 def test_a_group_that_its_caller_reports_too_counts_once(admin, workbench):
     trainer = on_workbench(admin, workbench)
     pick, id = trainer.batch(0)["tasks"][0], uuid4()
@@ -131,6 +147,13 @@ def test_a_group_waits_for_its_last_verdict(stored):
     playing.sweep()
     assert rewards(trainer) == [[0, 0.5]]
     assert trainer.get("/batches/0")["summary"]["success_rate"] == 0.5
+
+
+def test_the_id_of_a_group_under_way_cannot_be_reported_for_another_task(stored):
+    trainer, play = stored
+    (running,) = play(rows.RUNNING)
+    other = {"task": trainer.ids(0)[1], "rewards": [1], "id": running.group.hex}
+    assert trainer.post("results", step=0, groups=[other]).json()["code"] == "result_differs"
 
 
 def test_only_rewards_outside_quarantine_count(team, stored):

@@ -20,7 +20,7 @@ from training.curriculum.models import (
 )
 
 # How many rows go in one transaction.
-AT_ONCE = {Result: 1000, Batch: 100, AwaitedGroup: 1000, Block: 1000, Screening: 1000, Source: 1000}
+AT_ONCE = {Result: 500, Batch: 10, AwaitedGroup: 1000, Block: 1000, Screening: 1000, Source: 1000}
 
 
 def delete(user: User, curriculum: Curriculum) -> None:

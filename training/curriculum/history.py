@@ -7,6 +7,7 @@ So a batch depends on which results had come, and not on how they were sent or w
 import logging
 import zipfile
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Standing:
         self._names = phases.Names(self.sources)
         self._reaches: dict[int | None, phases.Reach] = {}
         connections.give_back()
-        parts = files.read(curriculum.pool.name)
+        parts = _read_pool(curriculum)
         self._ids: list[str] | None = parts.get("ids")
         self.environment: Indexes = parts["environment"].astype(np.intp)
         ranges = np.array([(each.low, each.high) for each in self.sources], dtype=float)
@@ -113,6 +114,15 @@ class Standing:
             # It was replaced a moment ago, is damaged, or is of an earlier version of the hub.
             logger.warning("%s is replayed without its snapshot: %r", curriculum.id, error)
             self._begin(curriculum)
+
+
+def _read_pool(curriculum: Curriculum) -> dict[str, Any]:
+    try:
+        return files.read(curriculum.pool.name)
+    except (FileNotFoundError, zipfile.BadZipFile):
+        detail = f"The hub's storage has lost {curriculum.pool.name}, this curriculum's pool."
+        hint = "Ask the hub's operator to put it back, or make another curriculum."
+        raise HubError(409, "not_ready", detail, hint) from None
 
 
 def _news(curriculum: Curriculum, steps: range) -> dict[int, list[Observation]]:

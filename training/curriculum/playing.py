@@ -41,7 +41,10 @@ def enrol(user: User, wanted: NewGroup) -> NewGroup:
     config = _merged(wanted.config, pick)
     group = AwaitedGroup(id=wanted.id, curriculum=curriculum, player=user, step=batch.step)
     group.task, group.source = batch.tasks[place], batch.sources[place]
-    _await(group)
+    try:
+        _await(group)
+    except Curriculum.DoesNotExist:  # It was deleted meanwhile.
+        raise rights.not_found(curriculum.id) from None
     release = f"{pick.environment}@{pick.version}"
     return structs.replace(wanted, environment=release, variant=pick.variant, config=config)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from episodes.models import Episode
 from rollyard import HubError
@@ -15,7 +15,7 @@ from training.curriculum.models import Batch, Curriculum, Result
 from training.curriculum.requests import NewResults
 
 # In one transaction.
-MOST_AT_ONCE = 128
+MOST_AT_ONCE = 64
 
 # A group's id, or without one its step and task.
 Key = str | tuple[int, int]
@@ -90,10 +90,12 @@ def _known(curriculum: Curriculum, results: Sequence[Result]) -> dict[Key, Resul
     """What is stored, and what is being played here, and so will be."""
     step, ids = results[0].step, {result.group for result in results} - {""}
     stored = curriculum.results.only("step", "task", "group", "played_here", "given", "curriculum")
-    found = list(stored.filter(step=step, task__in={result.task for result in results}))
+    alike = Q(step=step, task__in={result.task for result in results})
+    found = list(stored.filter(alike))
     found += stored.filter(group__in=ids).exclude(group="")
     if curriculum.is_hosted:
-        begun = curriculum.awaited.filter(Exists(Episode.objects.filter(group=OuterRef("id"))))
+        awaited = curriculum.awaited.filter(alike | Q(id__in=set(map(_uuid, ids)) - {None}))
+        begun = awaited.filter(Exists(Episode.objects.filter(group=OuterRef("id"))))
         found += (
             Result(step=own_step, task=task, group=str(id), played_here=True)
             for id, own_step, task in begun.values_list("id", "step", "task")
@@ -120,9 +122,13 @@ def _in_order(result: Result) -> tuple[int, list[float]]:
 
 def _spelt(id: str) -> str:
     """A UUID as the hub spells those of its own groups."""
+    return str(_uuid(id) or id)
+
+
+def _uuid(id: str) -> UUID | None:
     with contextlib.suppress(ValueError):
-        return str(UUID(id))
-    return id
+        return UUID(id)
+    return None
 
 
 def _conflict(result: Result, earlier: Result, task: str) -> HubError:
