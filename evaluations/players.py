@@ -6,13 +6,14 @@ import functools
 import logging
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from episodes.outages import DatabaseThreads
 from evaluations import harness
 from evaluations.models import Evaluation, Trial
-from inference.calling import Caller
+from evaluations.recording import Chats
 from inference.shapes import ModelFailed, Usage
 from jobs.clients import JobClient
 from nodes import logs
@@ -49,7 +50,9 @@ class Play:
 class Players:
     """`add` gives them plays, which come back in `ended`, however they went."""
 
-    def __init__(self, evaluation: Evaluation, client: JobClient) -> None:
+    def __init__(
+        self, evaluation: Evaluation, client: JobClient, log: Callable[[str], None]
+    ) -> None:
         self.ended: deque[Play] = deque()
         self.model = evaluation.model
         self.width = 0  # How many may run at once.
@@ -60,7 +63,7 @@ class Players:
         self._label = str(self.model)
         self._client = client
         self._loop = _loop()
-        self._caller = Caller()
+        self._chats = Chats(client, log, records=evaluation.record)
         self._ready: deque[Play] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
         self._starting: set[asyncio.Task[Any] | None] = set()
@@ -131,8 +134,8 @@ class Players:
             await episode.fail(INTERRUPTED)
             return
         settings = self._benchmark.definition.harness
-        chat = functools.partial(self._caller.chat, self.model)
-        play.usage = await harness.play(episode, chat, settings, play.trial.rollout)
+        async with self._chats.of(episode.id, self.model) as chat:
+            play.usage = await harness.play(episode, chat, settings, play.trial.rollout)
 
     async def _start(self, play: Play) -> AsyncEpisode:
         """A quota or a full hub is waited out, for however long."""
@@ -177,7 +180,7 @@ class Players:
             task.cancel()
         if self._tasks:
             await asyncio.wait(self._tasks)
-        await self._caller.close()
+        await self._chats.close()
 
 
 @functools.cache

@@ -68,7 +68,7 @@ def run(lease: Lease) -> None:
 class Share:
     def __init__(self, lease: Lease, evaluation: Evaluation, client: JobClient) -> None:
         self.lease, self.job, self.evaluation, self.client = lease, lease.job, evaluation, client
-        self.players = Players(evaluation, client)
+        self.players = Players(evaluation, client, lease.log)
         self.is_leaving = False  # Its node is draining, so another job has to go on.
         self.pause: JobPaused | None = None  # Due, once its live episodes have ended.
         self._held: set[Play] = set()

@@ -20,7 +20,9 @@ Status = Evaluation.Status
 FEWEST_TRIALS_EACH = 16
 
 
-def start(user: User, benchmark: Benchmark, model: Model, *, private: bool = False) -> Evaluation:
+def start(
+    user: User, benchmark: Benchmark, model: Model, *, private: bool = False, record: bool = True
+) -> Evaluation:
     access.require_scope(user, Scope.PLAY)
     evaluation = Evaluation(
         benchmark=benchmark,
@@ -28,6 +30,7 @@ def start(user: User, benchmark: Benchmark, model: Model, *, private: bool = Fal
         served_as=model.served_as,
         family=model.family,
         private=private,
+        record=record and model.api == Model.Api.TOKENS,
         created_by=user,
     )
     require_playable(evaluation)

@@ -171,4 +171,5 @@ def _failure(model: Model, key: str, refusal: Refusal, tries: int) -> ModelFaile
         "timeout" if refusal.is_timeout else "exception",
         lasting=refusal.outlook in ("lasting", "no_tokens") or not _is_soon(refusal),
         gist=f"{model.name} {refusal.what}.",
+        status=refusal.status,
     )

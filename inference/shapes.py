@@ -66,6 +66,7 @@ class ModelFailed(Exception):
         *,
         lasting: bool = False,
         gist: str = "",
+        status: int = 0,
     ) -> None:
         super().__init__(detail)
         self.kind = kind
@@ -73,6 +74,8 @@ class ModelFailed(Exception):
         self.lasting = lasting
         # For those outside the model's owner: without the endpoint's words or its address.
         self.gist = gist or detail
+        # Of the endpoint's refusal, if it sent one.
+        self.status = status
 
 
 class ContextFull(ModelFailed):

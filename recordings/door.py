@@ -10,7 +10,7 @@ from episodes.gateway import Gateway
 from episodes.shapes import Fault
 from inference.shapes import ContextFull, ModelFailed, Rejected
 from nodes import tallies
-from recordings import lifecycle, storing
+from recordings import faults, lifecycle, storing
 from recordings.models import Recording
 from recordings.recorder import Recorder
 from recordings.shapes import Answer, Ask
@@ -49,8 +49,9 @@ class ProxyDoor:
             await self._serve(exchange, recording, route, wire)
         except HubError as error:
             tallies.REFUSALS.add(error.code)
-            headers = _NO_RETRY if error.code == "model_failed" else headers_of(error)
-            await exchange.reply(wire.error(error) | error.as_json(), error.status, headers)
+            headers = _NO_RETRY if error.code == faults.CODE else headers_of(error)
+            body = wire.error(error) | error.as_json() | faults.details(error)
+            await exchange.reply(body, error.status, headers)
 
     async def _serve(
         self, exchange: Exchange, recording: Recording, route: str, wire: Wire
@@ -88,13 +89,13 @@ class ProxyDoor:
         except Rejected as failure:
             raise HubError(400, "invalid_request", str(failure)) from None
         except ModelFailed as failure:
-            await self._fail(recording, failure)
-            hint = "Nothing was recorded of this call."
-            raise HubError(502, "model_failed", str(failure), hint) from None
+            await asyncio.to_thread(storing.note_fault, recording.id, str(failure))
+            if not exchange.header(faults.HANDLED.encode()):
+                await self._fail(recording, failure)
+            raise faults.refusal(failure) from failure
 
     async def _fail(self, recording: Recording, failure: ModelFailed) -> None:
         """Or an agent that gives up would leave an episode to be graded as it stands."""
-        await asyncio.to_thread(storing.note_fault, recording.id, str(failure))
         if recording.episode_id and (
             episode := self._gateway.find(recording.episode_id, recording.created_by)
         ):

@@ -19,6 +19,7 @@ from recordings.models import Recording
 from recordings.shapes import Answer, Ask, Choice
 from recordings.tokenizing import copies
 from recordings.tree import Tree
+from rollyard import HubError
 
 Result = TypeVar("Result")
 # It gives up on replies that the agent no longer waits for, since those are not its actions.
@@ -112,7 +113,9 @@ class Recorder:
 
 
 def _draft(recording: Recording, tree: Tree, ask: Ask) -> Draft:
-    reuse = recording.history == Recording.History.SAMPLED
+    if ask.served_as not in (None, (model := recording.model).served_as):
+        raise HubError(400, "model_changed", f"{model.name} is now served as {model.served_as!r}.")
+    reuse = (ask.history or recording.history) == Recording.History.SAMPLED
     draft = drafting.draft(copies.renderer(recording.tokenizer), tree, ask, reuse=reuse)
     if size := recording.tokenizer.vocabulary:  # One id too high takes vLLM down.
         check_ids("messages", [int(draft.prompt.ids.max())], size)

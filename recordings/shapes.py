@@ -1,6 +1,6 @@
 """What an agent asks of the proxy and what it is answered, whichever API it speaks."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta
 
@@ -18,6 +18,10 @@ class Ask(ChatRequest):
     structured_outputs: Json | None = None
     reasoning_effort: str | None = None
     include_reasoning: bool = True
+    # Renders this one's earlier turns afresh, whatever the recording does.
+    history: Literal["template"] | None = None
+    # It is refused if the model has been given other weights than these.
+    served_as: str | None = None
     # The last message is the beginning of the reply.
     continue_final_message: bool | None = None
 

@@ -29,6 +29,7 @@ class NewEvaluation(Choices, kw_only=True):
     environment: Text | None = None
     benchmark: Text | None = None
     private: bool = False
+    record: bool = True
 
 
 class SummaryQuery(serializers.Serializer[None]):
@@ -42,6 +43,7 @@ class EvaluationSerializer(serializers.Serializer[Evaluation]):
     served_as = serializers.CharField()
     family = serializers.CharField(allow_blank=True)
     private = serializers.BooleanField()
+    record = serializers.BooleanField(help_text="Whether it records what episodes it can.")
     status = serializers.ChoiceField(Evaluation.Status.values)
     error = serializers.SerializerMethodField(help_text="Why it is incomplete.")
     pause_reason = serializers.CharField(
@@ -83,7 +85,9 @@ class EvaluationList(generics.ListAPIView[Evaluation]):
     def post(self, request: Request) -> Response:
         user, wanted = cast(User, request.user), bodies.read(request, NewEvaluation)
         benchmark, model = _benchmark(user, wanted), models.find(user, wanted.model)
-        started = steering.start(user, benchmark, model, private=wanted.private)
+        started = steering.start(
+            user, benchmark, model, private=wanted.private, record=wanted.record
+        )
         return Response(_whole(request, started), 201)
 
 

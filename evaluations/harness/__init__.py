@@ -2,5 +2,6 @@
 
 from evaluations.harness.asking import Chat
 from evaluations.harness.playing import play
+from evaluations.harness.recorded import RecordedChat
 
-__all__ = ["Chat", "play"]
+__all__ = ["Chat", "RecordedChat", "play"]

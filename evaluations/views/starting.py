@@ -111,12 +111,13 @@ def _offers(user: User, release: Release, chosen: Benchmark | None) -> dict[str,
     offered = [
         each for each in benchmarks.of_release(user, release) if each.is_default or each.name
     ]
-    names = [str(each) for each in Model.objects.visible_to(user).in_use().select_related("owner")]
+    usable = Model.objects.visible_to(user).in_use().select_related("owner")
+    names, can_record = list(map(str, usable)), any(each.api == Model.Api.TOKENS for each in usable)
     command = f"rollyard eval {release} --model {names[0] if names else 'NAME'}"
     if chosen and chosen not in offered[:1]:
         command += f" --benchmark {chosen.id}"
         offered += [chosen] * (chosen not in offered)
-    return {"benchmarks": offered, "models": names, "command": command}
+    return {"benchmarks": offered, "models": names, "command": command, "can_record": can_record}
 
 
 def _benchmark(user: User, release: Release, id: str) -> Benchmark:
@@ -125,4 +126,5 @@ def _benchmark(user: User, release: Release, id: str) -> Benchmark:
 
 def _start(user: User, benchmark: Benchmark, given: Any) -> Evaluation:
     model = models.find(user, given.get("model", ""))
-    return steering.start(user, benchmark, model, private=bool(given.get("private")))
+    private, record = bool(given.get("private")), not given.get("no_record")
+    return steering.start(user, benchmark, model, private=private, record=record)

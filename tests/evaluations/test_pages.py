@@ -59,6 +59,16 @@ def test_the_form_starts_what_the_api_would(team, benchmark, model):
     assert started.benchmark_id in page.text
 
 
+@pytest.mark.parametrize(("ticked", "records"), [({}, True), ({"no_record": "on"}, False)])
+def test_the_form_records_a_model_that_gives_token_ids(team, benchmark, model, ticked, records):
+    browser = rows.browser(team.reader)
+    assert "no_record" not in browser.get(FORM).text
+    Model.objects.update(api=Model.Api.TOKENS)
+    assert "no_record" in browser.get(FORM).text
+    browser.post(FORM, {"model": "acme/small"} | ticked)
+    assert Evaluation.objects.get().record == records
+
+
 @pytest.mark.parametrize(("field", "value"), [("rollouts", "0"), ("model", "acme/large")])
 def test_a_mistake_in_the_form_loses_nothing_that_was_typed(team, benchmark, model, field, value):
     typed = {"model": "acme/small", "system_prompt": "A long prompt.", field: value}

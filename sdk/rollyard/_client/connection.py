@@ -5,7 +5,7 @@ import json
 import logging
 import time
 import urllib.request
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -68,10 +68,14 @@ class Connection:
     async def _persist(
         self, method: str, path: str, seconds: float = REPLY_SECONDS, **options: Any
     ) -> Json:
+        return await self.outlast(lambda: self._send(method, path, seconds, **options))
+
+    async def outlast(self, attempt: Callable[[], Awaitable[Json]]) -> Json:
+        """Try again after each `Setback`, for as long as its patience lasts."""
         backoff = None
         while True:
             try:
-                return await self._send(method, path, seconds, **options)
+                return await attempt()
             except Setback as setback:
                 backoff = backoff or retries.Backoff(self._patience)
                 if (rest := backoff.rest(setback.retry_after)) is None:

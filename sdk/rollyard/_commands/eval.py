@@ -22,6 +22,7 @@ Json = dict[str, Any]
 SECONDS_BETWEEN_LINES = 10
 LONGEST_EXAMPLE = 300
 STRATEGIES = ["all", "last", "rebuild", "summarise", "fold"]
+OF_THE_EVALUATION = "model", "private", "record"
 OF_THE_HARNESS = {
     *("system_prompt", "temperature", "context", "keep_turns"),
     *("max_turns", "max_tokens", "max_episode_tokens"),
@@ -47,6 +48,7 @@ def _indexes(context: click.Context, option: click.Parameter, text: str | None) 
 @_count("--rollouts", "Episodes for each task. Defaults to 1.")
 @click.option("--benchmark", metavar="ID|NAME", help="One as it stands. A name needs ENV.")
 @click.option("--private", is_flag=True, default=None, help="Show it to the model's owner alone.")
+@click.option("--record/--no-record", default=None, help="A `tokens` model's ids. On by default.")
 @click.option("--resume", type=click.UUID, metavar="ID", help="Go on with one, and wait for it.")
 @click.option(
     "--wait-paused",
@@ -111,14 +113,14 @@ def _check(given: Json, resume: UUID | None) -> None:
         raise click.UsageError("Name an environment, as owner/name or owner/name@version.")
     if not resume and "model" not in given:
         raise click.UsageError("Name a model with --model. `rollyard model add` registers one.")
-    if "benchmark" in given and set(given) - {"benchmark", "environment", "model", "private"}:
+    if "benchmark" in given and set(given) - {"benchmark", "environment", *OF_THE_EVALUATION}:
         raise click.UsageError("A benchmark is frozen, so --benchmark takes no other choices.")
     if math.isnan(given.get("temperature", 0)):
         raise click.BadParameter("It is not a number.", param_hint="--temperature")
 
 
 def _start(api: Api, given: Json) -> Any:
-    own = {name: given.pop(name) for name in ("model", "private") if name in given}
+    own = {name: given.pop(name) for name in OF_THE_EVALUATION if name in given}
     given["harness"] = {name: given.pop(name) for name in OF_THE_HARNESS & set(given)}
     if name := given.pop("save_as", None):
         given = {"benchmark": api.request("POST", "benchmarks", json=given | {"name": name})["id"]}
