@@ -387,6 +387,7 @@ HUB_SWEEPS = {
     "hub.tasks.sample_demand": SWEEP_SECONDS,
     "jobs.tasks.sweep": SWEEP_SECONDS,
     "nodes.tasks.sweep": SWEEP_SECONDS,
+    "recordings.tasks.sweep": SWEEP_SECONDS,
     "training.curriculum.tasks.sweep": SWEEP_SECONDS,
 }
 # Each of these runs on every node, SWEEP_SECONDS apart.

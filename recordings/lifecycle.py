@@ -12,6 +12,7 @@ from inference import lookup
 from inference.models import Model
 from inference.shapes import Json
 from nodes import connections
+from recordings import retention
 from recordings.models import Recording
 from recordings.tokenizing import copies
 from rollyard import HubError
@@ -70,9 +71,8 @@ def close(user: User, recording: Recording) -> None:
 
 
 def delete(user: User, recording: Recording) -> None:
-    """Closed first, so that no call arrives between its rows going and itself."""
-    close(user, recording)
-    recording.delete()
+    require_maker(user, recording)
+    retention.remove(recording)
 
 
 def require_maker(user: User, recording: Recording) -> None:

@@ -91,6 +91,15 @@ class Recording(Expiring):
 
     objects = RecordingQuerySet.as_manager()
 
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["expired_at", "episode", "created_at"],
+                condition=Q(cleared_at=None),
+                name="recordings_to_expire",
+            )
+        ]
+
     def __str__(self) -> str:
         return f"recording {self.id}"
 

@@ -10,10 +10,21 @@ from django.utils import timezone
 from recordings import marks
 from recordings.models import Call, Recording
 from recordings.tree import ID, LOGPROB, Fork, Node, Sample, Tree
+from rollyard import HubError
+
+
+class Expired(HubError):
+    def __init__(self, recording: Recording) -> None:
+        detail = f"The tokens of {recording} have expired, and the hub has removed them."
+        hint = "Its summary stands. The hub's operator sets how long tokens are kept."
+        super().__init__(410, "recording_expired", detail, hint)
 
 
 def load(recording: Recording) -> Tree:
+    """All of its calls or none. It is marked before any goes, so the mark is read last."""
     catch_up(tree := Tree(), recording.id)
+    if not Recording.objects.filter(id=recording.id, expired_at=None).exists():
+        raise Expired(recording)
     return tree
 
 

@@ -1,6 +1,7 @@
 """Records as Parquet. pyarrow is large, so only an export that needs it imports this."""
 
 import io
+from collections.abc import Callable
 
 import msgspec
 import pyarrow as pa
@@ -45,19 +46,29 @@ SCHEMA = pa.schema(
 )
 
 
+def _as_row(record: Json) -> tuple[Json, int]:
+    # What has expired is a null of Parquet's own, which a query can ask for.
+    kept = ("config", "scores") if record["expired_at"] else AS_JSON
+    encoded = {name: msgspec.json.encode(record[name]) for name in kept}
+    return record | encoded, sum(map(len, encoded.values()))
+
+
 class Parquet:
-    def __init__(self) -> None:
+    """`as_row` gives a record as the schema takes it, and about how many bytes that holds."""
+
+    def __init__(
+        self, schema: pa.Schema = SCHEMA, as_row: Callable[[Json], tuple[Json, int]] = _as_row
+    ) -> None:
+        self._schema, self._as_row = schema, as_row
         self._written = io.BytesIO()
-        self._file = pq.ParquetWriter(self._written, SCHEMA, compression="zstd")
+        self._file = pq.ParquetWriter(self._written, schema, compression="zstd")
         self._group: list[Json] = []
         self._size = 0
 
     def add(self, record: Json) -> bytes:
-        # What has expired is a null of Parquet's own, which a query can ask for.
-        kept = ("config", "scores") if record["expired_at"] else AS_JSON
-        encoded = {name: msgspec.json.encode(record[name]) for name in kept}
-        self._group.append(record | encoded)
-        self._size += sum(map(len, encoded.values()))
+        row, size = self._as_row(record)
+        self._group.append(row)
+        self._size += size
         if len(self._group) >= GROUP_ROWS or self._size >= GROUP_BYTES:
             self._write_group()
         return self._take()
@@ -69,7 +80,7 @@ class Parquet:
         return self._take()
 
     def _write_group(self) -> None:
-        self._file.write_table(pa.Table.from_pylist(self._group, SCHEMA))
+        self._file.write_table(pa.Table.from_pylist(self._group, self._schema))
         self._group, self._size = [], 0
 
     def _take(self) -> bytes:

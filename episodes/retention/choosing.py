@@ -19,14 +19,14 @@ from episodes.models import (
 )
 
 
-def _length(*columns: str) -> Expression:
+def length(*columns: str) -> Expression:
     first, *others = (Coalesce(Length(column), 0) for column in columns)
     return sum(others, first)
 
 
-STEP_SIZE = _length("action", "messages", "tools", "model_calls")
-OPENING_SIZE = _length("task", "messages", "tools", "model_calls")
-EVENT_SIZE = _length("event")
+STEP_SIZE = length("action", "messages", "tools", "model_calls")
+OPENING_SIZE = length("task", "messages", "tools", "model_calls")
+EVENT_SIZE = length("event")
 
 
 class Forecast(NamedTuple):
@@ -62,13 +62,13 @@ def rollouts(before: datetime) -> QuerySet[Rollout]:
 def forecast(days: int) -> Forecast:
     before = cutoff(days)
     old, logged = episodes(before), rollouts(before)
-    steps = _measure(Step.objects.filter(episode__in=old), STEP_SIZE)
-    openings = _measure(Opening.objects.filter(episode__in=old), OPENING_SIZE)
-    starts = _measure(logged, EVENT_SIZE)
-    messages = _measure(LoggedMessage.objects.filter(rollout__in=logged), EVENT_SIZE)
+    steps = measure(Step.objects.filter(episode__in=old), STEP_SIZE)
+    openings = measure(Opening.objects.filter(episode__in=old), OPENING_SIZE)
+    starts = measure(logged, EVENT_SIZE)
+    messages = measure(LoggedMessage.objects.filter(rollout__in=logged), EVENT_SIZE)
     size = sum(each["size"] for each in (steps, openings, starts, messages))
     return Forecast(before, old.count(), steps["rows"], starts["rows"], messages["rows"], size)
 
 
-def _measure(rows: QuerySet[Any], size: Expression) -> dict[str, int]:
+def measure(rows: QuerySet[Any], size: Expression) -> dict[str, int]:
     return rows.aggregate(rows=Count("*"), size=Sum(size, default=0))

@@ -108,7 +108,13 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "abstract": False,
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("cleared_at", None)),
+                        fields=["expired_at", "episode", "created_at"],
+                        name="recordings_to_expire",
+                    )
+                ],
             },
         ),
         migrations.CreateModel(

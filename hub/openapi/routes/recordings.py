@@ -58,6 +58,7 @@ SECTION = Section(
             "Each sampled token is under the mask of exactly one.",
             query=[SequenceQuery],
             reply=page("Sequence", SEQUENCE),
+            others={410: "Its tokens have expired."},
         ),
         Operation(
             f"POST {ONE}/close",
