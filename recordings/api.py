@@ -2,6 +2,7 @@ from typing import cast
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from rest_framework import generics
 from rest_framework.decorators import api_view
@@ -12,10 +13,18 @@ from rest_framework.utils.urls import replace_query_param
 from accounts.addresses import hub_url
 from accounts.models import Actor, User
 from accounts.parsing import parse
+from episodes.api import exports
 from inference.shapes import Json
 from recordings import lifecycle, outcomes, representations, sequences, storing
+from recordings.exports import choosing, streaming
 from recordings.models import Recording
-from recordings.serializers import NewRecording, RecordingQuery, RecordingSerializer, SequenceQuery
+from recordings.serializers import (
+    ExportQuery,
+    NewRecording,
+    RecordingQuery,
+    RecordingSerializer,
+    SequenceQuery,
+)
 
 # A page ends with the sequence that passes this.
 PAGE_TOKENS = 500_000
@@ -62,6 +71,17 @@ def sequence_list(request: Request, id: UUID) -> Response:
         results.append(representations.sequence(found, number, strand, outcome))
         tokens += strand.length
     return Response({"results": results, "next": None})
+
+
+class Export(exports.AnyAccept):
+    def get(self, request: Request, extension: str) -> StreamingHttpResponse:
+        format = exports.format_named(extension, streaming.FORMATS)
+        query = parse(ExportQuery, request.query_params)
+        receipt = query.pop("receipt")
+        choice = choosing.choose(request.user, **query)
+        pieces = streaming.pieces(format, choice, receipt=receipt)
+        name = f"sequences.{extension}"
+        return exports.download(pieces, name, format.content_type, choice.left_out())
 
 
 def find(actor: Actor, id: UUID) -> Recording:

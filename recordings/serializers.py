@@ -2,8 +2,13 @@ from typing import Any
 
 from rest_framework import serializers
 
+from episodes.models import Status
 from inference.serializers import Number, Strict
 from recordings.models import Recording
+
+
+def _name(**options: Any) -> serializers.CharField:
+    return serializers.CharField(max_length=200, required=False, **options)
 
 
 class FixedSampling(Strict):
@@ -35,6 +40,38 @@ class RecordingQuery(serializers.Serializer[Any]):
 
 class SequenceQuery(serializers.Serializer[Any]):
     start = serializers.IntegerField(min_value=0, default=0, help_text="The first to give.")
+
+
+class ExportQuery(Strict):
+    """From `environment` on, the filters are those of episodes, and ask for one."""
+
+    recording = serializers.UUIDField(required=False)
+    episode = serializers.UUIDField(required=False)
+    group = serializers.UUIDField(required=False)
+    evaluation = serializers.UUIDField(required=False)
+    model = _name(help_text="The registered model that sampled: `name` or `owner/name`.")
+
+    environment = _name(help_text="`owner/name` or `owner/name@version`.")
+    version = _name()
+    variant = _name(trim_whitespace=False)
+    split = _name(trim_whitespace=False)
+    index = serializers.IntegerField(min_value=0, max_value=2**63 - 1, required=False)
+    status = serializers.ChoiceField(Status.values, required=False)
+    reward_min = Number(required=False)
+    reward_max = Number(required=False)
+    player = _name()
+    custom = serializers.ChoiceField(["true", "false"], required=False)
+
+    include_held_out = serializers.BooleanField(default=False)
+    include_quarantined = serializers.BooleanField(default=False)
+    include_pending = serializers.BooleanField(default=False)
+    receipt = serializers.BooleanField(default=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """An unset variable in a script must not widen an export to everything."""
+        if empty := sorted(name for name, value in self.initial_data.items() if value == ""):
+            raise serializers.ValidationError({empty[0]: "It is empty."})
+        return attrs
 
 
 class RecordingSerializer(serializers.ModelSerializer[Recording]):

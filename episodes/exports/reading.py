@@ -9,6 +9,8 @@ from django.db.models import prefetch_related_objects
 
 from accounts import access
 from accounts.models import Actor, Role, Scope
+from environments import lookup
+from environments.lookup import Reference
 from environments.models import Environment, Release
 from episodes import listing
 from episodes.exports import records
@@ -30,7 +32,7 @@ def downloadable(selection: Selection, *, held_out: bool) -> Selection:
     ended = [status for status in Status.values if status not in OPEN]
     facets = {"status": ended, **selection.facets}
     if held_out:
-        _require_writer(selection)
+        require_writer(selection)
     else:
         facets["held_out"] = [False]
     return dataclasses.replace(selection, facets=facets, own_held_out=False)
@@ -56,7 +58,16 @@ def trajectories(selection: Selection) -> Iterator[Json | None]:
         yield from _records(batch, find_release) if batch else [None]
 
 
-def _require_writer(selection: Selection) -> None:
+def require_known(actor: Actor, filters: dict[str, str]) -> None:
+    """A slip of the keyboard should not look like an environment that nobody has played."""
+    reference = Reference.parse(filters["environment"])
+    if reference.owner:
+        lookup.find_release(
+            actor, reference._replace(version=reference.version or filters["version"])
+        )
+
+
+def require_writer(selection: Selection) -> None:
     access.require_scope(selection.actor, Scope.WRITE)
     named = Environment.objects.filter(id__in=selection.facets.get("environment", []))
     for environment in named.select_related("owner"):

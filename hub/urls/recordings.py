@@ -6,6 +6,7 @@ from recordings import api as recordings
 
 api: list[URLPattern | URLResolver] = [
     path("recordings", recordings.RecordingList.as_view()),
+    path("recordings/export.<extension>", recordings.Export.as_view(), name="export-sequences"),
     path("recordings/<uuid:id>", recordings.recording),
     path("recordings/<uuid:id>/close", recordings.close),
     path("recordings/<uuid:id>/sequences", recordings.sequence_list),

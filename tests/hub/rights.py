@@ -252,6 +252,7 @@ RIGHTS = {
     "POST api/v1/evaluations/<id>/resume": Right(WRITER, only=WRITER),
     # Recordings. The writer made one of each episode.
     "GET api/v1/recordings": USER,
+    "GET api/v1/recordings/export.<extension>": USER,
     "POST api/v1/recordings": Right(READER, {"model": "acme/small"}),
     **{f"GET api/v1/recordings/<id>{below}": READER for below in ("", "/sequences")},
     "POST api/v1/recordings/<id>/close": Right(WRITER, only=WRITER),

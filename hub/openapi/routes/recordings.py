@@ -1,11 +1,13 @@
 from typing import get_type_hints
-from uuid import UUID
 
-from hub.openapi.operations import Operation, Record, Section, page
+from hub.openapi.operations import FILE, TEXT, Operation, Parameter, Record, Section, page
 from hub.openapi.routes.paging import Paged
+from recordings.exports.streaming import FORMATS
 from recordings.outcomes import Outcome
+from recordings.representations import Source
 from recordings.sequences import Sequence
 from recordings.serializers import (
+    ExportQuery,
     NewRecording,
     OpenedRecording,
     RecordingQuery,
@@ -16,16 +18,7 @@ from recordings.serializers import (
 ALL = "/api/v1/recordings"
 ONE = f"{ALL}/{{id}}"
 
-SEQUENCE = Record(
-    "Sequence",
-    Sequence,
-    recording=UUID,
-    sequence=int,
-    model=str,
-    **get_type_hints(Outcome),
-    tokenizer_sha256=str,
-    template_sha256=str,
-)
+SEQUENCE = Record("Sequence", Sequence, **get_type_hints(Source), **get_type_hints(Outcome))
 
 SECTION = Section(
     "Recordings",
@@ -59,6 +52,17 @@ SECTION = Section(
             query=[SequenceQuery],
             reply=page("Sequence", SEQUENCE),
             others={410: "Its tokens have expired."},
+        ),
+        Operation(
+            f"GET {ALL}/export.{{extension}}",
+            "export_sequences",
+            "Export many recordings' sequences as a file",
+            "With `receipt`, a last line says that the file is whole. What must not be trained on "
+            "is left out, and the header `Rollyard-Left-Out` counts those recordings by reason.",
+            query=[ExportQuery],
+            parameters=[Parameter("extension", "path", {**TEXT, "enum": list(FORMATS)})],
+            media={format.content_type: FILE for format in FORMATS.values()},
+            others={404: "A filter names something that does not exist."},
         ),
         Operation(
             f"POST {ONE}/close",

@@ -1,0 +1,1 @@
+"""Many recordings' sequences as one file, for a trainer."""
