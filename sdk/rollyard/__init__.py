@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 from rollyard.errors import HubError, NoCredentials
 
 if TYPE_CHECKING:
-    from rollyard._client import AsyncClient, AsyncEpisode, AsyncGroup, Client, Episode, Group
+    from rollyard._client import (
+        AsyncClient,
+        AsyncEpisode,
+        AsyncGroup,
+        AsyncRecording,
+        Client,
+        Episode,
+        Group,
+        Recording,
+    )
 else:
 
     def __getattr__(name):
@@ -23,10 +32,12 @@ __all__ = [
     "AsyncClient",
     "AsyncEpisode",
     "AsyncGroup",
+    "AsyncRecording",
     "Client",
     "Episode",
     "Group",
     "HubError",
     "NoCredentials",
+    "Recording",
 ]
 __version__ = "0.1.0"

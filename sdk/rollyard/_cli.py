@@ -20,8 +20,10 @@ from rollyard._commands.model import model
 from rollyard._commands.play import play
 from rollyard._commands.publish import publish
 from rollyard._commands.pull import pull
+from rollyard._commands.record import record
 from rollyard._commands.rescore import rescore
 from rollyard._commands.secret import secret
+from rollyard._commands.sequences import sequences
 from rollyard._commands.yank import yank
 from rollyard.errors import HubError, NoCredentials
 
@@ -43,7 +45,7 @@ class Commands(click.Group):
 
 
 FOR_AUTHORS = audit, diff, import_environments, init, publish, pull, secret, yank
-FOR_PLAYERS = evaluate, export, login, logout, model, play, rescore
+FOR_PLAYERS = evaluate, export, login, logout, model, play, record, rescore, sequences
 
 
 @click.group(cls=Commands, commands=[*FOR_AUTHORS, *FOR_PLAYERS])

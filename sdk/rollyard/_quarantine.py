@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 FLAGS = ("flagged", "flagged_task")
-_WORDS = {"flagged_task": "of a flagged task"}
+_WORDS = {"flagged_task": "of a flagged task", "held_out": "held out"}
 
 
 def in_words(left_out: Mapping[str, int]) -> str:

@@ -29,6 +29,7 @@ def fill():
     from inference import registry
     from jobs.models import Job
     from tests import rows
+    from tests.recordings import stored
 
     schema.migrate()
     bootstrap.ensure_admin()
@@ -52,6 +53,7 @@ def fill():
         Step.objects.filter(episode=parent, seq=seq).update(reward=number)
     whole_second = moment.replace(microsecond=0)
     rows.episode(team.reader, release, parent=parent, ended_at=whole_second, model=AWKWARD)
+    stored.recording(team.reader, parent, [(AWKWARD, [0, 2**32 - 1])] * 2, "acme/judge")
     rows.rollout(team.writer, "acme/quiz", AWKWARD)
     Job.objects.create(kind="build", owner=team.organisation, created_by=team.writer)
     for name in ("Kept", "Deleted"):

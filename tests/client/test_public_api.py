@@ -21,9 +21,11 @@ METHODS = {
         "replay": "id, *, secrets=None",
         "reset_world": "environment, world",
         "rewards": "id",
+        "sequences": "id",
         "splits": "environment, *, variant=None",
         "start": "environment, split, index, **options",
         "start_group": "environment, split, index, size, **options",
+        "start_recording": "model, **options",
         "tasks": "environment, split, *, variant=None, start=0, limit=None",
         "trajectory": "id",
     },
@@ -35,6 +37,7 @@ METHODS = {
         "step": "text=None, calls=(), *, turn=None",
     },
     "Group": {"close": "", "read": "*, wait=None, include_flagged=False"},
+    "Recording": {"close": "", "sequences": ""},
 }
 PROPERTIES = "done fault id observation prompt reward seed status steps terminal_tool tools url"
 FIELDS = {
@@ -51,9 +54,14 @@ FIELDS = {
     "Record": "id environment version variant split index seed config model custom held_out group "
     "parent branched_at world rebuilds status reward success fault fault_recurrence steps page "
     "created_at ended_at expired_at quarantine",
+    "RecordingOptions": "episode history sampling",
     "Replay": "matches steps difference unseeded",
     "Rewards": "status reward success fault total by_step scores expired_at",
+    "Sampling": "temperature top_p top_k max_tokens",
     "Score": "verifier verifier_version reward success components rescored_at redacted",
+    "Sequence": "recording sequence model tokenizer_sha256 template_sha256 token_ids loss_mask "
+    "logprobs weight_versions calls fork images episode group environment version variant split "
+    "index status held_out reward advantage left_out",
     "StartOptions": "variant seed config world secrets model id",
     "Step": "seq action messages status reward fault tools seconds injected model_calls",
     "Task": "split index task flagged",
@@ -72,7 +80,7 @@ def arguments(method):
 
 def test_the_package_s_names():
     twins = [f"{prefix}{name}" for prefix in ("Async", "") for name in METHODS]
-    assert rollyard.__all__ == [*twins, "HubError", "NoCredentials"]
+    assert rollyard.__all__ == sorted([*twins, "HubError", "NoCredentials"])
     assert set(rollyard.__all__) <= set(dir(rollyard))
     assert not hasattr(rollyard, "Connection")
 

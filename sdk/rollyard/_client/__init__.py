@@ -1,8 +1,18 @@
 """The client. Its logic is asynchronous, and `blocking` only waits for it."""
 
-from rollyard._client.blocking import Client, Episode, Group
+from rollyard._client.blocking import Client, Episode, Group, Recording
 from rollyard._client.clients import AsyncClient
 from rollyard._client.episodes import AsyncEpisode
 from rollyard._client.groups import AsyncGroup
+from rollyard._client.recordings import AsyncRecording
 
-__all__ = ["AsyncClient", "AsyncEpisode", "AsyncGroup", "Client", "Episode", "Group"]
+__all__ = [
+    "AsyncClient",
+    "AsyncEpisode",
+    "AsyncGroup",
+    "AsyncRecording",
+    "Client",
+    "Episode",
+    "Group",
+    "Recording",
+]

@@ -8,8 +8,9 @@ from rollyard._client.background import Work, wait
 from rollyard._client.clients import RETRY_SECONDS, AsyncClient
 from rollyard._client.episodes import AsyncEpisode
 from rollyard._client.groups import AsyncGroup
+from rollyard._client.recordings import AsyncRecording
 from rollyard._client.standing import EpisodeView
-from rollyard.types import StartOptions
+from rollyard.types import RecordingOptions, StartOptions
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -61,6 +62,18 @@ class Group(Blocking):
     close = waiting_for(AsyncGroup.close)
 
 
+class Recording(Blocking):
+    """The token ids of one agent's model calls. `Client.start_recording` makes it."""
+
+    def __init__(self, twin: AsyncRecording) -> None:
+        self._twin = twin
+        self.id, self.url = twin.id, twin.url
+        self.base_url, self.api_key = twin.base_url, twin.api_key
+
+    sequences = waiting_for(AsyncRecording.sequences)
+    close = waiting_for(AsyncRecording.close)
+
+
 class Client(Blocking):
     """A hub, found as the command line finds it unless `url` and `token` are given.
 
@@ -97,6 +110,10 @@ class Client(Blocking):
         """A new episode that goes on from the first `steps` steps of another."""
         return Episode(wait(self._twin.branch(id, steps, secrets=secrets, model=model)))
 
+    def start_recording(self, model: str, **options: Unpack[RecordingOptions]) -> Recording:
+        """Give its `base_url` and `api_key` to an OpenAI or an Anthropic client."""
+        return Recording(wait(self._twin.start_recording(model, **options)))
+
     splits = waiting_for(AsyncClient.splits)
     tasks = waiting_for(AsyncClient.tasks)
     indexes = waiting_for(AsyncClient.indexes)
@@ -104,6 +121,7 @@ class Client(Blocking):
     read_group = waiting_for(AsyncClient.read_group)
     trajectory = waiting_for(AsyncClient.trajectory)
     rewards = waiting_for(AsyncClient.rewards)
+    sequences = waiting_for(AsyncClient.sequences)
     replay = waiting_for(AsyncClient.replay)
     reset_world = waiting_for(AsyncClient.reset_world)
     close = waiting_for(AsyncClient.close)

@@ -10,12 +10,23 @@ from uuid import UUID
 import msgspec
 
 from rollyard import _credentials
-from rollyard._client import catalogue, groups, seats
+from rollyard._client import catalogue, groups, recordings, seats
 from rollyard._client.connection import Connection, Json
 from rollyard._client.episodes import AsyncEpisode
 from rollyard._client.groups import AsyncGroup
+from rollyard._client.recordings import AsyncRecording
 from rollyard._environments import Reference
-from rollyard.types import GroupRecord, Record, Replay, Rewards, StartOptions, Step, Task
+from rollyard.types import (
+    GroupRecord,
+    Record,
+    RecordingOptions,
+    Replay,
+    Rewards,
+    Sequence,
+    StartOptions,
+    Step,
+    Task,
+)
 
 RETRY_SECONDS = 300
 # A start may wait for its sandbox, and a replay takes as long as its episode's steps did.
@@ -95,6 +106,15 @@ class AsyncClient:
         route = f"{_episode(id)}/branch"
         return self._hold(await self._create("episodes", wanted, route, REPLAY_SECONDS))
 
+    async def start_recording(
+        self, model: str, **options: Unpack[RecordingOptions]
+    ) -> AsyncRecording:
+        """Give its `base_url` and `api_key` to an OpenAI or an Anthropic client."""
+        # Sent twice, this leaves an empty recording whose key nobody has.
+        wanted = {"model": model, **options}
+        opened = await self._connection.post("recordings", wanted, seconds=START_SECONDS)
+        return AsyncRecording(self._connection, opened)
+
     async def replay(self, id: str, *, secrets: dict[str, str] | None = None) -> Replay:
         """Run an episode again from its seed and actions, and find the first difference."""
         route, wanted = f"{_episode(id)}/replay", {"secrets": secrets or {}}
@@ -121,6 +141,10 @@ class AsyncClient:
         by_step = [step["reward"] for page in pages for step in page["steps"] or ()]
         parts = {"by_step": None if last["steps"] is None else by_step}
         return msgspec.convert(last | parts, Rewards)
+
+    async def sequences(self, id: str) -> list[Sequence]:
+        """A recording's. Train only on those whose `left_out` is None."""
+        return await recordings.sequences(self._connection, _checked(id))
 
     async def reset_world(self, environment: str, world: str) -> None:
         """Empty the files that its episodes have kept."""
@@ -153,4 +177,4 @@ def _checked(id: str) -> str:
     try:
         return str(UUID(str(id)))
     except ValueError:
-        raise ValueError(f"{id!r} is not the id of an episode or a group.") from None
+        raise ValueError(f"{id!r} is not the id of an episode, a group or a recording.") from None
