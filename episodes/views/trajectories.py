@@ -30,12 +30,6 @@ class StretchQuery(forms.Form):
 
 
 @require_safe
-def episode(request: HttpRequest, id: UUID) -> HttpResponse:
-    record = trajectories.find(request.user, id)
-    return render(request, "episodes/episode.html", whole(request, record))
-
-
-@require_safe
 @never_cache
 def steps(request: HttpRequest, id: UUID) -> HttpResponse:
     """Further steps for a page that is open, and how the episode stands."""
@@ -71,7 +65,7 @@ def whole(request: HttpRequest, record: Episode) -> dict[str, Any]:
     """For a page that shows the episode from the step in its address."""
     step = cleaned(PageQuery(request.GET))["step"] or 0
     if record.expired_at:
-        shown = _summary(request, record)
+        shown = summary(request, record)
     else:
         shown = context(request, record, trajectories.around(record, step))
     return shown | _flags(record) if shown["is_writer"] else shown
@@ -79,7 +73,7 @@ def whole(request: HttpRequest, record: Episode) -> dict[str, Any]:
 
 def context(request: HttpRequest, record: Episode, stretch: Stretch) -> dict[str, Any]:
     """For a template that shows steps."""
-    found = _summary(request, record)
+    found = summary(request, record)
     verdicts = scores.by_last_step(found["scores"])
     judged = [
         step._replace(verdicts=verdicts.get(step.transition.seq, ())) for step in stretch.steps
@@ -97,7 +91,7 @@ def context(request: HttpRequest, record: Episode, stretch: Stretch) -> dict[str
     }
 
 
-def _summary(request: HttpRequest, record: Episode) -> dict[str, Any]:
+def summary(request: HttpRequest, record: Episode) -> dict[str, Any]:
     sight = Sight.of(request.user, record.release)
     return {
         "episode": record,

@@ -8,7 +8,7 @@ from accounts.views import invitations, joining, logins, organisations, tokens
 from environments.views import catalogue, files, overview, publish, releases, tasks
 from environments.views import settings as settings_tab
 from episodes.views import groups, lists, playground, rollouts, trajectories
-from hub import usage
+from hub import trajectory, usage
 from hub.monitoring import pages as nodes
 from hub.openapi import views as openapi
 
@@ -81,7 +81,8 @@ urlpatterns = [
     path("envs/<owner>/<name>/", include(of_an_environment)),
     path("episodes/", lists.episode_list, name="episodes"),
     path("episodes/token/", playground.token, name="playground-token"),
-    path("episodes/<uuid:id>/", trajectories.episode, name="episode"),
+    path("episodes/<uuid:id>/", trajectory.steps, name="episode"),
+    path("episodes/<uuid:id>/tokens/", trajectory.tokens, name="episode-tokens"),
     path("episodes/<uuid:id>/steps/", trajectories.steps, name="episode-steps"),
     path("episodes/<uuid:id>/chart/", trajectories.chart, name="episode-chart"),
     path("rollout/", rollouts.run_list, name="logged-runs"),

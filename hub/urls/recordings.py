@@ -3,6 +3,7 @@
 from django.urls import URLPattern, URLResolver, path
 
 from recordings import api as recordings
+from recordings import views
 
 api: list[URLPattern | URLResolver] = [
     path("recordings", recordings.RecordingList.as_view()),
@@ -12,4 +13,7 @@ api: list[URLPattern | URLResolver] = [
     path("recordings/<uuid:id>/sequences", recordings.sequence_list),
 ]
 
-pages: list[URLPattern | URLResolver] = []
+pages: list[URLPattern | URLResolver] = [
+    path("recordings/", views.recording_list, name="recordings"),
+    path("recordings/<uuid:id>/", views.recording, name="recording"),
+]

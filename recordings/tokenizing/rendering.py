@@ -30,6 +30,7 @@ class Prompt(NamedTuple):
 class Renderer:
     def __init__(self, tokenizer: ChatTokenizer) -> None:
         self.prompter = Prompter(tokenizer)
+        self.backend = tokenizer.backend_tokenizer
         self._require_plain_replies()
         self.can_bridge = self._bridges_agree()
 

@@ -251,6 +251,8 @@ RIGHTS = {
     "POST evaluations/<id>/resume/": Right(WRITER, only=WRITER),
     "POST api/v1/evaluations/<id>/resume": Right(WRITER, only=WRITER),
     # Recordings. The writer made one of each episode.
+    "GET recordings/": USER,
+    **{f"GET {page}": READER for page in ("recordings/<id>/", "episodes/<id>/tokens/")},
     "GET api/v1/recordings": USER,
     "GET api/v1/recordings/export.<extension>": USER,
     "POST api/v1/recordings": Right(READER, {"model": "acme/small"}),

@@ -19,6 +19,13 @@ from rollyard.errors import HubError
 
 Json = dict[str, Any]
 
+# Every name that clients read, so that one which was set before cannot win.
+VARIABLES = {
+    "base_url": ("OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL"),
+    "api_key": ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    "id": ("ROLLYARD_RECORDING",),
+}
+
 
 @click.command()
 @click.argument("model")
@@ -67,11 +74,7 @@ def record(
 
 
 def _variables(opened: Json) -> dict[str, str]:
-    """Every name that clients read, so that one which was set before cannot win."""
-    urls = "OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL"
-    keys = "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
-    access = dict.fromkeys(urls, opened["base_url"]) | dict.fromkeys(keys, opened["api_key"])
-    return access | {"ROLLYARD_RECORDING": opened["id"]}
+    return {name: opened[field] for field, names in VARIABLES.items() for name in names}
 
 
 def _run(command: tuple[str, ...], variables: dict[str, str]) -> int:
