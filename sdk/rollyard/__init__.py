@@ -8,10 +8,12 @@ from rollyard.errors import HubError, NoCredentials
 if TYPE_CHECKING:
     from rollyard._client import (
         AsyncClient,
+        AsyncCurriculum,
         AsyncEpisode,
         AsyncGroup,
         AsyncRecording,
         Client,
+        Curriculum,
         Episode,
         Group,
         Recording,
@@ -30,10 +32,12 @@ else:
 
 __all__ = [
     "AsyncClient",
+    "AsyncCurriculum",
     "AsyncEpisode",
     "AsyncGroup",
     "AsyncRecording",
     "Client",
+    "Curriculum",
     "Episode",
     "Group",
     "HubError",

@@ -9,6 +9,7 @@ import click
 
 from rollyard import __version__, _terminal
 from rollyard._commands.audit import audit
+from rollyard._commands.curriculum import curriculum
 from rollyard._commands.diff import diff
 from rollyard._commands.eval import evaluate
 from rollyard._commands.export import export
@@ -45,10 +46,11 @@ class Commands(click.Group):
 
 
 FOR_AUTHORS = audit, diff, import_environments, init, publish, pull, secret, yank
-FOR_PLAYERS = evaluate, export, login, logout, model, play, record, rescore, sequences
+FOR_TRAINERS = curriculum, record, sequences
+FOR_PLAYERS = evaluate, export, login, logout, model, play, rescore
 
 
-@click.group(cls=Commands, commands=[*FOR_AUTHORS, *FOR_PLAYERS])
+@click.group(cls=Commands, commands=[*FOR_AUTHORS, *FOR_TRAINERS, *FOR_PLAYERS])
 @click.version_option(__version__, prog_name="rollyard")
 def cli() -> None:
     """Publish and host RL environments for LLM agents."""

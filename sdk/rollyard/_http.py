@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -21,6 +22,15 @@ class Api:
     def request(self, method: str, path: str, **options: Any) -> Any:
         with self.stream(method, path, **options) as response:
             return None if response.status_code == 204 else self._document(response)
+
+    def every(self, path: str) -> list[Any]:
+        """The results of all of a list's pages."""
+        page = self.request("GET", f"{path}?limit=1000")
+        found: list[Any] = page["results"]
+        while page["next"]:
+            page = self.request("GET", f"{path}?{urlsplit(page['next']).query}")
+            found += page["results"]
+        return found
 
     def patiently(self, path: str, seconds: float = 120) -> Any:
         """A job outlasts a restart of the hub, so the wait for it does too."""

@@ -1,5 +1,6 @@
 """What the client sends and gets back. Fields that a newer hub adds are ignored."""
 
+from collections import abc
 from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -8,15 +9,25 @@ from msgspec import Struct
 __all__ = [
     "Action",
     "Aside",
+    "Batch",
+    "BatchPhase",
     "Call",
+    "ChosenTask",
     "Config",
+    "CurriculumOptions",
+    "CurriculumRecord",
     "Difference",
     "Fault",
     "GroupRecord",
+    "HostedTasks",
     "Message",
+    "OutsideTask",
+    "Phase",
+    "Receipt",
     "Record",
     "RecordingOptions",
     "Replay",
+    "ReportedGroup",
     "Rewards",
     "Sampling",
     "Score",
@@ -307,3 +318,110 @@ class Sequence(Struct, frozen=True, kw_only=True):
     advantage: float | None
     # Why it is not to be trained on: "flagged", "flagged_task", "failed", "pending" or "held_out".
     left_out: str | None
+
+
+class HostedTasks(TypedDict):
+    """Some of an environment's tasks. Its name alone means all of its training splits."""
+
+    environment: str
+    variant: NotRequired[str]
+    split: NotRequired[str]
+    limit: NotRequired[int]
+
+
+class OutsideTask(TypedDict):
+    """A task that runs elsewhere. Its vectors, if it has any, are used in place of its text."""
+
+    id: str
+    environment: str
+    text: NotRequired[str]
+    concrete: NotRequired[abc.Sequence[float]]
+    abstract: NotRequired[abc.Sequence[float]]
+
+
+class Phase(TypedDict, total=False):
+    name: str
+    environments: abc.Sequence[str]
+    weights: dict[str, float]
+    config: Config
+    harness: dict[str, Any]
+    # It ends with whichever of these two comes first. The rate is over `window` steps.
+    steps: int
+    success_rate: float
+    window: int
+
+
+class CurriculumOptions(TypedDict, total=False):
+    environments: abc.Sequence[str | HostedTasks]
+    tasks: abc.Sequence[OutsideTask]
+    # Of outside tasks' rewards: one for all, or one for each environment.
+    ranges: tuple[float, float] | dict[str, tuple[float, float]]
+    strategy: str
+    seed: int
+    phases: abc.Sequence[Phase]
+    model: str
+    name: str
+    owner: str
+
+
+class CurriculumRecord(Struct, frozen=True):
+    id: str
+    name: str
+    owner: str
+    status: str
+    error: str | None
+    strategy: str
+    seed: int
+    batch_size: int
+    hosted: bool
+    task_count: int
+    environment_count: int
+    # How many batches it has given, which is also the next step.
+    steps: int
+    # Each as it was given, with its `first_step` once it has begun.
+    phases: list[dict[str, Any]]
+    created_at: datetime
+
+
+class ChosenTask(Struct, frozen=True):
+    id: str
+    environment: str
+    step: int
+    # Why it was chosen, and what that rested on.
+    reason: str
+    figures: dict[str, float | None] = {}
+    # Only a hosted task has these.
+    version: str | None = None
+    variant: str | None = None
+    split: str | None = None
+    index: int | None = None
+    config: dict[str, Any] | None = None
+
+
+class BatchPhase(Struct, frozen=True):
+    index: int
+    name: str
+    first_step: int
+
+
+class Batch(Struct, frozen=True):
+    step: int
+    tasks: list[ChosenTask]
+    phase: BatchPhase | None
+    # The phase's. The hub applies `config` to its own episodes, and `harness` is for the trainer.
+    config: dict[str, Any]
+    harness: dict[str, Any]
+    # The quotas that gave way to fill it.
+    relaxed: list[str]
+
+
+class ReportedGroup(TypedDict):
+    task: str
+    rewards: abc.Sequence[float | None]
+    # It tells several groups of one task and step apart.
+    id: NotRequired[str]
+
+
+class Receipt(Struct, frozen=True):
+    accepted: int
+    repeated: int

@@ -15,6 +15,8 @@ METHODS = {
         "__init__": "url=None, token=None, *, retry_seconds=300",
         "branch": "id, steps, *, secrets=None, model=''",
         "close": "",
+        "create_curriculum": "batch_size, *, wait=None, **options",
+        "curriculum": "id, *, wait=None",
         "indexes": "environment, split, *, variant=None, limit=None",
         "read": "id",
         "read_group": "id, *, wait=None, include_flagged=False",
@@ -28,6 +30,14 @@ METHODS = {
         "start_recording": "model, **options",
         "tasks": "environment, split, *, variant=None, start=0, limit=None",
         "trajectory": "id",
+    },
+    "Curriculum": {
+        "batch": "step",
+        "next_batch": "",
+        "read": "",
+        "report": "step, results",
+        "start_group": "task, size, **options",
+        "start_groups": "batch, size, **options",
     },
     "Episode": {
         "call": "tool, input=None",
@@ -43,19 +53,30 @@ PROPERTIES = "done fault id observation prompt reward seed status steps terminal
 FIELDS = {
     "Action": "text calls turn",
     "Aside": "purpose text usage",
+    "Batch": "step tasks phase config harness relaxed",
+    "BatchPhase": "index name first_step",
     "Call": "tool input id unparsed answer",
+    "ChosenTask": "id environment step reason figures version variant split index config",
     "Config": "max_steps max_context_tokens step_timeout idle_timeout tool_error_rate "
     "tool_delay_rate tool_delay_seconds difficulty",
+    "CurriculumOptions": "environments tasks ranges strategy seed phases model name owner",
+    "CurriculumRecord": "id name owner status error strategy seed batch_size hosted task_count "
+    "environment_count steps phases created_at",
     "Difference": "seq field recorded replayed",
     "Fault": "source kind detail provoked traceback",
     "GroupRecord": "id status episodes rewards advantages mean variance page group_scores "
     "group_scores_fault left_out",
+    "HostedTasks": "environment variant split limit",
     "Message": "role blocks detail call_id metadata reward finished error",
+    "OutsideTask": "id environment text concrete abstract",
+    "Phase": "name environments weights config harness steps success_rate window",
+    "Receipt": "accepted repeated",
     "Record": "id environment version variant split index seed config model custom held_out group "
     "parent branched_at world rebuilds status reward success fault fault_recurrence steps page "
     "created_at ended_at expired_at quarantine",
     "RecordingOptions": "episode history sampling",
     "Replay": "matches steps difference unseeded",
+    "ReportedGroup": "task rewards id",
     "Rewards": "status reward success fault total by_step scores expired_at",
     "Sampling": "temperature top_p top_k max_tokens",
     "Score": "verifier verifier_version reward success components rescored_at redacted",

@@ -4,21 +4,25 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
+from rollyard._client import background
 from rollyard._client.background import Work, wait
 from rollyard._client.clients import RETRY_SECONDS, AsyncClient
+from rollyard._client.curricula import AsyncCurriculum
 from rollyard._client.episodes import AsyncEpisode
 from rollyard._client.groups import AsyncGroup
 from rollyard._client.recordings import AsyncRecording
 from rollyard._client.standing import EpisodeView
-from rollyard.types import RecordingOptions, StartOptions
+from rollyard.types import Batch, ChosenTask, CurriculumOptions, RecordingOptions, StartOptions
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class Blocking:
+class Twinned:
     _twin: Any
 
+
+class Blocking(Twinned):
     def __enter__(self) -> Self:
         return self
 
@@ -28,9 +32,9 @@ class Blocking:
 
 def waiting_for(
     method: Callable[Concatenate[Any, Arguments], Work[Result]],
-) -> Callable[Concatenate[Blocking, Arguments], Result]:
+) -> Callable[Concatenate[Twinned, Arguments], Result]:
     @functools.wraps(method)
-    def blocking(self: Blocking, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def blocking(self: Twinned, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         return wait(method(self._twin, *args, **kwargs))
 
     return blocking
@@ -74,6 +78,29 @@ class Recording(Blocking):
     close = waiting_for(AsyncRecording.close)
 
 
+class Curriculum(Twinned):
+    """`Client.create_curriculum` makes it, and `Client.curriculum` finds it again."""
+
+    _twin: AsyncCurriculum
+
+    def __init__(self, twin: AsyncCurriculum) -> None:
+        self._twin = twin
+        self.id, self.url = twin.id, twin.url
+
+    def start_group(self, task: ChosenTask, size: int, **options: Unpack[StartOptions]) -> Group:
+        """It has its phase's configuration, and reports itself when its episodes have ended."""
+        return Group(wait(self._twin.start_group(task, size, **options)))
+
+    def start_groups(self, batch: Batch, size: int, **options: Unpack[StartOptions]) -> list[Group]:
+        """One for each task, in order. If any cannot start, none is left running."""
+        return list(map(Group, wait(self._twin.start_groups(batch, size, **options))))
+
+    read = waiting_for(AsyncCurriculum.read)
+    batch = waiting_for(AsyncCurriculum.batch)
+    next_batch = waiting_for(AsyncCurriculum.next_batch)
+    report = waiting_for(AsyncCurriculum.report)
+
+
 class Client(Blocking):
     """A hub, found as the command line finds it unless `url` and `token` are given.
 
@@ -113,6 +140,17 @@ class Client(Blocking):
     def start_recording(self, model: str, **options: Unpack[RecordingOptions]) -> Recording:
         """Give its `base_url` and `api_key` to an OpenAI or an Anthropic client."""
         return Recording(wait(self._twin.start_recording(model, **options)))
+
+    def create_curriculum(
+        self, batch_size: int, *, wait: float | None = None, **options: Unpack[CurriculumOptions]
+    ) -> Curriculum:
+        """Of hosted `environments` or outside `tasks`. It waits as `curriculum` does."""
+        making = self._twin.create_curriculum(batch_size, wait=wait, **options)
+        return Curriculum(background.wait(making))
+
+    def curriculum(self, id: str, *, wait: float | None = None) -> Curriculum:
+        """Once it is ready, or after `wait` seconds. Raises if it could not be prepared."""
+        return Curriculum(background.wait(self._twin.curriculum(id, wait=wait)))
 
     splits = waiting_for(AsyncClient.splits)
     tasks = waiting_for(AsyncClient.tasks)

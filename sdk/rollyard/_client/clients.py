@@ -10,13 +10,15 @@ from uuid import UUID
 import msgspec
 
 from rollyard import _credentials
-from rollyard._client import catalogue, groups, recordings, seats
+from rollyard._client import catalogue, curricula, groups, recordings, seats
 from rollyard._client.connection import Connection, Json
+from rollyard._client.curricula import AsyncCurriculum
 from rollyard._client.episodes import AsyncEpisode
 from rollyard._client.groups import AsyncGroup
 from rollyard._client.recordings import AsyncRecording
 from rollyard._environments import Reference
 from rollyard.types import (
+    CurriculumOptions,
     GroupRecord,
     Record,
     RecordingOptions,
@@ -94,9 +96,21 @@ class AsyncClient:
     ) -> AsyncGroup:
         """`size` episodes on the same task and seed."""
         task = {"environment": environment, "split": split, "index": index}
-        started = await self._create("groups", {**task, "size": size, **options})
-        episodes = [self._hold(episode) for episode in started["episodes"]]
-        return AsyncGroup(self._connection, started["id"], episodes)
+        return await self._start_group({**task, "size": size, **options})
+
+    async def create_curriculum(
+        self, batch_size: int, *, wait: float | None = None, **options: Unpack[CurriculumOptions]
+    ) -> AsyncCurriculum:
+        """Of hosted `environments` or outside `tasks`. It waits as `curriculum` does."""
+        wanted = {"batch_size": batch_size, **options}
+        made = await self._connection.post_once("curricula", wanted, seconds=START_SECONDS)
+        return await self.curriculum(made["id"], wait=wait)
+
+    async def curriculum(self, id: str, *, wait: float | None = None) -> AsyncCurriculum:
+        """Once it is ready, or after `wait` seconds. Raises if it could not be prepared."""
+        found = AsyncCurriculum(self._connection, _checked(id, "a curriculum"), self._start_group)
+        await curricula.wait_until_ready(found, wait)
+        return found
 
     async def branch(
         self, id: str, steps: int, *, secrets: dict[str, str] | None = None, model: str = ""
@@ -159,6 +173,11 @@ class AsyncClient:
         with seats.closed_if_interrupted(self._connection, f"{kind}/{id}"):
             return await self._connection.post(route or kind, wanted | {"id": id}, seconds=seconds)
 
+    async def _start_group(self, wanted: Json) -> AsyncGroup:
+        started = await self._create("groups", wanted)
+        episodes = [self._hold(episode) for episode in started["episodes"]]
+        return AsyncGroup(self._connection, started["id"], episodes)
+
     def _hold(self, started: Json) -> AsyncEpisode:
         self._episodes.add(episode := AsyncEpisode(self._connection, started))
         return episode
@@ -173,8 +192,8 @@ def _episode(id: str) -> str:
     return f"episodes/{_checked(id)}"
 
 
-def _checked(id: str) -> str:
+def _checked(id: str, of: str = "an episode, a group or a recording") -> str:
     try:
         return str(UUID(str(id)))
     except ValueError:
-        raise ValueError(f"{id!r} is not the id of an episode, a group or a recording.") from None
+        raise ValueError(f"{id!r} is not the id of {of}.") from None

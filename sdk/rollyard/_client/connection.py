@@ -1,4 +1,4 @@
-"""Requests to a hub, each sent until it is answered. Only what is safe to repeat comes here."""
+"""Requests to a hub, each sent until it is answered if it is safe to repeat."""
 
 import asyncio
 import json
@@ -61,6 +61,13 @@ class Connection:
     ) -> Json:
         """`seconds` is how long the hub may be silent before the connection counts as dropped."""
         return await background.run(self._persist("POST", path, seconds, data=encode(body or {})))
+
+    async def post_once(self, path: str, body: Json, *, seconds: float) -> Json:
+        """For what a second try might make twice."""
+        try:
+            return await background.run(self._send("POST", path, seconds, data=encode(body)))
+        except Setback as setback:
+            raise setback.error from None
 
     async def ping(self, path: str) -> Json:
         return await self._persist("POST", path, session=background.current().ping_session)

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import click
 from rich.table import Table
@@ -73,13 +73,7 @@ def add_model(name: str, as_json: bool, **options: Any) -> None:
 @_terminal.json_option
 def list_models(as_json: bool) -> None:
     """List the models that you may call."""
-    api = _api()
-    page = api.request("GET", "models?limit=1000")
-    found = page["results"]
-    while page["next"]:
-        page = api.request("GET", f"models?{urlsplit(page['next']).query}")
-        found += page["results"]
-    found.sort(key=lambda each: each["name"])
+    found = sorted(_api().every("models"), key=lambda each: each["name"])
     if as_json:
         click.echo(json.dumps({"results": found, "next": None}))
     elif found:
