@@ -1,6 +1,7 @@
 from django.urls import URLPattern, URLResolver, path
 
 from training.curriculum import api as routes
+from training.curriculum.pages import views
 
 api: list[URLPattern | URLResolver] = [
     path("curricula", routes.curriculum_list),
@@ -13,4 +14,10 @@ api: list[URLPattern | URLResolver] = [
     path("curricula/<uuid:id>/screenings", routes.screening_list),
 ]
 
-pages: list[URLPattern | URLResolver] = []
+pages: list[URLPattern | URLResolver] = [
+    path("curricula/", views.curriculum_list, name="curricula"),
+    path("curricula/<uuid:id>/", views.overview, name="curriculum"),
+    path("curricula/<uuid:id>/batches/", views.batch, name="curriculum-batch"),
+    path("curricula/<uuid:id>/groups/", views.groups, name="curriculum-groups"),
+    path("curricula/<uuid:id>/left-out/", views.left_out, name="curriculum-left-out"),
+]

@@ -282,7 +282,8 @@ RIGHTS = {
     f"PATCH api/v1/{SUITE}": Right(WRITER, {"description": "New."}),
     f"DELETE api/v1/{SUITE}": WRITER,
     # Curricula.
-    "GET api/v1/curricula": USER,
+    **{f"GET {route}": USER for route in ("curricula/", "api/v1/curricula")},
+    **{f"GET curricula/<id>/{tab}": READER for tab in ("", "batches/", "groups/", "left-out/")},
     "POST api/v1/curricula": Right(WRITER, CURRICULUM),
     **{f"GET api/v1/curricula/<id>{below}": READER for below in OF_A_CURRICULUM},
     "DELETE api/v1/curricula/<id>": WRITER,

@@ -110,17 +110,22 @@ def due(curriculum: Curriculum, phases: Sequence[Phase], step: int) -> Phase | N
     return phase
 
 
+def success_rate(curriculum: Curriculum, rules: NewPhase, first_step: int) -> float | None:
+    """Over the phase's latest steps that have rewards. None until they fill its window."""
+    reported = curriculum.batches.filter(step__gte=first_step, scored__gt=0).order_by("-step")
+    recent = list(reported.values_list("successes", "scored")[: rules.window])
+    if len(recent) < rules.window:
+        return None
+    return sum(successes for successes, _ in recent) / sum(scored for _, scored in recent)
+
+
 def _ending(curriculum: Curriculum, rules: NewPhase, first_step: int, step: int) -> str:
     if rules.steps and step - first_step >= rules.steps:
         return "steps"
     if rules.success_rate is None:
         return ""
-    reported = curriculum.batches.filter(step__gte=first_step, scored__gt=0).order_by("-step")
-    recent = list(reported.values_list("successes", "scored")[: rules.window])
-    if len(recent) < rules.window:
-        return ""
-    successes, scored = map(sum, zip(*recent, strict=True))
-    return "success_rate" if successes / scored >= rules.success_rate else ""
+    rate = success_rate(curriculum, rules, first_step)
+    return "success_rate" if rate is not None and rate >= rules.success_rate else ""
 
 
 def _objection(difficulty: Difficulty | None, sources: Sequence[Source]) -> str:

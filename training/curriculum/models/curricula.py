@@ -4,6 +4,7 @@ from functools import cached_property
 
 import msgspec
 from django.db import models
+from django.urls import reverse
 
 from accounts import access
 from accounts.models import Actor, Owner, User
@@ -70,6 +71,9 @@ class Curriculum(models.Model):
 
     def __str__(self) -> str:
         return self.name or f"curriculum {self.id.hex[:8]}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("curriculum", args=[self.id])
 
     @property
     def status(self) -> Status:
