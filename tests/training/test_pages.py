@@ -265,14 +265,17 @@ def test_what_was_excluded_or_blocked_is_named_with_its_reason(team, make, see):
     sound.task_flags.create(variant="tiny", split="train", index=1, reason="Broken.")
     sick.unhealthy_since = timezone.now()
     sick.save()
+    for outcome in ("passed", "blocked", "passed"):
+        Curriculum.objects.get().screenings.create(group=uuid4(), step=0, task=2, outcome=outcome)
     trainer.batch(0)
     page = see(trainer, "left-out/")
+    assert "1 blocked, 2 passed." in words(page)
     assert re.search(r"unhealthy 4 tasks\. [^@]+ acme/sick@1.0:tiny/train ", words(page))
     assert re.search(r"quarantined 1 task\. [^@]+ acme/sound@1.0:tiny/train/1 ", words(page))
     assert "acme/sound@1.0:tiny/train/2 It needs an id that nothing shows. 0" in words(page)
     assert links(page, "^/episodes/.") == [proof.get_absolute_url()]
     see(trainer, links(page, "/health/")[0])
-    assert "so it is short" in see(trainer, "batches/").text
+    assert explanations.RELAXATIONS["batch_size"] in see(trainer, "batches/").text
 
 
 @given(st.integers(0, 10**6), st.integers(0, 10**6))

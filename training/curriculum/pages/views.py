@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Page, Paginator
-from django.db.models import OuterRef, Subquery
+from django.db.models import Count, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -117,9 +117,11 @@ def left_out(request: HttpRequest, curriculum: Curriculum) -> Context:
     found = _batch(curriculum, cleaned(queries.StepQuery(request.GET))["step"])
     page = _page(request, curriculum.blocks.order_by("-id"))
     proofs = Episode.objects.visible_to(request.user).filter(id__in=[b.episode_id for b in page])
+    outcomes = curriculum.screenings.values_list("outcome")
     return {
         "batch": found,
         "exclusions": [each for each in found.document.left_out if each.reason != "blocked"],
+        "screened": outcomes.annotate(Count("id")).order_by("outcome"),
         "most_named": MOST_NAMED,
         "page": page,
         "proofs": set(proofs.values_list("id", flat=True)),

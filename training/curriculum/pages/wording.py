@@ -5,8 +5,7 @@ from training.curriculum.scheduling import explanations
 MEANINGS = {
     "reason": explanations.REASONS,
     "figure": explanations.FIGURES,
-    "relaxation": explanations.RELAXATIONS
-    | {"batch_size": "Fewer tasks could be chosen than a batch holds, so it is short."},
+    "relaxation": explanations.RELAXATIONS,
     "exclusion": {
         "hidden": "The environment has become private, and the curriculum's owner cannot see it.",
         "yanked": "The release was withdrawn.",
