@@ -13,6 +13,8 @@ from tests.cluster.clusters import BENCH
 from tests.evaluations.sums import Evaluation
 from tests.hubs import Episode, eventually
 from tests.packages import write, zipped
+from tests.recordings import vocabulary
+from tests.recordings.recorded import TokenModel
 from tests.scripted import calls
 from tests.wire import Session
 
@@ -180,3 +182,27 @@ def test_an_evaluation_is_shared_between_the_nodes_and_one_may_drain(cluster, sc
     ended = evaluation.ended()
     assert (ended["status"], ended["summary"]["score"]) == ("complete", 1)
     assert (len(scripted.requests), scripted.most_at_once) == (80, 4)
+
+
+def test_both_nodes_record_an_evaluation_within_the_models_limit(cluster, scripted, tmp_path):
+    async def script(body):
+        at_once.append(at_once[-1] + 1)
+        while not both_play.is_set():
+            await asyncio.sleep(0.02)
+        at_once.append(at_once[-1] - 1)
+        paying = '{"name": "pay", "arguments": {"reward": "1", "finished": true}}'
+        return f"<tool_call>{paying}</tool_call>"
+
+    at_once, both_play, model = [0], threading.Event(), TokenModel(scripted, script)
+    name = model.register(cluster.a.admin, vocabulary.write(tmp_path), concurrency=4)
+    evaluation = Evaluation(cluster.a.admin, BENCH, name, variant="endless", limit=48)
+    playing = "SELECT DISTINCT job_id FROM evaluations_trial WHERE evaluation_id = ?"
+    eventually(lambda: len(cluster.query(playing, evaluation.id)) == 2 and at_once[-1] == 4, 90)
+    both_play.set()
+
+    ended = evaluation.ended()
+    assert (ended["status"], ended["summary"]["score"]) == ("complete", 1)
+    assert (len(model.exchanges), max(at_once)) == (48, 4)
+    recorded = """SELECT call_count FROM recordings_recording JOIN evaluations_trial
+        USING (episode_id) WHERE evaluation_id = ?"""
+    assert cluster.query(recorded, evaluation.id) == [(1,)] * 48
