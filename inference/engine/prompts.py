@@ -76,6 +76,8 @@ class Prompter:
         try:
             if not self.knows_tools:
                 messages, offered = tools.spell_out(messages, offered), []
+            elif self._form != "json":
+                messages = list(map(tools.with_objects, messages))
             return self._render(messages, offered, **options)
         except Exception as error:  # A template is a program, and may raise anything.
             detail = f"The model's chat template refused the messages: {str(error)[:300]}"

@@ -14,6 +14,8 @@ from inference.engine.shapes import Json
 Form = Literal["json", "function", "pairs"]
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
+# Where a call's arguments have to be an object, those that are none stand under this key.
+MALFORMED = "INVALID_JSON"
 
 INSTRUCTIONS = """\
 You have these tools, each described by a line of JSON:
@@ -32,17 +34,32 @@ _HEAD = re.compile(r'\s*\{\s*"name"\s*:\s*"([^"\\]+)"\s*,\s*"arguments"\s*:')
 def spell_out(messages: list[Json], tools: list[Json]) -> list[Json]:
     """The same conversation in plain turns, for a template that knows nothing of tools."""
     plain: list[Json] = []
+    answers = None
     for are_results, run in itertools.groupby(messages, lambda each: each["role"] == "tool"):
         if are_results:  # Together, or parallel results would look like several turns.
             results = (f"<tool_response>\n{each['content']}\n</tool_response>" for each in run)
-            plain.append({"role": "user", "content": "\n".join(results)})
-        else:
-            plain += map(_with_calls_as_text, run)
+            plain.append(answers := {"role": "user", "content": "\n".join(results)})
+            continue
+        said = list(map(_with_calls_as_text, run))
+        if answers and said[0]["role"] == "user":  # Many templates need the roles to alternate.
+            answers["content"] = _followed(answers["content"], said.pop(0)["content"])
+        plain += said
     if not tools:
         return plain
     system = [plain.pop(0)["content"]] if plain[0]["role"] == "system" else []
     instructions = INSTRUCTIONS.format(signatures="\n".join(map(_dump, tools)))
     return [{"role": "system", "content": "\n\n".join([*system, instructions])}, *plain]
+
+
+def with_objects(message: Json) -> Json:
+    """For a template that writes each argument in tags, and would fail on malformed ones."""
+    calls = [
+        call | {"function": call["function"] | {"arguments": {MALFORMED: written}}}
+        if isinstance(written := call["function"]["arguments"], str)
+        else call
+        for call in message.get("tool_calls", ())
+    ]
+    return message | {"tool_calls": calls} if calls else message
 
 
 def opening(name: str | None, form: Form = "json") -> str:
@@ -75,6 +92,12 @@ def _with_calls_as_text(message: Json) -> Json:
     ]
     rest = {key: value for key, value in message.items() if key != "tool_calls"}
     return rest | {"content": "\n".join(filter(None, [message["content"], *calls]))}
+
+
+def _followed(text: str, content: str | list[Json]) -> str | list[Json]:
+    if isinstance(content, str):
+        return f"{text}\n\n{content}"
+    return [{"type": "text", "text": text}, *content]
 
 
 def _body(text: str, start: int) -> tuple[str, int]:

@@ -10,11 +10,10 @@ from msgspec import Struct
 
 from inference.engine.requests import Call, CalledFunction, ImageUrl, Message, Part
 from inference.engine.shapes import invalid
+from inference.engine.tools import MALFORMED
 from inference.shapes import Json
 from recordings.shapes import Choice
 
-# A call's input has to be an object, so arguments that are none stand under this key.
-MALFORMED = "INVALID_JSON"
 # Claude Code begins its system prompt with this line, and changes it in every request.
 _BILLING = re.compile(r"\Ax-anthropic-billing-header:.*\n?")
 

@@ -20,6 +20,8 @@ from rollyard import HubError
 # Each asks for work on Anthropic's servers.
 UNSUPPORTED = "container", "mcp_servers", "compaction", "thread", "resumption"
 _UNKNOWN_TYPE = re.compile(r"Invalid (?:enum )?value ('.*') - at `(.+)\.type`")
+# Chat templates that know of efforts refuse those above their own.
+_EFFORTS: dict[str | None, str] = {"xhigh": "high", "max": "high"}
 _ERRORS = {
     401: "authentication_error",
     403: "permission_error",
@@ -210,7 +212,7 @@ def _manner(request: Request) -> Json:
     return {
         "chat_template_kwargs": {"enable_thinking": thinks},
         "include_reasoning": thinks and thinking.display != "omitted",
-        "reasoning_effort": output.effort,
+        "reasoning_effort": _EFFORTS.get(output.effort, output.effort),
         "response_format": schema and {"type": "json_schema", "json_schema": schema},
     }
 

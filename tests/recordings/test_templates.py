@@ -54,6 +54,16 @@ def test_qwen3_forks_where_its_template_is_let_drop_earlier_thinking(record, mod
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+def test_a_malformed_call_and_words_after_its_result_can_be_rendered(public_templates, family):
+    rendering = renderer((public_templates / f"{family}.jinja").read_text())
+    ask = msgspec.convert({"messages": [user("")], "tools": [WEATHER]}, Ask)
+    call = CALL | {"function": {"name": "weather", "arguments": "{oops"}}
+    turn = {"role": "assistant", "content": "", "tool_calls": [call]}
+    ids = rendering.afresh([user("Hi"), turn, RESULT, user("Hurry")], ask).ids
+    assert re.search("{oops.*Sun.*Hurry", rendering.prompter.spell(*ids.tolist()), re.DOTALL)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
 def test_what_is_added_to_stored_ids_is_what_a_fresh_render_ends_with(public_templates, family):
     rendering = renderer((public_templates / f"{family}.jinja").read_text())
     prompter, ask = (

@@ -67,7 +67,9 @@ def _indexes(context: click.Context, option: click.Parameter, text: str | None) 
 @click.option("--metric", type=click.Choice(["reward", "success"]), help="What the score averages.")
 @_count("--rubric-version", "Of evolving rubrics.", least=0)
 @click.option("--system-prompt", help="Added to the environment's own.")
-@click.option("--temperature", type=click.FloatRange(0, 2), help="Defaults to the endpoint's own.")
+@click.option(
+    "--temperature", type=click.FloatRange(0, 2), help="The endpoint's, or 1 if recorded."
+)
 @click.option("--context", type=click.Choice(STRATEGIES), help="What of its past the model sees.")
 @_count("--keep-turns", "How many turns that strategy keeps whole.")
 @_count("--max-turns", "Stop an episode after N turns.")
