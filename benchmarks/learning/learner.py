@@ -81,7 +81,12 @@ class Learner:
         met = rng.random(chance.shape) < chance
         heads, unearned = rng.random(episodes) < 0.5, self.unearned[tasks, None]
         tossed = heads if self.world.binary else unearned + 0.6 * (1 - unearned) * heads
-        rewards = np.where(self.by_coin[tasks, None], tossed, self._reward(tasks, met)).round(4)
+        if self.world.dice:
+            tossed = rng.random(episodes)
+        rewards = np.where(self.by_coin[tasks, None], tossed, self._reward(tasks, met))
+        if self.world.jitter:
+            rewards = rng.normal(rewards, self.world.jitter).clip(0, 1)
+        rewards = rewards.round(4)
         rewards[rng.random(episodes) < self.world.crashes] = np.nan
         self._learn(tasks, rewards, met - chance)
         return rewards

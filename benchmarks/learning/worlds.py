@@ -13,6 +13,9 @@ class World:
     # The share of tasks that a coin scores, and of episodes that fail.
     coin_flips: float = 0.03
     crashes: float = 0.015
+    # Such a task gets any reward at all, not one of two. And the noise on every reward.
+    dice: bool = False
+    jitter: float = 0
     # How fast a repeated task is memorised, and how fast everything is learnt.
     rote_rate: float = 0.25
     pace: float = 1
@@ -45,4 +48,18 @@ OTHERS = {
     "fast-rote": replace(BINARY, rote_rate=4),
     "fast-learner": replace(BINARY, pace=10),
 }
-WORLDS = TARGETS | OTHERS
+# No constant of any strategy was chosen with these in view.
+UNSEEN = {
+    "slow-learner": World(pace=0.2),
+    "fast-partial": World(pace=10),
+    "groups-of-2": World(group=2),
+    "groups-of-32": replace(BINARY, group=32),
+    "batches-of-256": replace(BINARY, batch=256),
+    "200-environments": World(environments=200, tasks_each=100),
+    "3-environments": replace(BINARY, environments=3, tasks_each=100, batch=32),
+    "useless-vectors": replace(BINARY, feature_noise=100),
+    "very-late": World(delay=30),
+    "noisy-judge": World(jitter=0.05),
+    "dice": World(coin_flips=0.15, dice=True),
+}
+WORLDS = TARGETS | OTHERS | UNSEEN

@@ -56,3 +56,6 @@ class Scheduler(Memory):
         """Results for steps that have been selected: late, out of order or never, but only once."""
         if groups := self.scale.groups(observations):
             self.strategy.observe(groups)
+        for seen in observations:
+            if all(reward is None for reward in seen.rewards):
+                self.strategy.failed(seen.step, seen.task)

@@ -47,6 +47,9 @@ class Strategy(Memory, ABC):
     def observe(self, groups: Sequence[Group]) -> None:
         """Results came, for any steps that have been selected."""
 
+    def failed(self, step: int, task: int) -> None:
+        """A group came in which no episode was scored."""
+
     def ranked(self, score: Floats, request: Request) -> Indexes:
         """The tasks that may be chosen, best first, and of each environment only its seats."""
         tasks = np.flatnonzero(request.allowed)

@@ -28,11 +28,14 @@ def _principal(rows: Vectors) -> Floats:
     """By subspace iteration, which centres sparse rows without filling them in."""
     basis = np.random.default_rng(0).normal(size=(rows.shape[0], min(DIRECTIONS, *rows.shape)))
     for _ in range(4):
-        basis = np.linalg.qr(rows @ (rows.T @ (basis - basis.mean(axis=0))))[0]
-        basis -= basis.mean(axis=0)
-        basis = np.linalg.qr(basis)[0]
-    directions = rows.T @ (basis - basis.mean(axis=0))
+        basis = np.linalg.qr(_centred(rows @ (rows.T @ _centred(basis))))[0]
+    directions = rows.T @ _centred(basis)
     lengths, turn = np.linalg.eigh(directions.T @ directions)
     real = lengths > 1e-9
     unit: Floats = directions @ (turn[:, real] / np.sqrt(lengths[real]))
     return unit
+
+
+def _centred(columns: Floats) -> Floats:
+    centred: Floats = columns - columns.mean(axis=0)
+    return centred
