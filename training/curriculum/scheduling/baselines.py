@@ -13,8 +13,9 @@ class Random(Strategy):
     """Every task is as likely as any other."""
 
     def choose(self, request: Request) -> Choice:
-        tasks = self.ranked(request.rng.random(self.tasks), request)[: request.size]
-        return Choice([Pick(int(task), "random") for task in tasks])
+        drawn = request.rng.random(self.tasks)
+        tasks = self.ranked(drawn, request)[: request.size]
+        return Choice([Pick(int(task), "random", {"score": float(drawn[task])}) for task in tasks])
 
 
 class Beta(Strategy):
