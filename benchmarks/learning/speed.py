@@ -5,6 +5,7 @@ python -m benchmarks.learning.speed --each 5000 --steps 40 --sparse
 """
 
 import multiprocessing
+import os
 import resource
 import time
 from statistics import median
@@ -27,6 +28,7 @@ BATCH, GROUP, AT_ONCE = 64, 8, 1000
 @click.option("--sparse", "text", is_flag=True, help="Vectors shaped like those of text.")
 @click.option("--strategy", "strategies", type=click.Choice([*STRATEGIES]), multiple=True)
 def main(environments: int, each: int, steps: int, text: bool, strategies: tuple[str, ...]) -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in a hub.
     click.echo(f"| Strategy | Setup | Step {steps // 10} | Step {steps} | Slowest | Peak | State |")
     click.echo("|---|--:|--:|--:|--:|--:|--:|")
     for strategy in strategies or STRATEGIES:

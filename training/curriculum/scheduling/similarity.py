@@ -22,6 +22,13 @@ def rounded(products: Floats) -> Floats:
     return grained
 
 
+def _products(many: Vectors, few: Vectors) -> Floats:
+    """Nearly all pairs share a term, so it is quicker to fill in the few, over their own terms."""
+    terms = np.flatnonzero(np.bincount(few.indices))
+    products: Floats = many[:, terms] @ few[:, terms].T.toarray(order="C")
+    return products
+
+
 class Similarity:
     def __init__(self, vectors: Vectors) -> None:
         self.vectors = vectors
@@ -30,8 +37,11 @@ class Similarity:
     def between(self, rows: Indexes, columns: Indexes) -> Floats:
         if self.sparse and self.vectors.shape[0] <= BLOCK:
             return self._table[rows[:, None], columns] / GRAIN
-        products = self._of(rows) @ self._of(columns).T
-        return rounded(products.toarray() if self.sparse else products)
+        left, right = self._of(rows), self._of(columns)
+        if not self.sparse:
+            return rounded(left @ right.T)
+        few_columns = len(columns) <= len(rows)
+        return rounded(_products(left, right) if few_columns else _products(right, left).T)
 
     def centrality(self, tasks: Indexes) -> Floats:
         """Each task's mean similarity to all of these, counting 1 for itself."""

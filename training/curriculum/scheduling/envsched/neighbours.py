@@ -4,7 +4,7 @@ import numpy as np
 
 from training.curriculum.scheduling.memory import Memory
 from training.curriculum.scheduling.shapes import Floats, Indexes, Mask
-from training.curriculum.scheduling.similarity import BLOCK, GRAIN, Similarity, blocks
+from training.curriculum.scheduling.similarity import GRAIN, Similarity, blocks
 
 # An entry is one integer, which sorts by distance and then by task: distance * GRAIN * SPAN + task.
 SPAN = 2**31
@@ -23,8 +23,8 @@ class Neighbours(Memory):
 
     def offer(self, owners: Indexes, newcomers: Indexes) -> None:
         """Puts newcomers in the lists of the owners that they are near. A pair is offered once."""
-        for columns in blocks(newcomers, 256):
-            for rows in blocks(owners, BLOCK // 4):
+        for columns in blocks(newcomers, 128):
+            for rows in blocks(owners):
                 self._merge(rows, columns)
 
     def _merge(self, rows: Indexes, columns: Indexes) -> None:
