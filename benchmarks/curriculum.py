@@ -1,6 +1,6 @@
 """Train a simulated learner with each curriculum strategy, and compare it with random sampling.
 
-python -m benchmarks.curriculum
+OPENBLAS_NUM_THREADS=1 python -m benchmarks.curriculum
 python -m benchmarks.curriculum --worlds others --seeds 5
 python -m benchmarks.curriculum --hub     (through the hub at ROLLYARD_URL, with ROLLYARD_TOKEN)
 """
