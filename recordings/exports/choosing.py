@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.apps import apps
-from django.db.models import Case, CharField, Exists, OuterRef, Q, Subquery, Value, When
+from django.db.models import Case, CharField, Count, Exists, OuterRef, Q, Subquery, Value, When
 from django.db.models.lookups import In
 
 from accounts.models import Actor
@@ -49,7 +49,7 @@ class Choice:
         if HELD_OUT not in self.overlooked:
             first.append(When(episode__held_out=True, then=Value(HELD_OUT)))
         why = Case(*first, default=Subquery(outcome), output_field=CharField())
-        counts = Counter(self.matching.values_list(why, flat=True).iterator())
+        counts = Counter(dict(self.matching.values_list(why).annotate(Count("id"))))
         return {reason: 0 if reason in self.overlooked else counts[reason] for reason in REASONS}
 
 
