@@ -16,7 +16,7 @@ def test_an_episode_s_tokens_are_read_by_pointer_and_by_keys(
     )
     model.says([*letter_by_letter("hello"), END], "Oslo", "city")
     reply = recording.chat(user("Hi"))
-    for question in ("Where?", "Which?"):
+    for question in ("Where?", "And?"):
         recording.chat(user("Hi"), reply, user(question))
     episode.call("pay", reward="1", finished=True)
     at = len(model.exchanges[0].prompt)
@@ -38,6 +38,6 @@ def test_an_episode_s_tokens_are_read_by_pointer_and_by_keys(
 
     page.locator(".leaving").get_by_role("link", name="Sequence 1").click()
     expect(page.locator("#fork")).to_contain_text("Message 2 is not that of call 1.")
-    expect(page.locator(".current")).to_have_text("i")
+    expect(page.locator(".current")).to_have_text("A")
     expect(page.locator(".run.elsewhere")).to_contain_text("trained in sequence 0")
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
