@@ -41,11 +41,11 @@ def describing(body):
 
 
 def shown_to_a_model(user, scripted, environment, *, model=None, **place):
-    """What a curriculum on the environment's first variant tells it of each task, in order."""
+    """What a curriculum on the environment's first variant tells it of each task, in any order."""
     scripted.script, before = describing, len(scripted.requests)
     version = user.get(path := f"environments/{environment}")["releases"][0]["version"]
     first = user.get(f"{path}/releases/{version}")["variants"][0]["name"]
     pool = {"environment": environment, "variant": first} | place
-    model = model or scripted.register(user, concurrency=1)
+    model = model or scripted.register(user)
     Trainer.on_hub(user, environments=[pool], batch_size=1, model=model)
     return list(map(material_in, scripted.requests[before:]))

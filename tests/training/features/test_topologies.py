@@ -75,18 +75,23 @@ def test_a_few_tasks_may_go_without_and_the_log_names_them(admin, scripted):
     assert f"begins {TEXTS[3]!r}. Its reply could not be used. It holds no JSON" in job["log"]
 
 
+def test_tasks_that_went_without_do_not_fail_the_next_curriculum(admin, scripted):
+    texts = [f"Task {n}." for n in range(100)]
+    scripted.script, model = unless(texts[:10], lambda: "No."), scripted.register(admin)
+    for _ in range(2):
+        assert prepared(admin, model, texts)[0].get()["status"] == "ready"
+
+
 def test_more_fail_the_curriculum_and_a_second_try_asks_only_for_the_rest(admin, scripted):
-    scripted.script = unless(TEXTS[-3:], lambda: refusal(400, "Filtered."))
+    scripted.script = unless(TEXTS[:3], lambda: refusal(400, "Filtered."))
     model = scripted.register(admin, concurrency=1)
     failed = prepared(admin, model)[0].get()
-    assert failed["status"] == "failed"
-    assert (
-        "3 of the tasks got no topology record" in failed["error"]
-        and "Filtered." in failed["error"]
-    )
+    missing = {*TEXTS} - {*asked(scripted)} | {*TEXTS[:3]}
+    assert failed["status"] == "failed" and "Filtered." in failed["error"]
+    assert f"{len(missing)} of the tasks got no topology record" in failed["error"]
     scripted.script, scripted.requests = describing, []
     assert prepared(admin, model)[0].get()["status"] == "ready"
-    assert asked(scripted) == sorted(TEXTS[-3:])
+    assert asked(scripted) == sorted(missing)
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ class _Writing:
         self.records: dict[str, Topology] = {}
         self.failures: list[str] = []
         self.has_failed = False
-        self._written, self._usage = 0, Usage()
+        self._usage = Usage()
         self._reported_at = time.monotonic()
 
     def recall(self) -> None:
@@ -70,7 +70,8 @@ class _Writing:
                 self.records[each.digest] = msgspec.convert(each.topology_data, Topology)
 
     async def write_the_rest(self) -> None:
-        waiting = iter([key for key in self.materials if key not in self.records])
+        # By hash, so that the first to be asked for are a fair sample of the pool.
+        waiting = iter(sorted(self.materials.keys() - self.records.keys()))
         async with Caller() as caller:
             writers = range(min(self.model.concurrency, MOST_AT_ONCE))
             await together(self._write_some(caller, waiting) for _ in writers)
@@ -90,7 +91,6 @@ class _Writing:
                 self._fail(self.materials[key], error)
             else:
                 self.records[key] = await outages.outlast(self._keep, key, topology)
-                self._written += 1
             if time.monotonic() - self._reported_at >= REPORT_SECONDS:
                 self._reported_at = time.monotonic()
                 await asyncio.to_thread(self.report)
@@ -124,5 +124,5 @@ class _Writing:
         self.failures.append(f"{self.model.name} gave none for {task}. {cause}")
         self._lease.log(self.failures[-1])
         count = len(self.failures)
-        is_hopeless = is_lasting or count >= max(TELLING_FAILURES, self._written)
+        is_hopeless = is_lasting or count >= max(TELLING_FAILURES, len(self.records))
         self.has_failed |= is_hopeless or count > MOST_MISSING * len(self.materials)
