@@ -71,7 +71,7 @@ def test_a_restart_changes_no_batch(make, monkeypatch, strategy):
 
 @pytest.mark.parametrize("damage", ["unlink", "write_bytes"])
 def test_the_history_stands_in_for_a_snapshot_that_is_lost(make, monkeypatch, settings, damage):
-    monkeypatch.setattr(history, "SNAPSHOT_STEPS", 2)
+    monkeypatch.setattr(history, "SNAPSHOT_SECONDS", 0)
     steady, damaged = make(), make()
     damaged.train(range(4))
     path = settings.MEDIA_ROOT / stored(damaged).snapshot.name

@@ -5,6 +5,7 @@ So a batch depends on which results had come, and not on how they were sent or w
 """
 
 import logging
+import time
 import zipfile
 from collections import defaultdict
 from typing import Any
@@ -20,7 +21,8 @@ from training.curriculum.scheduling.shapes import Indexes, Mask, Observation, Po
 
 logger = logging.getLogger(__name__)
 
-SNAPSHOT_STEPS = 100
+# A snapshot is due when a replay from the last would take so many steps, or so long.
+SNAPSHOT_STEPS, SNAPSHOT_SECONDS = 100, 5
 STEPS_AT_ONCE = 50
 
 
@@ -75,7 +77,8 @@ class Standing:
 
     def save_if_due(self, curriculum: Curriculum) -> None:
         """Straight after `take`."""
-        if self.steps < curriculum.snapshot_steps + SNAPSHOT_STEPS:
+        unsaved = self.steps - curriculum.snapshot_steps
+        if unsaved < SNAPSHOT_STEPS and unsaved * self._hearing_seconds < SNAPSHOT_SECONDS:
             return
         state = {f"scheduler/{name}": part for name, part in self.scheduler.state().items()}
         state["chosen"] = self.chosen
@@ -91,9 +94,11 @@ class Standing:
         files.discard(curriculum.snapshot.name if is_newest else name)
 
     def _hear(self, news: list[Observation]) -> None:
-        if not self._has_heard:
-            self.scheduler.observe(news)
-        self._has_heard = True
+        if self._has_heard:
+            return
+        began = time.thread_time()
+        self.scheduler.observe(news)
+        self._has_heard, self._hearing_seconds = True, time.thread_time() - began
 
     def _begin(self, curriculum: Curriculum) -> None:
         from training.curriculum.scheduling.scheduler import Scheduler
@@ -102,7 +107,7 @@ class Standing:
             curriculum.strategy, self._pool, curriculum.seed, curriculum.batch_size
         )
         self.chosen: Mask = np.zeros(len(self.environment), bool)
-        self.steps, self._has_heard = 0, False
+        self.steps, self._has_heard, self._hearing_seconds = 0, False, 0.0
 
     def _restore(self, curriculum: Curriculum) -> None:
         try:
