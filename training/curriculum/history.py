@@ -29,6 +29,8 @@ STEPS_AT_ONCE = 50
 class Standing:
     """A curriculum as it stood after so many `steps`."""
 
+    steps: int
+
     def __init__(self, curriculum: Curriculum) -> None:
         self.sources = list(curriculum.sources.order_by("position"))
         self.phases = list(curriculum.phases.all())
