@@ -134,8 +134,8 @@ class Players:
             await episode.fail(INTERRUPTED)
             return
         settings = self._benchmark.definition.harness
-        async with self._chats.of(episode.id, self.model) as chat:
-            play.usage = await harness.play(episode, chat, settings, play.trial.rollout)
+        chat = self._chats.of(episode.id, self.model)
+        play.usage = await harness.play(episode, chat, settings, play.trial.rollout)
 
     async def _start(self, play: Play) -> AsyncEpisode:
         """A quota or a full hub is waited out, for however long."""

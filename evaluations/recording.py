@@ -1,9 +1,8 @@
 """Record a job's episodes where that can be done, and play the others all the same."""
 
 import asyncio
-import contextlib
 import functools
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 
 from evaluations.harness import Chat, RecordedChat
 from inference.calling import Caller
@@ -30,14 +29,15 @@ class Chats:
         self._first_opening = asyncio.Lock()
         self._reasons: set[str] = set()
 
-    @contextlib.asynccontextmanager
-    async def of(self, episode: str, model: Model) -> AsyncIterator[Chat]:
+    def of(self, episode: str, model: Model) -> Chat:
+        """Its recording is left open, for the job to close once the episode has ended."""
         direct = functools.partial(self._caller.chat, model)
         if not (self._records and model.api == Model.Api.TOKENS):
-            yield direct
-            return
+            return direct
         wanted = {"model": str(model), "episode": episode}
-        prices, is_recorded = (model.input_price, model.output_price), True
+        prices = model.input_price, model.output_price
+        recorded = RecordedChat(self._client, wanted, prices, keeps_reasoning=False)
+        is_recorded = True
 
         async def chat(request: Json) -> Completion:
             nonlocal is_recorded
@@ -48,8 +48,7 @@ class Chats:
             await recorded.discard()
             return await direct(request)
 
-        async with RecordedChat(self._client, wanted, prices, keeps_reasoning=False) as recorded:
-            yield chat
+        return chat
 
     async def close(self) -> None:
         await self._caller.close()

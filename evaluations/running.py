@@ -10,6 +10,7 @@ import time
 
 from django.conf import settings
 from django.db.models import F
+from django.utils import timezone
 
 from accounts import quotas
 from episodes import provocation
@@ -26,6 +27,7 @@ from jobs.leases import Lease
 from jobs.lifecycle import JobFailed, JobPaused
 from jobs.models import Job, storable
 from nodes import presence
+from recordings.models import Recording
 from rollyard import HubError
 
 ROUND_SECONDS = 0.15
@@ -163,6 +165,7 @@ class Share:
     def _settle(self, seconds: float) -> list[Play]:
         """Keep the episodes that count, and return the plays whose episode does not."""
         found = self._sort()
+        self._close_recordings(found[Standing.COUNTS] + found[Standing.VOID])
         self._keep(found[Standing.COUNTS])
         if found[Standing.COUNTS]:
             self._failures_in_a_row = 0
@@ -223,6 +226,12 @@ class Share:
         running = self.job.evaluations.filter(status=Evaluation.Status.RUNNING)
         running.update(error=storable(error))
         self._keep([play for play in plays if play.status == Status.FAILED], void=True)
+
+    def _close_recordings(self, plays: list[Play]) -> None:
+        """Together, and those of a dead worker too. A request each would cost more than a call."""
+        if plays and self.evaluation.record:
+            own = Recording.objects.filter(episode__in=[play.trial.attempt for play in plays])
+            outages.outlast(lambda: own.filter(closed_at=None).update(closed_at=timezone.now()))
 
     def _drop_worlds(self, plays: list[Play]) -> None:
         release = self.evaluation.benchmark.release

@@ -142,7 +142,9 @@ def test_a_model_in_training_does(admin, workbench, model, folder):
                 await play(episode, chat, Harness())
             return chat.id
 
-    (sequence,) = admin.get(f"recordings/{asyncio.run(run())}/sequences")["results"]
+    path = f"recordings/{asyncio.run(run())}"
+    (sequence,) = admin.get(f"{path}/sequences")["results"]
+    assert not admin.get(path)["is_open"]
     assert "Hmm" in spell(model.exchanges[1].prompt) and sequence["reward"] == 1
     assert [each["sampling"]["temperature"] for each in sequence["calls"]] == [0.7, 0.7]
 
