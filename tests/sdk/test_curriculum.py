@@ -12,7 +12,8 @@ LINES = "\n".join(map(json.dumps, tasks()))
 
 @pytest.fixture
 def run(admin):
-    runner = CliRunner(env={"ROLLYARD_URL": admin.hub.url, "ROLLYARD_TOKEN": admin.token})
+    hub = {"ROLLYARD_URL": admin.hub.url, "ROLLYARD_TOKEN": admin.token}
+    runner = CliRunner(env=hub | {"COLUMNS": "300"})
 
     def run(*arguments, status=0, input=None):
         result = runner.invoke(cli, ["curriculum", *map(str, arguments)], input=input)
