@@ -11,7 +11,8 @@ import aiohttp
 from django import db
 
 from accounts import encryption, outbound
-from inference import refusals, sending, tokens
+from inference import multimodal, refusals, sending, tokens
+from inference.engine.images import Image
 from inference.gates import Gate
 from inference.models import Model
 from inference.refusals import Refusal
@@ -23,6 +24,7 @@ from inference.shapes import (
     Generation,
     Json,
     ModelFailed,
+    NoImages,
     NoTokens,
     Rejected,
 )
@@ -33,7 +35,7 @@ LONGEST_REST = 30
 LONGEST_RETRY_AFTER = 120
 MOST_QUOTED = 500
 
-_FAILURES = {"bad_tokens": BadTokens, "no_tokens": NoTokens}
+_FAILURES = {"bad_tokens": BadTokens, "no_tokens": NoTokens, "no_images": NoImages}
 _jitter = random.SystemRandom()
 
 
@@ -66,8 +68,12 @@ class Caller:
         """`request` is a chat completion's body, without `model`. Raises `ModelFailed`."""
         return await self._call(model, sending.chat(model, request))
 
-    async def generate(self, model: Model, prompt: Sequence[int], settings: Json) -> Generation:
+    async def generate(
+        self, model: Model, prompt: Sequence[int], settings: Json, images: Sequence[Image] = ()
+    ) -> Generation:
         """`settings` are vLLM's sampling fields, sent as they are. Raises `ModelFailed`."""
+        if images:
+            return await self._call(model, multimodal.call(model, prompt, images, settings))
         return await self._call(model, tokens.call(model, prompt, settings))
 
     async def context(self, model: Model) -> int | None:

@@ -19,6 +19,7 @@ Outlook = Literal[
     "context",
     "bad_tokens",
     "no_tokens",
+    "no_images",
 ]
 
 _PASSING = {408, 409, 425, 429, *range(500, 600)}

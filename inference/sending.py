@@ -36,6 +36,10 @@ class Call(Generic[Answer]):
     # Fields that may be renamed or left out for an endpoint that refuses them.
     pliable: frozenset[str] = frozenset()
     most_bytes: int | None = None
+    # The path goes on from before the URL's /v1.
+    is_from_root: bool = False
+    # For a route on which a refusal means something else than it usually does.
+    mend: Callable[[Refusal], Refusal] = lambda refusal: refusal
 
 
 def chat(model: Model, request: Json) -> Call[Completion]:
@@ -52,12 +56,13 @@ def chat(model: Model, request: Json) -> Call[Completion]:
 async def send(
     session: aiohttp.ClientSession, model: Model, key: str, call: Call[Answer], body: Json | None
 ) -> Answer:
+    base = model.url.removesuffix("/v1") if call.is_from_root else model.url
     try:
         async with (
             asyncio.timeout(model.timeout),
             session.request(
                 "GET" if body is None else "POST",
-                f"{model.url}{call.path}",
+                f"{base}{call.path}",
                 data=None if body is None else _encode(body),
                 headers={"Authorization": f"Bearer {key}"} if key else {},
                 allow_redirects=False,
@@ -92,7 +97,7 @@ def _read(call: Call[Answer], response: aiohttp.ClientResponse, content: bytes, 
         return text.replace(key, HIDDEN) if len(key) >= SHORTEST_HIDDEN else text
 
     if response.status != 200:
-        raise refusals.of_reply(response.status, response.headers, content)
+        raise call.mend(refusals.of_reply(response.status, response.headers, content))
     try:
         return call.read(content, hide)
     except replies.Errored:

@@ -39,6 +39,14 @@ class Completion(Struct):
     document: Json
 
 
+class Expansion(Struct):
+    """A prompt as the engine read it, with each image's placeholder expanded."""
+
+    ids: list[int]
+    # Where each image begins and ends.
+    spans: list[tuple[int, int]]
+
+
 class Generation(Struct):
     """What an engine sampled after a prompt of token ids."""
 
@@ -54,6 +62,7 @@ class Generation(Struct):
     # setting `routed_experts_prompt_start` to the last token but one: the last is never read.
     routing: bytes | None
     usage: Usage
+    expansion: Expansion | None = None
 
 
 class ModelFailed(Exception):
@@ -84,6 +93,10 @@ class ContextFull(ModelFailed):
 
 class Rejected(ModelFailed):
     """The endpoint found fault with this request."""
+
+
+class NoImages(Rejected):
+    """The endpoint cannot take images with token ids."""
 
 
 class BadTokens(ModelFailed):

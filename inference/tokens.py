@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -33,14 +33,22 @@ class Span(Struct):
     version: str | None = None
 
 
-class Choice(Struct):
+class Sampled(Struct):
+    """What a choice has on every route."""
+
     token_ids: list[Id] | None = None
-    prompt_token_ids: Raw = Raw(b"null")
-    logprobs: Logprobs | None = None
     finish_reason: str | None = None
     stop_reason: str | int | None = None
     weight_versions: list[Span] | None = None
     routed_experts: bytes | None = None
+
+
+class Choice(Sampled):
+    prompt_token_ids: Raw = Raw(b"null")
+    logprobs: Logprobs | None = None
+
+
+AnyChoice = TypeVar("AnyChoice", bound=Sampled)
 
 
 class Reply(Struct):
@@ -55,15 +63,15 @@ def call(model: Model, prompt: Sequence[int], settings: Json) -> Call[Generation
     wanted = settings.get("logprobs") or 0
 
     def read(content: bytes, hide: Hide) -> Generation:
-        reply = _decode(content, Reply)
-        choice = _only_choice(reply)
-        generation = _generation(model, reply, choice, hide)
+        reply = decode(content, Reply)
+        choice = only_choice(reply.choices, reply.error)
+        logprobs = choice.logprobs.token_logprobs if choice.logprobs else []
+        made = generation(model, choice, logprobs, reply.model, reply.usage, hide)
         _check_echo(choice.prompt_token_ids, ids)
-        if generation.usage.input_tokens not in (0, len(prompt)):
-            raise bad(f"read {generation.usage.input_tokens:,} of {len(prompt):,} prompt tokens")
+        check_count(made, len(prompt))
         if wanted:
-            generation.alternatives = _alternatives(choice, hide)
-        return generation
+            made.alternatives = _alternatives(choice, hide)
+        return made
 
     asked = {"logprobs": wanted, "return_token_ids": True, "return_weight_versions": True}
     body = settings | asked | {"prompt": Raw(ids)}
@@ -89,7 +97,7 @@ def bad(what: str) -> Refusal:
     return Refusal(what, "bad_tokens")
 
 
-def _decode(content: bytes | Raw, shape: Any) -> Any:
+def decode(content: bytes | Raw, shape: Any) -> Any:
     try:
         try:
             return msgspec.json.decode(content, type=shape)
@@ -102,39 +110,50 @@ def _decode(content: bytes | Raw, shape: Any) -> Any:
         raise Refusal("sent tokens that cannot be read", "bad_tokens", str(error)) from None
 
 
-def _only_choice(reply: Reply) -> Choice:
-    if reply.error:
+def only_choice(choices: list[AnyChoice], error: Any) -> AnyChoice:
+    if error:
         raise replies.Errored
-    if not reply.choices:
+    if not choices:
         raise replies.Unreadable("is not a completion")
-    choice, *others = reply.choices
+    choice, *others = choices
     if others:
-        raise bad(f"sent {len(reply.choices)} choices where one was asked for")
+        raise bad(f"sent {len(choices)} choices where one was asked for")
     if choice.finish_reason in replies.BROKEN_OFF:
         raise replies.Unreadable("was broken off")
     return choice
 
 
-def _generation(model: Model, reply: Reply, choice: Choice, hide: Hide) -> Generation:
+def generation(
+    model: Model,
+    choice: Sampled,
+    logprobs: list[float | None],
+    served_as: str | None,
+    usage: Any,
+    hide: Hide,
+) -> Generation:
     if not choice.token_ids:
         advice = "It has to honour `return_token_ids`, as vLLM and the built-in engine do."
         raise Refusal("sent no token ids", "no_tokens", advice=advice)
     stop = choice.stop_reason
-    versions = _versions(choice, len(choice.token_ids), reply.model or model.served_as)
+    versions = _versions(choice, len(choice.token_ids), served_as or model.served_as)
     return Generation(
         token_ids=choice.token_ids,
-        logprobs=_logprobs(choice, len(choice.token_ids)),
+        logprobs=_logprobs(logprobs, len(choice.token_ids)),
         finish_reason=hide(choice.finish_reason or ""),
         stop_reason=hide(stop) if isinstance(stop, str) else stop,
         alternatives=[],
         weight_versions=[(start, hide(version)) for start, version in versions],
         routing=choice.routed_experts,
-        usage=replies.usage(reply.usage, model.input_price, model.output_price),
+        usage=replies.usage(usage, model.input_price, model.output_price),
     )
 
 
-def _logprobs(choice: Choice, count: int) -> list[float]:
-    given = choice.logprobs.token_logprobs if choice.logprobs else []
+def check_count(made: Generation, prompt: int) -> None:
+    if made.usage.input_tokens not in (0, prompt):
+        raise bad(f"read {made.usage.input_tokens:,} of {prompt:,} prompt tokens")
+
+
+def _logprobs(given: list[float | None], count: int) -> list[float]:
     if len(given) != count:
         raise bad(f"sent {count:,} token ids and {len(given):,} log-probabilities")
     finite = [each for each in given if each is not None and IMPOSSIBLE < each < math.inf]
@@ -143,7 +162,7 @@ def _logprobs(choice: Choice, count: int) -> list[float]:
     return finite
 
 
-def _versions(choice: Choice, count: int, name: str) -> list[tuple[int, str]]:
+def _versions(choice: Sampled, count: int, name: str) -> list[tuple[int, str]]:
     spans = choice.weight_versions or [Span(0)]
     starts = [span.start for span in spans]
     if starts[0] != 0 or starts != sorted(starts) or starts[-1] > count:
@@ -161,7 +180,7 @@ def _check_echo(echo: Raw, sent: bytes) -> None:
 
 
 def _alternatives(choice: Choice, hide: Hide) -> list[dict[str, float]]:
-    listed = choice.logprobs and _decode(
+    listed = choice.logprobs and decode(
         choice.logprobs.top_logprobs, list[dict[str, float | None]] | None
     )
     if not listed or len(listed) != len(choice.token_ids or ()):

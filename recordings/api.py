@@ -2,7 +2,7 @@ from typing import cast
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
+from django.http import FileResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from rest_framework import generics
 from rest_framework.decorators import api_view
@@ -82,6 +82,14 @@ class Export(exports.AnyAccept):
         pieces = streaming.pieces(format, choice, receipt=receipt)
         name = f"sequences.{extension}"
         return exports.download(pieces, name, format.content_type, choice.left_out())
+
+
+@api_view(["GET"])
+def image(request: Request, id: UUID, sha256: str) -> FileResponse:
+    if (holder := find(request.user, id)).expired_at:
+        raise storing.Expired(holder)
+    found = get_object_or_404(holder.images, sha256=sha256)
+    return FileResponse(found.file.open(), content_type=found.media_type)
 
 
 def find(actor: Actor, id: UUID) -> Recording:

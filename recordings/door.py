@@ -8,7 +8,7 @@ from uuid import UUID
 from episodes.doors.http import Exchange, headers_of
 from episodes.gateway import Gateway
 from episodes.shapes import Fault
-from inference.shapes import ContextFull, ModelFailed, Rejected
+from inference.shapes import ContextFull, ModelFailed, NoImages, Rejected
 from nodes import tallies
 from recordings import faults, lifecycle, storing
 from recordings.models import Recording
@@ -86,6 +86,8 @@ class ProxyDoor:
             return await self._recorder.answer(recording, ask, exchange.unless_left)
         except ContextFull as failure:
             raise HubError(400, "context_length_exceeded", str(failure)) from None
+        except NoImages as failure:
+            raise HubError(400, "images_unsupported", str(failure)) from None
         except Rejected as failure:
             raise HubError(400, "invalid_request", str(failure)) from None
         except ModelFailed as failure:

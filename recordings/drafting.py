@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inference.engine import prompts
+from inference import multimodal
+from inference.engine import images, prompts
+from inference.engine.images import Image
 from inference.engine.requests import Call, CalledFunction, Message
 from inference.engine.turns import Turn
 from inference.shapes import Generation, Json
@@ -13,7 +15,7 @@ from recordings import forks, marks, sampling
 from recordings.marks import Mark
 from recordings.shapes import Ask, Choice
 from recordings.tokenizing.rendering import Prompt, Renderer
-from recordings.tree import ID, LOGPROB, Node, Sample, Tree
+from recordings.tree import ID, LOGPROB, Ids, Node, Sample, Sent, Shown, Tree, shared_ids
 
 
 class Draft(NamedTuple):
@@ -28,6 +30,7 @@ class Draft(NamedTuple):
     reused: int
     # What the agent wrote as the beginning of the reply.
     words: str
+    images: list[Image]
 
 
 class Reply(NamedTuple):
@@ -38,17 +41,22 @@ class Reply(NamedTuple):
 
 
 def draft(renderer: Renderer, tree: Tree, ask: Ask, *, reuse: bool) -> Draft:
-    messages = prompts.plain(ask.messages)
+    if shown := images.of(ask.messages):
+        renderer.placeholders.require_support()
+    messages = prompts.plain(ask.messages, shown)
     words = messages.pop()["content"] if ask.continue_final_message else ""
     asked = marks.of(messages)
     setting = marks.digest([ask.tools or [], ask.chat_template_kwargs or {}]).hex()
     parent, known = tree.match(asked)
-    bridged = None
+    messages, bridged = renderer.placeholders.written_in(messages), None
     if reuse and parent and parent.is_whole and parent.setting == setting:
-        bridged = renderer.bridge(parent.ids(), messages, known, ask, words)
+        bridged = renderer.bridge(parent.unexpanded(), messages, known, ask, words)
+    if bridged and not renderer.placeholders.fit(bridged.ids, len(shown)):
+        bridged = None  # The model may have sampled a placeholder.
     prompt = bridged or renderer.afresh(messages, ask, words)
+    renderer.placeholders.require_fit(prompt.ids, len(shown))
     reused = parent.length if parent and bridged else 0
-    return Draft(ask, parent, asked[known:], setting, prompt, reused, words)
+    return Draft(ask, parent, asked[known:], setting, prompt, reused, words, shown)
 
 
 def read(renderer: Renderer, draft: Draft, generation: Generation, settings: Json) -> Reply:
@@ -56,6 +64,8 @@ def read(renderer: Renderer, draft: Draft, generation: Generation, settings: Jso
     turn = Turn.answering(draft.ask, draft.prompt.opening)
     said: Json = {"content": "", "reasoning_content": "", "tool_calls": []}
     said |= turn.add(text, last=True)
+    if generation.expansion:
+        generation.alternatives = [_spelt(renderer, each) for each in generation.alternatives]
     spelt = generation.token_ids if draft.ask.logprobs else []
     choice = Choice(
         number=0,
@@ -71,7 +81,8 @@ def read(renderer: Renderer, draft: Draft, generation: Generation, settings: Jso
 
 def node(tree: Tree, draft: Draft, reply: Reply) -> Node:
     """As the tree's next. Other calls may have joined it since the draft was made."""
-    base, kept = tree.best_base(draft.parent, draft.prompt.ids)
+    prompt, shown = _as_read(draft, reply.choice.generation)
+    base, kept = tree.best_base(draft.parent, prompt, shown)
     made = Node(
         number=len(tree.nodes),
         parent=draft.parent,
@@ -81,10 +92,32 @@ def node(tree: Tree, draft: Draft, reply: Reply) -> Node:
         fork=None,
         base=base,
         kept=kept,
-        added=draft.prompt.ids[kept:].copy(),
+        added=prompt[kept:].copy(),
         sample=reply.sample,
+        shown=tuple(image for image in shown if image.start >= kept),
+        sent=_as_sent(draft) if shown else None,
     )
     return dataclasses.replace(made, fork=forks.why(tree, made)) if tree.is_fork(made) else made
+
+
+def _as_read(draft: Draft, generation: Generation) -> tuple[Ids, list[Shown]]:
+    if not (expansion := generation.expansion):
+        return draft.prompt.ids, []
+    placed = zip(draft.images, expansion.spans, strict=True)
+    return np.array(expansion.ids, ID), [Shown(image.sha256, *span) for image, span in placed]
+
+
+def _as_sent(draft: Draft) -> Sent:
+    kept = shared_ids(draft.parent.unexpanded(), draft.prompt.ids) if draft.parent else 0
+    return Sent(kept, draft.prompt.ids[kept:].copy())
+
+
+def _spelt(renderer: Renderer, alternatives: dict[str, float]) -> dict[str, float]:
+    def spelt(name: str) -> str:
+        named = multimodal.BY_ID.fullmatch(name)
+        return renderer.prompter.spell(int(named[1])) if named else name
+
+    return {spelt(name): logprob for name, logprob in alternatives.items()}
 
 
 def _text(renderer: Renderer, generation: Generation, stops: list[str]) -> tuple[str, str | None]:

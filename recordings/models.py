@@ -130,6 +130,11 @@ class Call(models.Model):
     logprobs = models.BinaryField()
     routing = models.BinaryField(null=True)
 
+    # Only where its prompt has images.
+    shown = JSONTextField(null=True)
+    sent_kept = models.PositiveIntegerField(default=0)
+    sent_added = models.BinaryField(null=True)
+
     sampling = JSONTextField()
     weight_versions = JSONTextField()
     finish_reason = models.CharField(max_length=16)
@@ -140,3 +145,18 @@ class Call(models.Model):
 
     def __str__(self) -> str:
         return f"call {self.number} of recording {self.recording_id}"
+
+
+class Image(models.Model):
+    """One that a call's prompt holds. Its file goes by `images.discard`."""
+
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="images", db_index=False)
+    sha256 = models.CharField(max_length=64)
+    media_type = models.CharField(max_length=16)
+    file = models.FileField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("recording", "sha256", name="one_copy_of_an_image")]
+
+    def __str__(self) -> str:
+        return f"image {self.sha256} of recording {self.recording_id}"

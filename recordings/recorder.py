@@ -13,7 +13,7 @@ from inference.calling import Caller
 from inference.engine.requests import check_ids
 from inference.models import Model
 from inference.shapes import BadTokens, Generation, Json, ModelFailed
-from recordings import drafting, lifecycle, sampling, storing
+from recordings import drafting, images, lifecycle, sampling, storing
 from recordings.drafting import Draft, Reply
 from recordings.models import Recording
 from recordings.shapes import Answer, Ask, Choice
@@ -57,7 +57,9 @@ class Recorder:
         async with held.lock:
             choices = await asyncio.to_thread(_store, recording, held.tree, draft, replies)
         id = f"{recording.id.hex}-{choices[0].number}"
-        return Answer(id, ask.model or recording.model.name, prompt, choices)
+        expansion = choices[0].generation.expansion
+        read = expansion.ids if expansion else prompt
+        return Answer(id, ask.model or recording.model.name, read, choices)
 
     async def count(self, recording: Recording, ask: Ask) -> int:
         """How many tokens its prompt would have."""
@@ -97,7 +99,8 @@ class Recorder:
         reporting["logprobs"] = draft.ask.top_logprobs or 0
 
         async def one(own: Json) -> Reply:
-            generation = await self._caller.generate(recording.model, prompt, own | reporting)
+            sent = own | reporting
+            generation = await self._caller.generate(recording.model, prompt, sent, draft.images)
             return await self._in_thread(lambda: _read(recording, draft, generation, own))
 
         each = (sampling.for_choice(settings, choice) for choice in range(draft.ask.n or 1))
@@ -133,6 +136,8 @@ def _read(recording: Recording, draft: Draft, generation: Generation, settings: 
 
 
 def _store(recording: Recording, tree: Tree, draft: Draft, replies: list[Reply]) -> list[Choice]:
+    if not images.keep(recording.id, draft.images):
+        raise lifecycle.closed()
     choices = []
     for reply in replies:
         while not storing.append(recording.id, node := drafting.node(tree, draft, reply)):

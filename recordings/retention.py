@@ -12,7 +12,8 @@ from django.utils import timezone
 
 from episodes.models import Episode
 from episodes.retention import choosing, removing
-from recordings.models import Call, Recording
+from recordings import images
+from recordings.models import Call, Image, Recording
 
 CALL_SIZE = choosing.length("marks", "added", "sampled", "logprobs", "routing")
 
@@ -63,3 +64,5 @@ def _empty(ids: list[UUID]) -> None:
     for keys in removing.pieces(calls, CALL_SIZE):
         with removing.short_write(recordings):
             Call.objects.filter(id__in=keys).delete()
+    for id in {*Image.objects.filter(recording__in=ids).values_list("recording", flat=True)}:
+        images.discard(id)

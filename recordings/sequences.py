@@ -39,6 +39,14 @@ class CallSpan(Struct):
     routing: str | None
 
 
+class ImageSpan(Struct):
+    """The tokens that stand for one image."""
+
+    sha256: str
+    start: int
+    end: int
+
+
 class Branching(Struct):
     call: int
     # The first place at which its ids are its own.
@@ -53,6 +61,7 @@ class Sequence(Struct):
     logprobs: list[float]
     weight_versions: list[VersionSpan]
     calls: list[CallSpan]
+    images: list[ImageSpan]
     fork: Branching | None
 
 
@@ -83,6 +92,7 @@ def sequence(strand: Strand) -> Sequence:
         logprobs=logprobs.tolist(),
         weight_versions=[span for call in own for span in _versions(call)],
         calls=[_span(call, at >= strand.shared) for at, call in enumerate(strand.calls)],
+        images=[ImageSpan(*image) for image in strand.calls[-1].images()],
         fork=own[0].fork and Branching(own[0].number, own[0].kept, *own[0].fork),
     )
 

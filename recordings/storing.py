@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from recordings import marks
 from recordings.models import Call, Recording
-from recordings.tree import ID, LOGPROB, Fork, Node, Sample, Tree
+from recordings.tree import ID, LOGPROB, Fork, Node, Sample, Sent, Shown, Tree
 from rollyard import HubError
 
 
@@ -71,6 +71,9 @@ def _as_row(recording: UUID, node: Node) -> Call:
         base=node.base.number if node.base else None,
         kept=node.kept,
         added=node.added.tobytes(),
+        shown=node.shown or None,
+        sent_kept=node.sent.kept if node.sent else 0,
+        sent_added=node.sent.added.tobytes() if node.sent else None,
         sampled=node.sample.ids.tobytes(),
         logprobs=node.sample.logprobs.tobytes(),
         routing=node.sample.routing,
@@ -81,6 +84,7 @@ def _as_row(recording: UUID, node: Node) -> Call:
 
 
 def _as_node(call: Call, tree: Tree) -> Node:
+    sent = call.sent_added
     return Node(
         number=call.number,
         parent=None if call.parent is None else tree.nodes[call.parent],
@@ -91,6 +95,8 @@ def _as_node(call: Call, tree: Tree) -> Node:
         base=None if call.base is None else tree.nodes[call.base],
         kept=call.kept,
         added=np.frombuffer(call.added, ID),
+        shown=tuple(Shown(*image) for image in call.shown or ()),
+        sent=None if sent is None else Sent(call.sent_kept, np.frombuffer(sent, ID)),
         sample=Sample(
             ids=np.frombuffer(call.sampled, ID),
             logprobs=np.frombuffer(call.logprobs, LOGPROB),

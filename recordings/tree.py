@@ -26,6 +26,21 @@ class Fork(NamedTuple):
     detail: str
 
 
+class Shown(NamedTuple):
+    """An image, and the ids that stand for it."""
+
+    sha256: str
+    start: int
+    end: int
+
+
+class Sent(NamedTuple):
+    """A prompt before the engine expanded its images: `kept` of the parent's, then `added`."""
+
+    kept: int
+    added: Ids
+
+
 @dataclass(frozen=True)
 class Sample:
     """What the engine wrote."""
@@ -59,6 +74,11 @@ class Node:
     added: Ids
     sample: Sample
 
+    # The images that begin among `added`.
+    shown: tuple[Shown, ...] = ()
+    # None if its prompt has no image, and so was read as it was sent.
+    sent: Sent | None = None
+
     @property
     def prompt_length(self) -> int:
         return self.kept + len(self.added)
@@ -84,6 +104,23 @@ class Node:
             split = min(end, node.prompt_length)
             ids[node.kept : split] = node.added[: split - node.kept]
             ids[split:end] = node.sample.ids[: end - split]
+        return ids
+
+    def images(self) -> list[Shown]:
+        """All in its prompt, in order."""
+        parts = reversed(list(self.sources()))
+        return [image for node, end in parts for image in node.shown if image.start < end]
+
+    def unexpanded(self) -> Ids:
+        """Its prompt as the engine takes it, with one placeholder an image, and its reply."""
+        line: list[tuple[Sent, Ids]] = []
+        node: Node | None = self
+        while node and node.sent:
+            line.append((node.sent, node.sample.ids))
+            node = node.parent
+        ids = node.ids() if node else np.empty(0, ID)
+        for sent, reply in reversed(line):
+            ids = np.concatenate([ids[: sent.kept], sent.added, reply])
         return ids
 
     def joined(self) -> list[Node]:
@@ -143,11 +180,17 @@ class Tree:
                     pending.append(Match(child, end))
         return max(found, key=self._fitness)
 
-    def best_base(self, parent: Node | None, prompt: Ids) -> tuple[Node | None, int]:
+    def best_base(
+        self, parent: Node | None, prompt: Ids, images: Sequence[Shown] = ()
+    ) -> tuple[Node | None, int]:
         """Of the parent and its other children, the one that holds most of the prompt."""
         best, most = None, 0
         for node in filter(None, [parent, *self.children(parent)[-MOST_BASES:]]):
-            if (count := shared_ids(node.ids(), prompt)) > most:
+            count = shared_ids(node.ids(), prompt)
+            # Two images of one size have the same ids.
+            if images or node.sent:
+                count = min([count, *(image.start for image in {*node.images()} ^ {*images})])
+            if count > most:
                 best, most = node, count
         return best, most
 

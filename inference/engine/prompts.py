@@ -1,13 +1,15 @@
 """Messages to ids and ids to text, with the model's own tokenizer and template."""
 
 import inspect
+import itertools
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 
-from inference.engine import tagged, tools, turns
-from inference.engine.requests import ChatRequest, Message, Tool
+from inference.engine import images, tagged, tools, turns
+from inference.engine.requests import ChatRequest, Message, Part, Tool
 from inference.engine.shapes import Json, invalid
 
 _PROBE_TOOL = {
@@ -42,7 +44,10 @@ class Prompter:
         self._hidden = {
             token for token, entry in added if entry.special and entry.content not in turns.MARKERS
         }
+        self._added = {token for token, _ in added}
         self.chats = bool(tokenizer.chat_template)
+        self._wants_parts = False
+        self._wants_parts = self.chats and self._reads_only_parts()
         self._form = self._form_of_calls() if self.chats else None
         self.knows_tools = self._form is not None
 
@@ -51,6 +56,9 @@ class Prompter:
 
     def is_control(self, token: int) -> bool:
         return token in self._hidden
+
+    def is_added(self, token: int) -> bool:
+        return token in self._added
 
     def decode(self, ids: list[int]) -> str:
         shown = [token for token in ids if token not in self._hidden]
@@ -110,17 +118,28 @@ class Prompter:
         return options
 
     def _render(self, messages: list[Json], offered: list[Json], /, **options: Any) -> str:
+        if self._wants_parts:
+            messages = list(map(_in_parts, messages))
         text: str = self._tokenizer.apply_chat_template(
             messages, tools=offered or None, add_generation_prompt=True, tokenize=False, **options
         )
         return text
 
+    def _reads_only_parts(self) -> bool:
+        """Some vision models' templates pass over content that is a string, in silence."""
+        message = {"role": "user", "content": "@text@"}
+        as_text, as_parts = (self._tried([each], []) for each in (message, _in_parts(message)))
+        return "@text@" in as_parts and "@text@" not in as_text
+
+    def _tried(self, messages: list[Json], offered: list[Json]) -> str:
+        try:
+            return self._render(messages, offered)
+        except Exception:
+            return ""
+
     def _form_of_calls(self) -> tools.Form | None:
         """Some templates drop tools silently, and others use a form that is not read here."""
-        try:
-            text = self._render(_PROBE, [_PROBE_TOOL])
-        except Exception:
-            return None
+        text = self._tried(_PROBE, [_PROBE_TOOL])
         if "@tool@" not in text or "@result@" not in text:
             return None
         shown = (
@@ -129,14 +148,15 @@ class Prompter:
         return next(shown, None)
 
 
-def plain(messages: list[Message]) -> list[Json]:
-    """As templates expect them."""
-    return [_plain(at, message) for at, message in enumerate(messages)]
+def plain(messages: list[Message], shown: Iterable[images.Image] = ()) -> list[Json]:
+    """As templates expect them. `shown` are their images, and without those one is refused."""
+    hashes = (image.sha256 for image in shown)
+    return [_plain(at, message, hashes) for at, message in enumerate(messages)]
 
 
-def _plain(at: int, message: Message) -> Json:
+def _plain(at: int, message: Message, hashes: Iterator[str]) -> Json:
     role = "system" if message.role == "developer" else message.role
-    shown: Json = {"role": role, "content": _text_of(at, message)}
+    shown: Json = {"role": role, "content": _content(at, message, hashes)}
     for key in "name", "tool_call_id", "reasoning_content":
         if value := getattr(message, key):
             shown[key] = value
@@ -148,16 +168,42 @@ def _plain(at: int, message: Message) -> Json:
     return shown
 
 
-def _text_of(at: int, message: Message) -> str:
+def _content(at: int, message: Message, hashes: Iterator[str]) -> str | list[Json]:
+    """A list only where it has an image."""
     if message.content is None and message.role != "assistant":
         raise invalid(f"`messages[{at}]` has no `content`.")
     if not isinstance(message.content, list):
         return message.content or ""
-    for part in message.content:
-        if part.type != "text" or part.text is None:
-            detail = f"`messages[{at}]` has a part of type {part.type[:50]!r} with no text."
-            raise invalid(detail, "The built-in engine reads only text.")
-    return "\n".join(part.text or "" for part in message.content)
+    parts: list[Json] = []
+    for are_images, run in itertools.groupby(message.content, lambda p: p.type == images.PART):
+        if are_images:
+            parts += (_image(at, next(hashes, None)) for _ in run)
+        else:
+            parts.append({"type": "text", "text": "\n".join(_text(at, part) for part in run)})
+    has_image = any(part["type"] == "image" for part in parts)
+    return parts if has_image else "".join(part["text"] for part in parts)
+
+
+def _image(at: int, sha256: str | None) -> Json:
+    if not sha256:
+        raise invalid(f"`messages[{at}]` has an image.", "The built-in engine reads only text.")
+    return {"type": "image", "sha256": sha256}
+
+
+def _text(at: int, part: Part) -> str:
+    if part.type != "text" or part.text is None:
+        detail = f"`messages[{at}]` has a part of type {part.type[:50]!r} with no text."
+        raise invalid(detail, "Audio, video and files cannot be read.")
+    return part.text
+
+
+def _in_parts(message: Json) -> Json:
+    text = message["content"]
+    return (
+        message | {"content": [{"type": "text", "text": text}]}
+        if isinstance(text, str)
+        else message
+    )
 
 
 def _parsed(arguments: str | Json) -> str | Json:

@@ -85,6 +85,8 @@ def split(text: str, schemas: dict[str, Json] | None = None) -> tuple[str, list[
 
 
 def _with_calls_as_text(message: Json) -> Json:
+    if "tool_calls" not in message:  # Its content may be parts.
+        return message
     calls = [
         f'{OPEN}\n{{"name": {_dump(function["name"])}, '
         f'"arguments": {_as_text(function["arguments"])}}}\n{CLOSE}'

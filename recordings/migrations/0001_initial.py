@@ -118,6 +118,36 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Image",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("sha256", models.CharField(max_length=64)),
+                ("media_type", models.CharField(max_length=16)),
+                ("file", models.FileField(max_length=200, upload_to="")),
+                (
+                    "recording",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="images",
+                        to="recordings.recording",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("recording"), models.F("sha256"), name="one_copy_of_an_image"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Call",
             fields=[
                 (
@@ -139,6 +169,9 @@ class Migration(migrations.Migration):
                 ("sampled", models.BinaryField()),
                 ("logprobs", models.BinaryField()),
                 ("routing", models.BinaryField(null=True)),
+                ("shown", environments.fields.JSONTextField(null=True)),
+                ("sent_kept", models.PositiveIntegerField(default=0)),
+                ("sent_added", models.BinaryField(null=True)),
                 ("sampling", environments.fields.JSONTextField()),
                 ("weight_versions", environments.fields.JSONTextField()),
                 ("finish_reason", models.CharField(max_length=16)),

@@ -9,6 +9,7 @@ import numpy as np
 from inference.engine.prompts import Prompter
 from inference.engine.requests import ChatRequest, Function, Tool
 from inference.shapes import Json
+from recordings.tokenizing.placeholders import Placeholders
 from recordings.tokenizing.templates import ChatTokenizer
 from recordings.tree import ID, Ids
 from rollyard import HubError
@@ -31,6 +32,7 @@ class Renderer:
     def __init__(self, tokenizer: ChatTokenizer) -> None:
         self.prompter = Prompter(tokenizer)
         self.backend = tokenizer.backend_tokenizer
+        self.placeholders = Placeholders(self.prompter)
         self._require_plain_replies()
         self.can_bridge = self._bridges_agree()
 

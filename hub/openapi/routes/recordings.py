@@ -2,6 +2,7 @@ from typing import get_type_hints
 
 from hub.openapi.operations import FILE, TEXT, Operation, Parameter, Record, Section, page
 from hub.openapi.routes.paging import Paged
+from inference.engine import images
 from recordings.exports.streaming import FORMATS
 from recordings.outcomes import Outcome
 from recordings.representations import Source
@@ -63,6 +64,14 @@ SECTION = Section(
             parameters=[Parameter("extension", "path", {**TEXT, "enum": list(FORMATS)})],
             media={format.content_type: FILE for format in FORMATS.values()},
             others={404: "A filter names something that does not exist."},
+        ),
+        Operation(
+            f"GET {ONE}/images/{{sha256}}",
+            "download_image",
+            "Download an image that a sequence lists",
+            parameters=[Parameter("sha256", "path", {**TEXT, "pattern": "^[0-9a-f]{64}$"})],
+            media=dict.fromkeys(images.SIGNATURES, FILE),
+            others={410: "The recording has expired."},
         ),
         Operation(
             f"POST {ONE}/close",
