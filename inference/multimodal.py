@@ -4,7 +4,6 @@ The prompt that is sent has one placeholder for each image. The engine expands t
 what it then read.
 """
 
-import dataclasses
 import re
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -122,7 +121,8 @@ def _alternatives(entry: Entry, hide: Hide) -> dict[str, float]:
 
 def _no_route(refusal: Refusal) -> Refusal:
     """vLLM answers 404 for an unknown model too, which is a failure and no refusal."""
-    if refusal.status not in (404, 405, 501) or "does not exist" in refusal.said:
-        return refusal
-    what = "has no route for images"
-    return dataclasses.replace(refusal, what=what, outlook="no_images", said="", advice=ADVICE)
+    if refusal.status in (404, 405, 501) and "does not exist" not in refusal.said:
+        return Refusal("has no route for images", "no_images", advice=ADVICE)
+    if "not a multimodal model" in refusal.said:
+        return Refusal("is not a vision model", "no_images")
+    return refusal

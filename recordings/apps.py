@@ -5,4 +5,7 @@ class RecordingsConfig(AppConfig):
     name = "recordings"
 
     def ready(self) -> None:
-        from recordings import retention  # noqa: F401 - it receives signals
+        from inference import checking
+        from recordings import lifecycle, retention  # noqa: F401 - it receives signals
+
+        checking.tokenizer_needed.connect(lifecycle.tokenizer_of)

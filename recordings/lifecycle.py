@@ -13,7 +13,7 @@ from inference.models import Model
 from inference.shapes import Json
 from nodes import connections
 from recordings import retention
-from recordings.models import Recording
+from recordings.models import Recording, Tokenizer
 from recordings.tokenizing import copies
 from rollyard import HubError
 
@@ -36,13 +36,17 @@ def begin(
     recording = Recording.objects.create(
         created_by=user,
         model=found,
-        tokenizer=copies.of(found.tokenizer or found.served_as),
+        tokenizer=tokenizer_of(found),
         episode=played,
         key_digest=keys.digest(key),
         history=history,
         sampling=sampling or {},
     )
     return recording, key
+
+
+def tokenizer_of(model: Model, **signalled: object) -> Tokenizer:
+    return copies.of(model.tokenizer or model.served_as)
 
 
 def admit(id: UUID, key: str) -> Recording:

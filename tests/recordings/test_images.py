@@ -185,9 +185,9 @@ def test_calls_at_once_store_an_image_once(hub, recording):
 
 
 def test_settings_and_alternatives_take_the_routes_form(recording, model, vision):
-    model.says(encode("hello the"))
+    model.says(encode("hello!"))
     schema = {"type": "json_schema", "json_schema": {"name": "a", "schema": {"type": "object"}}}
-    asked = {"response_format": schema, "stop_token_ids": encode(" the"), "temperature": 0.5}
+    asked = {"response_format": schema, "stop_token_ids": encode("!"), "temperature": 0.5}
     reply = recording.post(shows(CAT), logprobs=True, top_logprobs=1, **asked).json()
 
     sent, (choice,) = vision.exchanges[0].body["sampling_params"], reply["choices"]
@@ -227,11 +227,13 @@ def test_what_cannot_be_shown_is_refused(recording, vision, message, said):
     assert said in response.json()["error"]["message"]
 
 
-@pytest.mark.parametrize("lacking", ["template", "route", "field"])
+@pytest.mark.parametrize("lacking", ["template", "route", "vision", "field"])
 def test_a_model_that_takes_no_images_refuses_the_call(hub, record, model, vision, lacking):
     recording = record("plain" if lacking == "template" else "vision")
     if lacking == "route":
-        model.scripted.routes[ROUTE] = lambda body: refusal(404, "Not Found")
+        del model.scripted.routes[ROUTE]
+    if lacking == "vision":
+        model.scripted.routes[ROUTE] = lambda body: refusal(400, "small is not a multimodal model")
     vision.tamper = lambda reply: reply.pop("mm_placeholders")
 
     response = recording.post(shows("What is it?", CAT))

@@ -49,7 +49,8 @@ SECTION = Section(
             f"POST {ONE}/check",
             "check_model",
             "Call a model once",
-            "An endpoint that fails is still a 200, with `ok` false and the cause in `error`.",
+            "An endpoint that fails is still a 200, with `ok` false and the cause in `error`. "
+            "A model with the `tokens` API is also asked for one token, to fill `recordable`.",
             body=NewCheck,
             example={"prompt": "What is the capital of France?"},
             reply=Check,

@@ -137,6 +137,10 @@ def check_model(name: str, prompt: str, as_json: bool) -> None:
         raise click.ClickException(_terminal.printable(check["error"]))
     click.echo(_terminal.printable(check["reply"]) or "(No text.)")
     click.echo(f"It answered in {check['seconds']:.2f} s. {_spent(check)}", err=True)
+    if tried := check.get("recordable"):
+        verdict = f"It {'can' if tried['ok'] else 'cannot'} be recorded."
+        said = f"{verdict} {tried['error'] or tried['warning']}".strip()
+        click.echo(_terminal.printable(said), err=True)
 
 
 def _api() -> Api:

@@ -1,0 +1,80 @@
+"""The proxy in front of the built-in engine's server, and `rollyard model check`."""
+
+import httpx
+import pytest
+
+from tests.inference.engine import parrot
+from tests.inference.engine.serving import served
+from tests.recordings.recorded import Recording, user
+from tests.recordings.vocabulary import SIZE
+from tests.scripted import refusal
+
+
+@pytest.fixture
+def engine(tmp_path):
+    """Each of its weights gives every token one log-probability."""
+    for folder, logprob in ("one", -1), ("two", -2):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "logprob").write_text(str(logprob))
+    made = parrot.engine()
+    made.versions.root, made.vocabulary = tmp_path, SIZE
+    with served(made) as url, httpx.Client(base_url=url, timeout=60) as http:
+        yield url, http
+
+
+@pytest.fixture
+def recording(admin, model, tokenizer, engine):
+    name = model.register(admin, tokenizer(), url=engine[0], served_as="birds/Parrot-1B")
+    return Recording(admin, name)
+
+
+def test_weights_that_change_in_mid_episode_show_in_the_spans(admin, recording, engine):
+    def load(path, **options):
+        body = {"lora_name": "policy", "lora_path": path} | options
+        engine[1].post("load_lora_adapter", json=body).raise_for_status()
+
+    def turn():
+        talk.extend([recording.chat(*talk, max_tokens=3), user("hello")])
+
+    talk = [user("hello")]
+    turn()
+    load("one")
+    admin.http.patch(f"/api/v1/models/{recording.model}", json={"served_as": "policy"})
+    turn()
+    load("two", load_inplace=True)
+    turn()
+
+    (sequence,) = recording.sequences()
+    assert [
+        (span["version"], sequence["logprobs"][span["start"] : span["end"]])
+        for span in sequence["weight_versions"]
+    ] == [("birds/Parrot-1B", [-0.5] * 3), ("policy", [-1] * 3), ("policy@2", [-2] * 3)]
+
+
+def test_the_built_in_engine_refuses_an_image(admin, model, tokenizer, engine):
+    name = model.register(admin, tokenizer("vision"), url=engine[0], served_as="birds/Parrot-1B")
+    image = {"type": "image_url", "image_url": {"url": "data:image/gif;base64,R0lGODlh"}}
+
+    response = Recording(admin, name).post(user([image]))
+
+    assert (response.status_code, response.json()["code"]) == (400, "images_unsupported")
+
+
+def test_a_check_says_whether_a_model_can_be_recorded(admin, model, tokenizer, tmp_path):
+    def recordable(name):
+        return admin.http.post(f"/api/v1/models/{name}/check", json={}).json()["recordable"]
+
+    name = model.register(admin, tokenizer())
+    model.tamper = lambda choice: choice.update(logprobs={"token_logprobs": [0.0]})
+    assert recordable(name) == {"ok": True, "error": "", "warning": ""}
+    assert "has no tokenizer.json" in recordable(model.register(admin, str(tmp_path)))["error"]
+    assert recordable(model.register(admin, "", api="chat")) is None
+
+    model.tamper = lambda choice: choice.update(logprobs={"token_logprobs": [-9.5]})
+    said = admin.cli("model", "check", name).stderr
+    assert "It can be recorded." in said and "--logprobs-mode processed_logprobs" in said
+
+    model.tamper = lambda choice: choice.pop("token_ids")
+    assert "sent no token ids" in recordable(name)["error"]
+    model.script = lambda body: refusal(404)
+    assert recordable(name)["ok"] is False
