@@ -2,7 +2,7 @@ from typing import cast
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import FileResponse, StreamingHttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from rest_framework import generics
 from rest_framework.decorators import api_view
@@ -85,11 +85,12 @@ class Export(exports.AnyAccept):
 
 
 @api_view(["GET"])
-def image(request: Request, id: UUID, sha256: str) -> FileResponse:
+def image(request: Request, id: UUID, sha256: str) -> HttpResponse:
     if (holder := find(request.user, id)).expired_at:
         raise storing.Expired(holder)
     found = get_object_or_404(holder.images, sha256=sha256)
-    return FileResponse(found.file.open(), content_type=found.media_type)
+    with found.file.open() as file:
+        return HttpResponse(file.read(), content_type=found.media_type)
 
 
 def find(actor: Actor, id: UUID) -> Recording:

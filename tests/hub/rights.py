@@ -257,6 +257,7 @@ RIGHTS = {
     "GET api/v1/recordings/export.<extension>": USER,
     "POST api/v1/recordings": Right(READER, {"model": "acme/small"}),
     **{f"GET api/v1/recordings/<id>{below}": READER for below in ("", "/sequences")},
+    "GET api/v1/recordings/<id>/images/<sha256>": READER,
     "POST api/v1/recordings/<id>/close": Right(WRITER, only=WRITER),
     "DELETE api/v1/recordings/<id>": Right(WRITER, only=WRITER),
     # Leaderboards. The writer made each report.

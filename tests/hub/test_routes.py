@@ -28,13 +28,14 @@ from episodes.rescoring import starting
 from evaluations.leaderboards import reports, suites
 from inference.models import Model
 from nodes.models import Node
+from recordings import images
 from tests import distributions, pictures, rows
 from tests.audits import audited
 from tests.evaluations import scored
 from tests.hub import rights
 from tests.hub.rights import READER, WRITER, Right, Who
 from tests.packages import server, write
-from tests.recordings import recorded, vocabulary
+from tests.recordings import recorded, stored, vocabulary
 from tests.settings import ON_POSTGRES
 from tests.training import trained
 from tests.wire import Session
@@ -70,6 +71,7 @@ class World:
         Model.objects.update(api="tokens", tokenizer=vocabulary.write(settings.DATA_DIR / "words"))
         for name, episode in self.episodes.items():
             self.results[name]["recordings"] = recorded.row(team.writer, "acme/small", episode)
+            images.keep(self.results[name]["recordings"].id, [stored.IMAGE])
         self.benchmark = self.results["plain"]["benchmarks"].id
         suites.create(team.writer, name="acme/all", wanted=[suites.Wanted(self.benchmark, 0, 1)])
         # With a key that does not open, a check ends before it would call.
@@ -126,7 +128,7 @@ class World:
             **{"owner": "acme", "name": named, "suite": "all", "index": 0, "step": 0},
             **{"version": "1.1", "path": "kit/figure.png", "secret_name": "KEY", "key": self.key},
             **{"filename": f"{name}-1.1-py3-none-any.whl", "extension": "jsonl"},
-            **{"world": "default", "node": Node.objects.get().name},
+            **{"world": "default", "node": Node.objects.get().name, "sha256": stored.IMAGE.sha256},
         }
         things = {"episodes": self.episodes.get(name), "jobs": self.releases["plain"].job}
         things |= {"tokens": self.token, "logins": self.login, **self.results.get(name, {})}

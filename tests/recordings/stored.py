@@ -1,5 +1,6 @@
 """Recordings with calls, stored directly, for tests that use Django in their own process."""
 
+import hashlib
 import io
 import json
 
@@ -9,13 +10,16 @@ from asgiref.sync import async_to_sync
 from django.conf import settings
 
 from accounts.models import Owner
+from inference.engine.images import Image
 from inference.models import Model
 from recordings import storing
 from recordings.models import Recording
 from recordings.tokenizing import copies
 from recordings.tree import ID, LOGPROB, Fork, Node, Sample
-from tests import rows
+from tests import pictures, rows
 from tests.recordings import vocabulary
+
+IMAGE = Image(hashlib.sha256(pictures.PNG).hexdigest(), "image/png", pictures.PNG)
 
 
 def recording(maker, episode=None, turns=(("Hi", "hello"),), model="acme/small", **fields):

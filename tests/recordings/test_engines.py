@@ -1,6 +1,10 @@
 """The proxy in front of the built-in engine's server, and `rollyard model check`."""
 
+import base64
+import io
+
 import httpx
+import numpy as np
 import pytest
 
 from tests.inference.engine import parrot
@@ -58,6 +62,33 @@ def test_the_built_in_engine_refuses_an_image(admin, model, tokenizer, engine):
     response = Recording(admin, name).post(user([image]))
 
     assert (response.status_code, response.json()["code"]) == (400, "images_unsupported")
+
+
+def test_routing_lines_up_with_every_id_but_the_last(record, model):
+    """The stand-in sends each token to the expert of its own id, in vLLM's form."""
+
+    def route(choice):
+        start = model.exchanges[-1].body["routed_experts_prompt_start"]
+        read = (choice["prompt_token_ids"] + choice["token_ids"])[start:-1]
+        np.save(file := io.BytesIO(), np.array(read, np.uint16)[:, None, None])
+        choice["routed_experts"] = base64.b64encode(file.getvalue()).decode()
+
+    recording, talk, model.tamper = record(), [user("hello")], route
+    for text in "the city", "the name":
+        talk += [recording.chat(*talk), user(text)]
+    recording.chat(*talk)
+    recording.chat(*talk[:2], user("in Oslo"))
+    recording.chat(user("hello"), user("the weather"))
+
+    sequences = recording.sequences()
+    assert [len(each["calls"]) for each in sequences] == [3, 2, 1]
+    for sequence in sequences:
+        experts = []
+        for call in sequence["calls"]:
+            rows = np.load(io.BytesIO(base64.b64decode(call["routing"])))
+            assert len(experts) + len(rows) == call["end"] - 1
+            experts += rows.ravel().tolist()
+        assert experts == sequence["token_ids"][:-1]
 
 
 def test_a_check_says_whether_a_model_can_be_recorded(admin, model, tokenizer, tmp_path):

@@ -1,18 +1,21 @@
 """Images through the proxy, to a scripted model that answers as vLLM's route for them does."""
 
 import base64
+import dataclasses
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
+import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
-from recordings import drafting
+from recordings import drafting, storing
 from recordings.tokenizing.rendering import Renderer
 from recordings.tokenizing.templates import ChatTokenizer
-from recordings.tree import Tree
+from recordings.tree import ID, Sent, Shown, Tree
 from recordings.wires import chat
+from tests.recordings import stored
 from tests.recordings.recorded import WEATHER, Exchange, calling, results, trained, user
 from tests.recordings.vocabulary import END, TOKENIZER, encode, letter_by_letter, spell
 from tests.scripted import refusal
@@ -174,6 +177,16 @@ def test_a_placeholder_that_the_model_sampled_gets_no_image(recording, model, vi
 
     assert vision.exchanges[0].body["token_ids"].count(MARK) == 1
     assert recording.sequences()[1]["fork"]["reason"] == "rewritten"
+
+
+def test_another_gateway_and_an_export_read_what_was_stored(team):
+    made = stored.recording(team.writer, turns=[([1], [2])])
+    node = stored.node(storing.load(made).nodes, [3, MARK, MARK, 4], [5])
+    image, sent = Shown(sha256(CAT), 3, 5), Sent(2, np.array([3, MARK, 4], ID))
+    storing.append(made.id, dataclasses.replace(node, shown=(image,), sent=sent))
+
+    assert storing.load(made).nodes[1].unexpanded().tolist() == [1, 2, 3, MARK, 4, 5]
+    assert stored.export(team.writer, "parquet")[0][0]["images"] == [image._asdict()]
 
 
 def test_calls_at_once_store_an_image_once(hub, recording):

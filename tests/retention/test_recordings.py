@@ -4,10 +4,11 @@ import itertools
 from datetime import timedelta
 
 import pytest
+from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from episodes.retention import choosing, removing
-from recordings import retention, storing, tasks
+from recordings import images, retention, storing, tasks
 from recordings.exports import streaming
 from recordings.exports.choosing import choose
 from recordings.models import Call, Recording
@@ -93,3 +94,18 @@ def test_deleting_takes_short_writes_and_no_further_call(team, monkeypatch):
     assert rows.program(team.writer).delete(f"/api/v1/recordings/{made.id}").status_code == 204
     assert [before - after for before, after in itertools.pairwise(left)] == [1, 1, 4, 4, 1, 0]
     assert (list(Recording.objects.all()), Call.objects.count()) == ([other], 1)
+
+
+def test_images_expire_with_their_own_recording(team):
+    old, new = stored.recording(team.writer), stored.recording(team.writer)
+    assert images.keep(old.id, [stored.IMAGE]) and images.keep(new.id, [stored.IMAGE])
+    Recording.objects.filter(id=old.id).update(**IDLE)
+    name = old.images.get().file.name
+
+    retention.sweep(60)
+
+    assert not images.keep(old.id, [stored.IMAGE])
+    assert not default_storage.exists(name) and not old.images.exists()
+    paths = (f"/api/v1/recordings/{each.id}/images/{stored.IMAGE.sha256}" for each in (old, new))
+    gone, there = map(rows.program(team.writer).get, paths)
+    assert (gone.status_code, there.content) == (410, stored.IMAGE.content)

@@ -17,7 +17,7 @@ class Bytes:
         return list(text.encode())
 
     def decode(self, ids):
-        return bytes(each for each in ids if each != END).decode(errors="replace")
+        return bytes(each for each in ids if each < END).decode(errors="replace")
 
     def spell(self, token):
         return self.decode([token])
