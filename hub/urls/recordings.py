@@ -11,7 +11,7 @@ api: list[URLPattern | URLResolver] = [
     path("recordings/<uuid:id>", recordings.recording),
     path("recordings/<uuid:id>/close", recordings.close),
     path("recordings/<uuid:id>/sequences", recordings.sequence_list),
-    path("recordings/<uuid:id>/images/<slug:sha256>", recordings.image),
+    path("recordings/<uuid:id>/images/<slug:sha256>", recordings.image, name="recording-image"),
 ]
 
 pages: list[URLPattern | URLResolver] = [

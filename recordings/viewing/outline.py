@@ -23,12 +23,14 @@ class Member(NamedTuple):
 
 
 class Run(NamedTuple):
-    """Tokens of a prompt, or those that one call sampled with one version of the weights."""
+    """Tokens of a prompt or of an image, or those that one call sampled with one set of weights."""
 
     start: int
     end: int
     call: Node | None
     version: str
+    # The SHA-256 of the image that begins at `start`.
+    image: str | None
     # The sequence whose mask has them.
     trained_in: int | None
     # The sequences whose ids are their own from `start` on, this one perhaps among them.
@@ -51,16 +53,24 @@ class Family:
         for other in self.members:
             if other.parent is not None and member.number in (other.number, other.parent):
                 parting[other.parts_at].append(other)
-        begins: dict[int, tuple[Node | None, str]] = {}
-        for call in member.strand.calls:
-            begins[call.prompt_length] = call, ""
-            for at, version in call.sample.weight_versions:
-                begins[call.prompt_length + at] = call, version
-            begins[call.length] = None, ""
-        runs, (source, version) = [], begins.get(0, (None, ""))
-        for at, until in itertools.pairwise(sorted({0, start, end, *begins, *parting})):
-            source, version = begins.get(at, (source, version))
+        begins, images = _beginnings(member.strand), member.strand.calls[-1].images()
+        hashes = {image.start: image.sha256 for image in images}
+        edges = {0, start, end, *begins, *parting, *hashes, *(image.end for image in images)}
+        runs, (call, version) = [], begins.get(0, (None, ""))
+        for at, until in itertools.pairwise(sorted(edges)):
+            call, version = begins.get(at, (call, version))
             if start <= at < end:
-                trainer = self._trainer[source] if source else None
-                runs.append(Run(at, until, source, version, trainer, parting.get(at, [])))
+                trainer = self._trainer[call] if call else None
+                runs.append(Run(at, until, call, version, hashes.get(at), trainer, parting[at]))
         return runs
+
+
+def _beginnings(strand: Strand) -> dict[int, tuple[Node | None, str]]:
+    """Each place from which another call, or other weights, sampled. None is a prompt."""
+    begins: dict[int, tuple[Node | None, str]] = {}
+    for call in strand.calls:
+        begins[call.prompt_length] = call, ""
+        for at, version in call.sample.weight_versions:
+            begins[call.prompt_length + at] = call, version
+        begins[call.length] = None, ""
+    return begins

@@ -1,5 +1,6 @@
 """What the token view says of each token, and where it finds that encoding would differ."""
 
+import dataclasses
 import html
 import re
 
@@ -9,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, decoders, models, normalizers
 
+from recordings import images, storing
+from recordings.tree import Shown
 from recordings.viewing import drift, pages, spelling
 from recordings.viewing.spelling import Vocabulary
 from tests import rows
@@ -94,6 +97,19 @@ def test_a_fork_shows_what_it_trains_what_it_shares_and_where_it_leaves(team):
     assert shades == [("-0.25", "1"), ("-0.25", "1"), ("-0.5", "1"), ("-0.75", "2")]
     assert "leaves 0 at token 5" in second
     assert "would give the same ids" in second
+
+
+def test_an_image_stands_beside_its_own_tokens(team):
+    made, image = stored.recording(team.writer, turns=()), stored.IMAGE
+    images.keep(made.id, [image])
+    call = stored.node([], [1, 2, 2, 3], [4])
+    storing.append(made.id, dataclasses.replace(call, shown=(Shown(image.sha256, 1, 3),)))
+    page = shown(team.writer, made)
+
+    assert [ids for _, ids in runs(page)] == [[1], [2, 2], [3], [4]]
+    (address,) = re.findall(r'image<img src="(.*?)"', page)
+    fetched = rows.browser(team.writer).get(address, headers={"Accept": "image/*,*/*;q=0.8"})
+    assert fetched.getvalue() == image.content
 
 
 def test_what_a_model_wrote_stays_text(team):

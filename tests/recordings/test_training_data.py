@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -23,6 +24,14 @@ body = b'{"model": "any", "messages": [{"role": "user", "content": "Hi"}]}'
 web.urlopen(web.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, headers))
 print(os.environ["ROLLYARD_RECORDING"])
 sys.exit(3)
+"""
+BOTH_CLIENTS = """
+import anthropic, openai, os, signal, time
+asked = {"model": "any", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}
+openai.OpenAI().chat.completions.create(**asked)
+anthropic.Anthropic().messages.create(**asked)
+os.kill(os.getppid(), signal.SIGTERM)
+time.sleep(100)
 """
 
 
@@ -127,6 +136,15 @@ def test_record_runs_an_agent_and_ends_as_it_did(admin, name):
     assert (summary["is_open"], summary["sampling"]) == (False, {"top_k": 5})
     exported = admin.cli("sequences", "--recording", summary["id"]).stdout
     assert spell(stored.parsed(exported)[0]["token_ids"]).endswith("hello<|im_end|>")
+
+
+@pytest.mark.slow
+def test_record_leads_both_official_clients_here_and_passes_a_signal_on(admin, name):
+    before = {"ANTHROPIC_AUTH_TOKEN": "another", "OPENAI_BASE_URL": "http://127.0.0.1:9/v1"}
+    hub = {"ROLLYARD_URL": admin.hub.url, "ROLLYARD_TOKEN": admin.token}
+    ran = admin.hub.run("record", name, "--", sys.executable, "-c", BOTH_CLIENTS, **hub | before)
+    assert ran.returncode == 128 + signal.SIGTERM, ran.stderr
+    assert "Recorded 2 calls and 1 fork." in ran.stderr
 
 
 def test_record_alone_prints_what_a_shell_takes(admin, name, workbench):
