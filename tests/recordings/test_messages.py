@@ -1,14 +1,13 @@
 """The Messages API through the proxy, with Anthropic's own client."""
 
 import base64
-import json
 
 import anthropic
 import pytest
 
-from recordings.wires import messages as wire
 from tests.recordings import recorded
 from tests.recordings.recorded import CONTEXT, calling, trained, user
+from tests.recordings.test_images import CAT, DOG, VisionModel, listed, sha256
 from tests.recordings.vocabulary import END, encode, letter_by_letter, spell
 from tests.scripted import refusal
 
@@ -242,15 +241,21 @@ def test_the_one_model_is_listed_and_answers_to_any_name(client, recording):
     assert client.models.retrieve("claude-of-the-agent").created_at == listed.created_at
 
 
-def test_images_keep_their_places_among_the_parts():
-    data = base64.b64encode(b"pixels").decode()
-    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
-    answer = {"type": "tool_result", "tool_use_id": "toolu_1", "content": [text("A"), image]}
-    turns = [user([image, text("B")]), assistant([USE]), user([answer])]
-    first, _, last = wire.read(json.dumps({"messages": turns}).encode()).messages
+def test_images_of_a_user_and_of_a_tool_are_kept_in_order(record, model):
+    def image(content):
+        source = {"media_type": "image/png", "data": base64.b64encode(content).decode()}
+        return {"type": "image", "source": {"type": "base64"} | source}
 
-    shown = [part.text or part.image_url.url for part in first.content + last.content]
-    assert shown == [f"data:image/png;base64,{data}", "B", "A", f"data:image/png;base64,{data}"]
+    vision, recording = VisionModel(model), record("vision")
+    model.says(calling("Oslo"), "Rain")
+    question = user([image(CAT), text("Where?")])
+    with connect(recording) as client:
+        (call,) = ask(client, question, tools=[WEATHER]).content
+        answer = user([result(call, [text("So:"), image(DOG)]), text("Hurry")])
+        ask(client, question, assistant([call]), answer, tools=[WEATHER])
+
+    assert "Hurry" in only_sequence(recording, vision)
+    assert listed(recording.sequences()[0]) == [sha256(CAT), sha256(DOG)]
 
 
 @pytest.mark.parametrize(
