@@ -6,7 +6,8 @@ from click.testing import CliRunner
 from rollyard._commands.init import init
 from tests.evaluations.sums import Evaluation
 from tests.formats.conformance import PACKAGES, Conformance, python_of, run_peer, text_of
-from tests.hubs import eventually
+from tests.hubs import Episode, eventually
+from tests.training.trained import Trainer
 
 PINNED = "reasoning-gym==0.1.25"
 
@@ -91,6 +92,22 @@ def test_a_benchmark_freezes_its_difficulty(admin, library, scripted):
     (request,) = scripted.requests
     assert request["messages"][-1]["content"] == question(admin, library, config={"difficulty": 0})
     assert request["messages"][-1]["content"] != question(admin, library)
+
+
+def test_a_curriculums_phases_set_the_difficulty_of_their_groups(admin, library):
+    pool = [{"environment": library, "variant": "chain_sum", "limit": 1}]
+    phases = [{"steps": 1, "config": {"difficulty": level}} for level in (0, 3)]
+    trainer = Trainer.on_hub(admin, environments=pool, batch_size=1, phases=phases)
+    asked = []
+    for step in range(2):
+        (pick,) = trainer.batch(step)["tasks"]
+        wanted = {name: pick[name] for name in ("environment", "variant", "split", "index")}
+        wanted |= {"size": 1, "curriculum": trainer.id, "step": step}
+        (opening,) = admin.http.post("/api/v1/groups", json=wanted).json()["episodes"]
+        Episode(admin, opening).close()
+        asked.append(text_of(opening["messages"]))
+    assert asked == [question(admin, library, config={"difficulty": level}) for level in (0, 3)]
+    assert asked[0] != asked[1]
 
 
 def test_an_added_verifier_reads_the_task_at_the_episodes_difficulty(admin, library, tmp_path):
