@@ -26,13 +26,16 @@ class HostedTasks(Struct, forbid_unknown_fields=True):
     limit: Annotated[int, Meta(ge=1, le=LARGEST_POOL)] | None = None
 
 
+class PhaseHarness(Harness, forbid_unknown_fields=True, omit_defaults=True):
+    """For the trainer, which is what calls the model."""
+
+
 class NewPhase(Struct, forbid_unknown_fields=True):
     name: Label = ""
     environments: Annotated[list[Text], Meta(min_length=1, max_length=MOST_SOURCES)] | None = None
     weights: dict[Text, Annotated[float, Meta(ge=1e-6, le=1e6)]] = {}
     config: Overrides = field(default_factory=Overrides)
-    # For the trainer, which is what calls the model.
-    harness: Harness = field(default_factory=Harness)
+    harness: PhaseHarness = field(default_factory=PhaseHarness)
     # It ends with whichever of these two comes first.
     steps: Positive | None = None
     success_rate: Annotated[float, Meta(gt=0, le=1)] | None = None
