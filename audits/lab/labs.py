@@ -156,7 +156,7 @@ class Lab:
         return task
 
     def _trial(self, place: Place, probe: Probe) -> Trial:
-        if self.manifest.harness.models:
+        if self.manifest.harness.models and not probe.without_models:
             self._spend(1)
         config = _UNTROUBLED.applied_to(self.manifest)
         config["step_timeout"] = probe.seconds or config["step_timeout"]

@@ -44,6 +44,8 @@ class Probe:
     seconds: float | None = None
     # For one that only looks around: no verifier is run after it.
     ungraded: bool = False
+    # A call to a model fails, and so costs nothing.
+    without_models: bool = False
 
 
 class Trial(Playthrough):
@@ -51,6 +53,8 @@ class Trial(Playthrough):
         self, record: Episode, playable: Playable, caller: Caller, probe: Probe, nice: int
     ) -> None:
         super().__init__(record, Opening(episode_id=record.id), playable, caller=caller)
+        if probe.without_models:
+            self.models.replay([])
         self.probe, self._nice = probe, nice
         self.place = Place(record.split, record.index or 0)
         self.steps: list[Transition] = []

@@ -41,10 +41,8 @@ def run(work: Coroutine[Any, Any, Result]) -> Result:
 
 
 def objection(release: Release) -> str | None:
-    """Why the hub does not play it unasked."""
+    """Why the hub opens none of its episodes unasked."""
     manifest = release.manifest
-    if manifest.harness.models:
-        return "Its code calls a model."
     if manifest.harness.sandboxes or manifest.format == "harbor":
         return "Each of its episodes needs a sandbox for commands."
     return rebuilding.objection(release)

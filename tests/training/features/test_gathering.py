@@ -14,6 +14,10 @@ from tests.training.features.samples import shown_to_a_model
 from tests.training.trained import Trainer
 
 ASKED = "Refund the order for a teapot."
+CHAT_IN_TASK_2 = """if task_spec["n"] == 2:
+            import os, urllib.request
+            url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+            urllib.request.urlopen(url, b'{"model": "clerk", "messages": []}')"""
 
 
 def test_a_writers_model_sees_the_state_and_the_tools_source(admin, shop, scripted):
@@ -80,3 +84,20 @@ def test_a_task_that_cannot_be_opened_is_logged_without_its_answer(
     assert log.count("could not be opened") == 1 and "train/2 could not be opened" in log
     assert "tangerine" not in log
     assert len(trainer.ids(0)) == 7
+
+
+@pytest.mark.slow
+def test_opening_a_task_never_spends_on_its_model(admin, isolation, scripted, tmp_path):
+    package = shutil.copytree(FIXTURES / "shop", tmp_path / "chatty-shop")
+    (package / "rollyard.toml").write_text(
+        f"[harness.models]\nclerk = '{scripted.register(admin)}'"
+    )
+    source = (package / "server.py").read_text()
+    (package / "server.py").write_text(source.replace("self.greeted = False", CHAT_IN_TASK_2))
+    environment, before = admin.publish(package), len(scripted.requests)
+    trainer = Trainer.on_hub(admin, environments=[environment], batch_size=7)
+    log = admin.get(f"jobs/{trainer.get()['job']}")["log"]
+    assert (
+        log.count("could not be opened") == 1 and "2 could not be opened: It needs a model" in log
+    )
+    assert len(scripted.requests) == before

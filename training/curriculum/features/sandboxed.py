@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from audits.findings import Place
 from audits.lab import Lab, Probe, Trial, actions
+from episodes.brokering import UNRECORDED
 from episodes.runners import Faulted
 from episodes.secrecy import discreet
 from episodes.shapes import Fault, Json
@@ -19,6 +20,7 @@ from training.curriculum.features import digests, syntax
 from training.curriculum.features.materials import LONGEST_INSTRUCTION, Check, Material, Tool
 
 MOST_FAILURES_IN_A_ROW = 5
+_LOOKING = Probe(ungraded=True, without_models=True)
 
 
 class _Makeup(Struct):
@@ -56,7 +58,7 @@ class Visit:
     async def open(self, index: int, known: Material, *, prompt: bool, inside: bool) -> Material:
         """With its `prompt` for an instruction, and with what is `inside` the environment."""
         try:
-            async with self._lab.open(Place(self._split, index), Probe(ungraded=True)) as trial:
+            async with self._lab.open(Place(self._split, index), _LOOKING) as trial:
                 if trial.fault:
                     raise Faulted(trial.fault)
                 known = replace(known, instruction=_prompt(trial)) if prompt else known
@@ -73,6 +75,7 @@ class Visit:
     def _fail(self, index: int, verb: str, fault: Fault) -> str:
         self._failures += 1
         cause = discreet(fault, self._lab.manifest).detail
+        cause = "It needs a model, and none is called for this." if fault == UNRECORDED else cause
         self._note(f"The task {self._split}/{index} could not be {verb}: {cause}")
         return cause
 

@@ -55,8 +55,8 @@ class Replay(NamedTuple):
 
 def objection(release: Release) -> str | None:
     """Why it abstains on every episode of the release."""
-    if release.manifest.verifier.judges:
-        return "A model judges its episodes."
+    if release.manifest.verifier.judges or release.manifest.harness.models:
+        return "A model judges its episodes, or has a part in them."
     return labs.objection(release)
 
 
