@@ -15,6 +15,7 @@ from tests.engine import WITHOUT_PYTHON
 from tests.formats.conformance import PACKAGES, Conformance, play, run_peer, text_of
 from tests.hubs import Hub, eventually
 from tests.shells.using import kill_gateway
+from tests.training.features.samples import shown_to_a_model
 
 CHORES = PACKAGES / "chores"
 LABEL, RELAY, SPOOL = ({"index": index} for index in range(3))
@@ -315,3 +316,11 @@ def test_an_audit_finds_the_task_whose_image_holds_its_answer_and_its_tests(admi
         for each in report["findings"]
     ]
     assert sorted(found) == [("answer-visible", True, [0]), ("grader-writable", True, [0])]
+
+
+def test_a_writers_curriculum_reads_each_tasks_own_tests(admin, chores, scripted):
+    shown = shown_to_a_model(admin, scripted, chores)
+    tests = (sorted((CHORES / name).glob("**/tests/*.sh")) for name in ("label", "relay", "spool"))
+    assert sorted([check["code"] for check in task["checks"]] for task in shown) == sorted(
+        [path.read_text() for path in paths] for paths in tests
+    )
