@@ -15,6 +15,7 @@ from tests.monitoring import fleets
 from tests.packages import write
 from tests.recordings import vocabulary
 from tests.recordings.recorded import Recording, TokenModel
+from tests.recordings.vision import CAT, VisionModel, sha256, shows
 from tests.wire import Session
 
 TABLE = "sums.csv", b"question,answer\nTwo and two?,4\nThree and one?,4\n"
@@ -55,7 +56,8 @@ def prepare(user, colleague, folder, model):
     user.publish(table, "--private")
     for name in MODELS.values():
         model.register(user, name, concurrency=1)
-    TokenModel(model).register(user, vocabulary.write(folder.with_name("words")), "recorded")
+    words = vocabulary.write(folder.with_name("words"), vocabulary.template("vision"))
+    VisionModel(TokenModel(model)).text.register(user, words, "recorded")
     user.http.post("/api/v1/orgs", json={"name": f"{user.name}-team"}).raise_for_status()
     known = {"url": user.hub.url, "name": user.name, "token": user.token, "colleague": colleague}
     fleets.add_stopped(user.hub, "spare")
@@ -117,7 +119,7 @@ class Samples:
                 self._send("PUT", f"{self.kit}/secrets/KEY", value="long enough")
                 return "KEY"
         fixed = {"version": "1.0", "extension": "jsonl", "filename": "kit-1.0-py3-none-any.whl"}
-        fixed["step"] = 0
+        fixed |= {"step": 0, "sha256": sha256(CAT)}
         return {"owner": self.user.name, "world": "default", "node": self.node, **fixed}[name]
 
     def _id(self, things):
@@ -131,7 +133,7 @@ class Samples:
             case "recordings":
                 recording = Recording(self.user, "recorded", episode=self._live().id)
                 for text in "Hello.", "Again.":
-                    recording.chat({"role": "user", "content": text})
+                    recording.chat(shows(text, CAT))
                 return recording.id
             case "groups":
                 return self._group
