@@ -15,7 +15,7 @@ from episodes.retention import choosing, removing
 from recordings import images
 from recordings.models import Call, Image, Recording
 
-CALL_SIZE = choosing.length("marks", "added", "sampled", "logprobs", "routing")
+CALL_SIZE = choosing.length("marks", "added", "sent_added", "sampled", "logprobs", "routing")
 
 
 class Forecast(NamedTuple):
