@@ -9,9 +9,11 @@ import sys
 
 import openai
 import pytest
+from click.testing import CliRunner
 
 from examples import load_sequences
 from rollyard import AsyncClient, Client, HubError
+from rollyard._cli import cli
 from tests.hubs import ROOT, eventually
 from tests.recordings import stored
 from tests.recordings.recorded import user
@@ -165,5 +167,5 @@ def test_record_alone_prints_what_a_shell_takes(admin, name, workbench):
         ["sequences", "-o", "run.csv"],
     ],
 )
-def test_a_wrong_call_exits_with_2(admin, call):
-    assert admin.cli(*call).returncode == 2
+def test_a_wrong_call_exits_with_2(call):
+    assert CliRunner().invoke(cli, call).exit_code == 2
