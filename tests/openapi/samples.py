@@ -85,6 +85,8 @@ class Samples:
             "get_task_flags": TASK,
             "list_benchmarks": {"environment": self.sums},
         }.get(id, {})
+        if id == "export_sequences":
+            query = {"recording": self._id("recordings"), "include_pending": "true"}
         return Sample(values, query, self._headers(id), self._body(id))
 
     def _in_the_path(self, name, path):
