@@ -7,7 +7,7 @@ import pytest
 
 from tests.recordings import recorded
 from tests.recordings.recorded import CONTEXT, calling, trained, user
-from tests.recordings.test_images import CAT, DOG, VisionModel, listed, sha256
+from tests.recordings.vision import CAT, DOG, VisionModel, listed, sha256
 from tests.recordings.vocabulary import END, encode, letter_by_letter, spell
 from tests.scripted import refusal
 
