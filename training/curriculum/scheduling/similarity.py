@@ -24,8 +24,10 @@ def rounded(products: Floats) -> Floats:
 
 def _products(many: Vectors, few: Vectors) -> Floats:
     """Nearly all pairs share a term, so it is quicker to fill in the few, over their own terms."""
-    terms = np.flatnonzero(np.bincount(few.indices))
-    products: Floats = many[:, terms] @ few[:, terms].T.toarray(order="C")
+    if few.shape[1] > BLOCK:
+        terms = np.flatnonzero(np.bincount(few.indices))
+        many, few = many[:, terms], few[:, terms]
+    products: Floats = many @ few.T.toarray(order="C")
     return products
 
 
@@ -58,7 +60,11 @@ class Similarity:
         return rounded((rows @ total - own + 1) / count)
 
     def _of(self, tasks: Indexes) -> Vectors:
-        return self.vectors[tasks].astype(float, copy=False)
+        rows = self.vectors[tasks]
+        if not self.sparse:
+            return rows.astype(float, copy=False)
+        rows.data = rows.data.astype(float, copy=False)  # The matrix's `astype` sorts it as well.
+        return rows
 
     @cached_property
     def _table(self) -> Indexes:
