@@ -38,6 +38,7 @@ def test_any_others_sees_only_what_a_player_does(admin, outsider, shop, scripted
     assert "tangerine" not in json.dumps(scripted.requests)
 
 
+@pytest.mark.slow
 def test_a_tables_hidden_tests_are_its_checks_and_its_other_columns_stay_out(
     admin, outsider, scripted, tmp_path
 ):

@@ -75,6 +75,7 @@ def test_a_few_tasks_may_go_without_and_the_log_names_them(admin, scripted):
     assert f"begins {TEXTS[3]!r}. Its reply could not be used. It holds no JSON" in job["log"]
 
 
+@pytest.mark.slow
 def test_tasks_that_went_without_do_not_fail_the_next_curriculum(admin, scripted):
     texts = [f"Task {n}." for n in range(100)]
     scripted.script, model = unless(texts[:10], lambda: "No."), scripted.register(admin)

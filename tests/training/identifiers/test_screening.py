@@ -105,6 +105,7 @@ def test_a_look_alike_id_is_noted_and_a_reward_that_does_not_repeat_proves_nothi
     assert run.trainer.get("/blocks")["results"] == []
 
 
+@pytest.mark.slow
 def test_injected_errors_and_repeats_within_a_step_do_not_hide_a_guess(admin, shop):
     def persist(episode):
         step = episode.step(calls=[{"tool": "refund", "input": {"order_id": "O-7"}}] * 12)
