@@ -23,6 +23,7 @@ from tests.recordings.vision import (
     WIDE,
     VisionModel,
     linked,
+    listed,
     parts,
     sha256,
     shows,
@@ -39,10 +40,6 @@ def vision(model):
 @pytest.fixture
 def recording(record, vision):
     return record("vision")
-
-
-def listed(sequence):
-    return [image["sha256"] for image in sequence["images"]]
 
 
 def files(hub, recording):

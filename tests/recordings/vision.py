@@ -61,3 +61,7 @@ def shows(*given):
 
 def sha256(content):
     return hashlib.sha256(content).hexdigest()
+
+
+def listed(sequence):
+    return [image["sha256"] for image in sequence["images"]]
