@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Protocol, TypeVar
 
 from django.utils import timezone
@@ -74,6 +74,7 @@ class LiveEpisode(Playthrough):
         self.has_moved = False  # Another gateway took it over.
         # There has been an outage or a take-over, and its client has not played on since.
         self.awaits_client = False
+        self.model_calls = 0  # That its agent is waiting for, in a recording.
         self._host = host
         self._closing = False
         self._is_end_reported = False
@@ -97,6 +98,16 @@ class LiveEpisode(Playthrough):
                 self.record.ended_at = timezone.now()
                 break
         return self.first_rows()
+
+    @contextlib.contextmanager
+    def awaiting_model(self) -> Iterator[None]:
+        """It is not idle meanwhile, or a slow engine would have it graded as abandoned."""
+        self.model_calls += 1
+        try:
+            yield
+        finally:
+            self.model_calls -= 1
+            self.used_at = time.monotonic()
 
     def first_rows(self) -> list[rows.Row]:
         return [rows.new_episode(self.record), self._opening_row()]

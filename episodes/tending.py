@@ -126,7 +126,8 @@ async def _adopt_orphans(gateway: Gateway) -> None:
 
 def _is_idle(episode: LiveEpisode) -> bool:
     unused = time.monotonic() - episode.used_at
-    return unused > episode.record.idle_timeout and not episode.lock.locked()
+    is_busy = episode.lock.locked() or episode.model_calls
+    return unused > episode.record.idle_timeout and not is_busy
 
 
 async def _expire(episode: LiveEpisode) -> None:

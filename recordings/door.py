@@ -1,12 +1,14 @@
 """The proxy's routes, in plain ASGI beside the episodes' doors."""
 
 import asyncio
+import contextlib
 import re
 from collections.abc import Iterator
 from uuid import UUID
 
 from episodes.doors.http import Exchange, headers_of
 from episodes.gateway import Gateway
+from episodes.live import LiveEpisode
 from episodes.shapes import Fault
 from inference.shapes import ContextFull, ModelFailed, NoImages, Rejected
 from nodes import tallies
@@ -82,8 +84,10 @@ class ProxyDoor:
             await self._gateway.router.locate(recording.episode_id, exchange.forwarded)
 
     async def _answer(self, exchange: Exchange, recording: Recording, ask: Ask) -> Answer:
+        episode = self._episode(recording)
         try:
-            return await self._recorder.answer(recording, ask, exchange.unless_left)
+            with episode.awaiting_model() if episode else contextlib.nullcontext():
+                return await self._recorder.answer(recording, ask, exchange.unless_left)
         except ContextFull as failure:
             raise HubError(400, "context_length_exceeded", str(failure)) from None
         except NoImages as failure:
@@ -98,10 +102,12 @@ class ProxyDoor:
 
     async def _fail(self, recording: Recording, failure: ModelFailed) -> None:
         """Or an agent that gives up would leave an episode to be graded as it stands."""
-        if recording.episode_id and (
-            episode := self._gateway.find(recording.episode_id, recording.created_by)
-        ):
+        if episode := self._episode(recording):
             await episode.close(Fault("model", failure.kind, failure.gist))
+
+    def _episode(self, recording: Recording) -> LiveEpisode | None:
+        id = recording.episode_id
+        return self._gateway.find(id, recording.created_by) if id else None
 
 
 async def _stream(exchange: Exchange, events: Iterator[bytes]) -> None:

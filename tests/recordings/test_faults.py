@@ -5,11 +5,13 @@ import contextlib
 import http.client
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import openai
 import pytest
 
+from tests.hubs import eventually
 from tests.recordings.recorded import Recording, user
 from tests.scripted import refusal
 
@@ -55,6 +57,30 @@ def test_a_fault_fails_the_episode_so_that_giving_up_is_not_graded(admin, workbe
     assert (ended["status"], ended["reward"], ended["fault"]["source"]) == ("failed", None, "model")
     (sequence,) = recording.sequences()
     assert (sequence["status"], sequence["reward"]) == ("failed", None)
+
+
+@pytest.mark.slow
+def test_an_episode_is_not_idle_while_its_agent_waits_for_the_model(
+    admin, workbench, record, model
+):
+    began, answers = threading.Event(), threading.Event()
+
+    async def script(body):
+        began.set()
+        await asyncio.to_thread(answers.wait, 60)
+        return "hello"
+
+    model.script, episode = script, admin.start(workbench, config={"idle_timeout": 3})
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(lambda: record(episode=episode.id).chat(user("Hi")))
+        eventually(lambda: admin.http.post(f"{episode.path}/ping") and began.is_set())
+        later = admin.start(workbench, config={"idle_timeout": 3})
+        eventually(lambda: later.read()["status"] == "abandoned")
+        meanwhile = episode.read()["status"]
+        answers.set()
+
+    assert (meanwhile, call.result()["content"]) == ("running", "hello")
+    eventually(lambda: episode.read()["status"] == "abandoned")
 
 
 def test_one_failed_choice_of_several_stores_none(recording, model):
