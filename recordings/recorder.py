@@ -33,7 +33,8 @@ CONTEXT_SECONDS = 60
 
 @dataclass
 class Held:
-    tree: Tree = field(default_factory=Tree)
+    # Routing takes hundreds of bytes a token, and no later call needs it.
+    tree: Tree = field(default_factory=lambda: Tree(keeps_routing=False))
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 

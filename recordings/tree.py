@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -147,13 +147,16 @@ class Match(NamedTuple):
 
 
 class Tree:
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_routing: bool = True) -> None:
+        self._keeps_routing = keeps_routing
         self.nodes: list[Node] = []
         self.tokens = 0
         self._children: defaultdict[Node | None, list[Node]] = defaultdict(list)
         self._ends: set[Node | None] = set()
 
     def add(self, node: Node) -> None:
+        if node.sample.routing and not self._keeps_routing:
+            node = replace(node, sample=replace(node.sample, routing=None))
         self.nodes.append(node)
         self.tokens += len(node.added) + len(node.sample.ids)
         self._children[node.parent].append(node)

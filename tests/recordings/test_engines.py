@@ -2,13 +2,16 @@
 
 import base64
 import io
+from dataclasses import replace
 
 import httpx
 import numpy as np
 import pytest
 
+from recordings.recorder import Held
 from tests.inference.engine import parrot
 from tests.inference.engine.serving import served
+from tests.recordings import stored
 from tests.recordings.recorded import Recording, user
 from tests.recordings.vocabulary import SIZE
 from tests.scripted import refusal
@@ -89,6 +92,13 @@ def test_routing_lines_up_with_every_id_but_the_last(record, model):
             assert len(experts) + len(rows) == call["end"] - 1
             experts += rows.ravel().tolist()
         assert experts == sequence["token_ids"][:-1]
+
+
+def test_a_gateway_keeps_a_calls_ids_in_memory_without_its_routing():
+    call, tree = stored.node([], "Hi", "hello"), Held().tree
+    tree.add(replace(call, sample=replace(call.sample, routing=b"experts")))
+    (kept,) = tree.nodes
+    assert (kept.ids().tolist(), kept.sample.routing) == (call.ids().tolist(), None)
 
 
 def test_a_check_says_whether_a_model_can_be_recorded(admin, model, tokenizer, tmp_path):
