@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from uuid import UUID
 
-from episodes.doors.http import Exchange, headers_of
+from episodes.doors.http import Exchange, check_depth, headers_of, mended, too_deep
 from episodes.gateway import Gateway
 from episodes.live import LiveEpisode
 from episodes.shapes import Fault
@@ -63,11 +63,11 @@ class ProxyDoor:
         elif exchange.method == "GET" and route.startswith("models/"):
             await exchange.reply(cards.card(recording.model, route.removeprefix("models/")))
         elif (exchange.method, route) == ("POST", COUNTING):
-            count = await self._recorder.count(recording, wire.read(await exchange.content()))
+            count = await self._recorder.count(recording, _read(wire, await exchange.content()))
             await exchange.reply({"input_tokens": count})
         elif exchange.method == "POST" and route in WIRES:
             await self._go_to_episode(recording, exchange)
-            ask = wire.read(await exchange.content())
+            ask = _read(wire, await exchange.content())
             answer = await self._answer(exchange, recording, ask)
             if ask.stream:
                 await _stream(exchange, wire.events(ask, answer))
@@ -108,6 +108,18 @@ class ProxyDoor:
     def _episode(self, recording: Recording) -> LiveEpisode | None:
         id = recording.episode_id
         return self._gateway.find(id, recording.created_by) if id else None
+
+
+def _read(wire: Wire, body: bytes) -> Ask:
+    try:
+        ask = wire.read(body)
+    except HubError:  # An agent in JavaScript can cut a tool's output in the middle of an emoji.
+        ask = wire.read(mended(body) or body)
+    try:
+        check_depth([ask.response_format, ask.structured_outputs])  # Exports hold these.
+    except RecursionError:
+        raise too_deep() from None
+    return ask
 
 
 async def _stream(exchange: Exchange, events: Iterator[bytes]) -> None:

@@ -120,11 +120,12 @@ def _draft(recording: Recording, tree: Tree, ask: Ask) -> Draft:
     if ask.served_as not in (None, (model := recording.model).served_as):
         raise HubError(400, "model_changed", f"{model.name} is now served as {model.served_as!r}.")
     reuse = (ask.history or recording.history) == Recording.History.SAMPLED
-    draft = drafting.draft(copies.renderer(recording.tokenizer), tree, ask, reuse=reuse)
-    if size := recording.tokenizer.vocabulary:  # One id too high takes vLLM down.
-        check_ids("messages", [int(draft.prompt.ids.max())], size)
-        check_ids("logit_bias", list(ask.logit_bias or ()), size)
-        check_ids("stop_token_ids", ask.stop_token_ids or [], size)
+    renderer = copies.renderer(recording.tokenizer)
+    draft = drafting.draft(renderer, tree, ask, reuse=reuse)
+    size = recording.tokenizer.vocabulary or renderer.vocabulary  # One id too high takes vLLM down.
+    check_ids("messages", [int(draft.prompt.ids.max())], size)
+    check_ids("logit_bias", list(ask.logit_bias or ()), size)
+    check_ids("stop_token_ids", ask.stop_token_ids or [], size)
     return draft
 
 

@@ -35,10 +35,11 @@ class Ask(ChatRequest):
         for name in "functions", "audio", "web_search_options":
             if getattr(self, name):
                 raise ValueError(f"`{name}` cannot be recorded")
-        if self.continue_final_message and (
-            len(self.messages) < 2 or self.messages[-1].role != "assistant"
-        ):
+        last = self.messages[-1]
+        if self.continue_final_message and (len(self.messages) < 2 or last.role != "assistant"):
             raise ValueError("`continue_final_message` needs an assistant's message after another")
+        if self.continue_final_message and (last.tool_calls or last.reasoning_content):
+            raise ValueError("`continue_final_message` goes on from text alone")
         if self.reasoning_effort:
             effort = {"reasoning_effort": self.reasoning_effort}
             thinks = {"enable_thinking": self.reasoning_effort != "none"}

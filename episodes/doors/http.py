@@ -182,8 +182,8 @@ def decode(content: bytes, shape: type[Body], *, mend: bool = False) -> Body:
     try:
         return _decode(content, shape)
     except HubError:
-        if mend and (mended := _mended(content)):
-            return _decode(mended, shape)
+        if mend and (strict := mended(content)):
+            return _decode(strict, shape)
         raise
 
 
@@ -223,7 +223,7 @@ def _innermost(shape: Any, path: list[str]) -> Any:
     return shape
 
 
-def _mended(content: bytes) -> bytes | None:
+def mended(content: bytes) -> bytes | None:
     """A model's arguments may hold anything, and that is for the tool to answer, not the hub.
 
     Numbers that JSON lacks become text, which pydantic reads back, and half a character a `?`.

@@ -32,6 +32,7 @@ class Renderer:
     def __init__(self, tokenizer: ChatTokenizer) -> None:
         self.prompter = Prompter(tokenizer)
         self.backend = tokenizer.backend_tokenizer
+        self.vocabulary: int = self.backend.get_vocab_size()
         self.placeholders = Placeholders(self.prompter)
         self._require_plain_replies()
         self.can_bridge = self._bridges_agree()

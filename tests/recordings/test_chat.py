@@ -157,6 +157,20 @@ def test_log_probabilities_are_given_when_asked_for(client, model):
     assert [other.token for other in entries[0].top_logprobs] == ["hello", "Oslo"]
 
 
+@pytest.mark.parametrize("route", ["chat/completions", "messages"])
+def test_an_emoji_that_was_cut_in_two_is_read_and_forks_nothing(admin, recording, model, route):
+    def send(*messages):
+        url, key = f"{recording.base_url}/{route}", {"X-API-Key": recording.api_key}
+        body = json.dumps({"messages": messages})
+        admin.http.post(url, content=body, headers=key).raise_for_status()
+
+    send(cut := user("🙂 and \ud83d"))
+    send(cut, {"role": "assistant", "content": "hello"}, user("More"))
+
+    (sequence,) = recording.sequences()
+    assert "🙂 and ?" in spell(sequence["token_ids"])
+
+
 def test_the_one_model_is_listed(client, recording):
     assert [model.id for model in client.models.list()] == [recording.model.split("/")[1]]
 
@@ -168,6 +182,7 @@ def test_the_one_model_is_listed(client, recording):
         ({"messages": [{"role": "king", "content": "Hi"}]}, "invalid_request", "king"),
         ({"temperature": -1}, "invalid_request", "temperature"),
         ({"functions": [{"name": "old"}]}, "invalid_request", "functions"),
+        ({"response_format": json.loads('{"a":' * 200 + "1" + "}" * 200)}, "malformed", "nested"),
         ({"logit_bias": {str(SIZE): 5}}, "invalid_request", str(SIZE)),
         ({"messages": [user("x" * CONTEXT)]}, "context_length_exceeded", str(CONTEXT)),
     ],
@@ -176,6 +191,12 @@ def test_a_bad_request_is_named_and_reaches_no_engine(client, model, options, co
     with pytest.raises(openai.BadRequestError, match=named) as caught:
         ask(client, user("Hi"), **options)
     assert caught.value.code == code and not model.exchanges
+
+
+def test_a_reply_cannot_go_on_from_a_call_which_would_be_dropped(recording):
+    begun = {"role": "assistant", "tool_calls": [{"function": {"name": "weather"}}]}
+    refused = recording.post(user("Hi"), begun, continue_final_message=True)
+    assert refused.status_code == 400 and "text alone" in refused.text
 
 
 def test_what_the_engine_rejects_is_the_agents_mistake_and_no_fault(client, recording, model):

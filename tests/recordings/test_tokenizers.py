@@ -78,3 +78,11 @@ def test_a_recording_outlives_its_tokenizers_folder(admin, model, tmp_path):
     recording = Recording(admin, model.register(admin, vocabulary.write(tmp_path / "model")))
     shutil.rmtree(tmp_path / "model")
     assert recording.chat(user("Hi"))["content"] == "hello"
+
+
+def test_ids_are_checked_for_a_tokenizer_that_was_saved_without_its_model(admin, model, tmp_path):
+    name = model.register(admin, vocabulary.write(tmp_path))
+    (tmp_path / "config.json").unlink()
+    recording = Recording(admin, name)
+    sent = (recording.post(user("Hi"), stop_token_ids=[vocabulary.SIZE - less]) for less in (0, 1))
+    assert [each.status_code for each in sent] == [400, 200] and len(model.exchanges) == 1
