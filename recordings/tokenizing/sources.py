@@ -1,6 +1,7 @@
 """Read a tokenizer from Hugging Face or from a folder. None of a repository's code is run."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -107,8 +108,9 @@ def _content(source: str, path: Path) -> bytes:
 
 
 def _document(source: str, files: dict[str, bytes], name: str) -> Json:
+    """With Python's reader, since transformers wrote `Infinity` in hybrid models' settings."""
     try:
-        return msgspec.json.decode(files.get(name, b"{}"), type=Json)
+        return msgspec.convert(json.loads(files.get(name, b"{}")), Json)
     except (ValueError, RecursionError) as error:
         raise unusable(source, f"Its {name} is not a JSON object: {error}.") from None
 

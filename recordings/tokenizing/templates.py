@@ -60,6 +60,10 @@ class ChatTokenizer:
         import tokenizers  # Or every process of the hub would load it.
 
         self.backend_tokenizer = tokenizers.Tokenizer.from_buffer(definition)
+        # As in transformers, a token that the settings name is special, whatever its entry says.
+        added = self.backend_tokenizer.get_added_tokens_decoder().values()
+        named = [each for each in added if each.content in special_tokens.values()]
+        self.backend_tokenizer.add_special_tokens([each for each in named if not each.special])
         self.chat_template = template
         self._template = Template(template)
         self._special_tokens = special_tokens

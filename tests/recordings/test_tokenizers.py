@@ -58,6 +58,11 @@ def test_a_broken_file_is_named(db, folder, name, content, said):
         copies.of(str(folder))
 
 
+def test_settings_may_hold_an_infinity_as_python_writes_it(folder):
+    (folder / "config.json").write_text('{"vocab_size": 7, "time_step_limit": [0.0, Infinity]}')
+    assert sources.read(str(folder)).vocabulary == 7
+
+
 def test_only_the_operators_folders_are_read(db, folder, settings):
     settings.TOKENIZER_FOLDERS = [folder / "below"]
     for named in folder, folder / "below" / "..":
@@ -86,3 +91,15 @@ def test_ids_are_checked_for_a_tokenizer_that_was_saved_without_its_model(admin,
     recording = Recording(admin, name)
     sent = (recording.post(user("Hi"), stop_token_ids=[vocabulary.SIZE - less]) for less in (0, 1))
     assert [each.status_code for each in sent] == [400, 200] and len(model.exchanges) == 1
+
+
+def test_an_end_of_turn_that_only_the_settings_call_special_ends_a_turn(admin, model, tmp_path):
+    name = model.register(admin, vocabulary.write(tmp_path))
+    definition = tmp_path / "tokenizer.json"
+    definition.write_text(definition.read_text().replace('"special": true', '"special": false'))
+    recording = Recording(admin, name)
+    reply = recording.chat(user("Hi"))
+    recording.chat(user("Hi"), reply, user("More"))
+
+    assert reply["content"] == "hello"
+    assert "hello<|im_end|>\n<|im_start|>user" in vocabulary.spell(model.exchanges[1].prompt)
