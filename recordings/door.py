@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 import re
+import time
 from collections.abc import Iterator
 from uuid import UUID
 
-from episodes.doors.http import Exchange, check_depth, headers_of, mended, too_deep
+from episodes.doors.http import ClientLeft, Exchange, check_depth, headers_of, mended, too_deep
 from episodes.gateway import Gateway
 from episodes.live import LiveEpisode
 from episodes.shapes import Fault
@@ -84,7 +85,7 @@ class ProxyDoor:
             await self._gateway.router.locate(recording.episode_id, exchange.forwarded)
 
     async def _answer(self, exchange: Exchange, recording: Recording, ask: Ask) -> Answer:
-        episode = self._episode(recording)
+        episode, began = self._episode(recording), time.monotonic()
         try:
             with episode.awaiting_model() if episode else contextlib.nullcontext():
                 return await self._recorder.answer(recording, ask, exchange.unless_left)
@@ -95,15 +96,18 @@ class ProxyDoor:
         except Rejected as failure:
             raise HubError(400, "invalid_request", str(failure)) from None
         except ModelFailed as failure:
-            await asyncio.to_thread(storing.note_fault, recording.id, str(failure))
-            if not exchange.header(faults.HANDLED.encode()):
-                await self._fail(recording, failure)
+            await self._fail(exchange, recording, failure)
             raise faults.refusal(failure) from failure
+        except ClientLeft:
+            if silence := faults.of_hanging_up(recording.model, time.monotonic() - began):
+                await self._fail(exchange, recording, silence)
+            raise
 
-    async def _fail(self, recording: Recording, failure: ModelFailed) -> None:
+    async def _fail(self, exchange: Exchange, recording: Recording, failure: ModelFailed) -> None:
         """Or an agent that gives up would leave an episode to be graded as it stands."""
-        if episode := self._episode(recording):
+        if not exchange.header(faults.HANDLED.encode()) and (episode := self._episode(recording)):
             await episode.close(Fault("model", failure.kind, failure.gist))
+        await asyncio.to_thread(storing.note_fault, recording.id, str(failure))
 
     def _episode(self, recording: Recording) -> LiveEpisode | None:
         id = recording.episode_id

@@ -1,5 +1,6 @@
 """A model's failure as the proxy tells it, in full enough for a client to raise it again."""
 
+from inference.models import Model
 from inference.shapes import BadTokens, Json, ModelFailed, NoTokens
 from rollyard import HubError
 
@@ -8,6 +9,14 @@ CODE = "model_failed"
 HANDLED = "x-handles-faults"
 
 _CAUSES = {"bad_tokens": BadTokens, "no_tokens": NoTokens, "endpoint": ModelFailed}
+
+
+def of_hanging_up(model: Model, waited: float) -> ModelFailed | None:
+    """The usual clients time out before the hub has spent its tries on an engine that hangs."""
+    if waited < model.timeout / 2:
+        return None
+    detail = f"{model.name} had not answered in {waited:,.0f} s, when the agent gave up."
+    return ModelFailed(detail, "timeout")
 
 
 def refusal(failure: ModelFailed) -> HubError:

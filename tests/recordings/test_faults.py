@@ -26,6 +26,15 @@ FLAWS = {
 }
 
 
+@contextlib.contextmanager
+def call_that_hangs_up(recording):
+    url = httpx.URL(f"{recording.base_url}/chat/completions")
+    with contextlib.closing(http.client.HTTPConnection(url.host, url.port)) as connection:
+        body = json.dumps({"messages": [user("Hi")]})
+        connection.request("POST", url.path, body, {"X-API-Key": recording.api_key})
+        yield
+
+
 @pytest.mark.parametrize(("tamper", "named"), FLAWS.values(), ids=FLAWS)
 def test_a_flawed_reply_is_a_fault_and_the_client_does_not_ask_again(
     recording, model, tamper, named
@@ -99,13 +108,31 @@ def test_a_call_that_the_agent_gave_up_on_is_cancelled_and_not_trained(recording
         finally:
             cancelled.set()
 
-    model.script, url = script, httpx.URL(f"{recording.base_url}/chat/completions")
-    with contextlib.closing(http.client.HTTPConnection(url.host, url.port)) as connection:
-        body = json.dumps({"messages": [user("Hi")]})
-        connection.request("POST", url.path, body, {"X-API-Key": recording.api_key})
+    model.script = script
+    with call_that_hangs_up(recording):
         assert began.wait(60)
     assert cancelled.wait(60)
     assert (recording.read()["calls"], recording.read()["faults"]) == (0, 0)
+
+
+def test_an_agent_that_gives_up_on_a_silent_engine_is_not_graded(
+    admin, workbench, model, tokenizer
+):
+    tries = []
+
+    async def script(body):
+        tries.append(body)
+        await asyncio.Event().wait()
+
+    model.script, episode = script, admin.start(workbench)
+    name = model.register(admin, tokenizer(), timeout=1, retries=10)
+    recording = Recording(admin, name, episode=episode.id)
+    with call_that_hangs_up(recording):
+        eventually(lambda: len(tries) > 1)
+
+    fault = eventually(lambda: episode.read()["fault"])
+    assert (fault["source"], fault["kind"], episode.close()["reward"]) == ("model", "timeout", None)
+    assert "when the agent gave up" in eventually(lambda: recording.read()["last_fault"])
 
 
 def test_a_chat_endpoint_is_refused_with_the_reason(admin, scripted):
