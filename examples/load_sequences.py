@@ -61,6 +61,9 @@ def batches(path: Path, size: int = 8, pad_id: int = 0) -> Iterator[dict[str, ND
 
 
 if __name__ == "__main__":
-    for each in batches(Path(sys.argv[1])):
+    path = Path(sys.argv[1])
+    if skipped := sum(not is_trainable(row) for row in rows(path)):
+        print(f"Skipping {skipped} that are left out, or in no group and so without an advantage")
+    for each in batches(path):
         count, width = each["input_ids"].shape
         print(f"{count} sequences of up to {width} tokens, {each['loss_mask'].sum():.0f} trained")

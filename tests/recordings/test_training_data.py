@@ -110,7 +110,8 @@ def test_a_group_s_figures_reach_padded_arrays(
             assert batch["loss_mask"][at].tolist() == unread + [1] * len(ids) + padding
             assert batch["logprobs"][at].tolist() == unread + logprobs + padding
     example = [sys.executable, ROOT / "examples/load_sequences.py", tmp_path / "run.jsonl"]
-    assert subprocess.check_output(example, text=True).endswith(" tokens, 8 trained\n")
+    printed = subprocess.check_output(example, text=True)
+    assert printed.startswith("Skipping 2 ") and printed.endswith(" tokens, 8 trained\n")
 
 
 def test_the_asynchronous_client_opens_reads_and_closes(admin, name, model):
