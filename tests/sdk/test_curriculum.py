@@ -43,6 +43,11 @@ def test_a_curriculum_from_its_making_to_its_deletion(run):
     assert "There is no curriculum" in run("show", id, "--json", status=1)["error"]
 
 
+def test_making_one_shows_its_jobs_log(run):
+    options = "--batch-size", 2, "--strategy", "beta"
+    assert "==> Listing the environments" in run("create", "--tasks", "-", *options, input=LINES)
+
+
 def test_one_of_hosted_tasks_with_phases(run, workbench):
     part = "--variant", "workbench", "--split", "train", "--limit", 2, "--strategy", "random"
     phases = '[{"name": "Easy", "steps": 1}, {}]'

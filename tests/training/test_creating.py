@@ -8,10 +8,12 @@ from django.core.files.storage import default_storage
 
 from environments import yanking
 from jobs import lifecycle
+from jobs.leases import Lease
 from jobs.models import Job
 from tests import rows
 from tests.training import trained
 from training.curriculum import creating, deleting, files, preparing
+from training.curriculum.features import topologies
 from training.curriculum.models import Batch, Curriculum, Result, Source
 from training.curriculum.pools import outside
 
@@ -134,6 +136,16 @@ def test_tasks_without_vectors_are_compared_by_their_text(make, monkeypatch, tex
     concrete = files.read(Curriculum.objects.get().pool.name)["concrete"]
     similarity = (concrete @ concrete.T).toarray()
     assert (similarity[0, 1] > similarity[0, 2]) == any(texts)
+
+
+def test_long_reading_says_how_far_it_is(team, make, monkeypatch):
+    monkeypatch.setattr(topologies, "REPORT_SECONDS", 0)
+    stages, begin = [], Lease.begin
+    monkeypatch.setattr(Lease, "begin", lambda *told: (stages.append(told[1:]), begin(*told)))
+    tasks = {split: [{"question": "Add 1 and 2."}] * 2 for split in ("train", "more")}
+    rows.release(team.writer, tasks=tasks)
+    make(environments=["acme/quiz"], strategy="envsched")
+    assert ("Reading task 1 of 2 in acme/quiz", pytest.approx(0.45)) in stages
 
 
 def test_it_gives_no_batch_until_it_is_ready_and_says_why_it_failed(team):

@@ -1,5 +1,7 @@
 """The job that makes a curriculum's pool: each task's environment, and its two vectors."""
 
+import functools
+import time
 from typing import Any
 
 import numpy as np
@@ -68,13 +70,31 @@ def _materials(lease: Lease, curriculum: Curriculum, sources: list[Source]) -> l
     reader = curriculum.created_by
     reader.scopes = frozenset(curriculum.scopes)
     materials: list[Material] = []
+    progress = _Progress(lease, curriculum)
     for source in sources:
-        lease.check()
+        report = functools.partial(progress.report, source)
+        report("Reading", 0)
         assert source.release_id
         release = Release.objects.select_related("environment__owner").get(id=source.release_id)
         place = source.variant, source.split, range(source.count)
-        materials += gathering.of_release(release, *place, reader, lease)
+        materials += gathering.of_release(release, *place, reader, lease, report)
     return materials
+
+
+class _Progress:
+    """Opening a large pool's tasks takes minutes, so the job says now and then where it is."""
+
+    def __init__(self, lease: Lease, curriculum: Curriculum) -> None:
+        self._lease, self._tasks = lease, curriculum.task_count
+        self._share = 0.2 if curriculum.model else 0.7
+        self._reported_at = time.monotonic()
+
+    def report(self, source: Source, doing: str, index: int) -> None:
+        self._lease.check()
+        if time.monotonic() - self._reported_at >= topologies.REPORT_SECONDS:
+            self._reported_at = time.monotonic()
+            stage = f"{doing} task {index + 1:,} of {source.count:,} in {source.environment[:60]}"
+            self._lease.begin(stage, 0.1 + self._share * (source.first + index) / self._tasks)
 
 
 def _keep(lease: Lease, curriculum: Curriculum, name: str) -> None:

@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import UUID
@@ -11,7 +10,7 @@ from uuid import UUID
 import click
 from rich.table import Table
 
-from rollyard import _credentials, _terminal
+from rollyard import _credentials, _jobs, _terminal
 from rollyard._http import Api
 
 Json = dict[str, Any]
@@ -157,11 +156,9 @@ def _json_values(text: str) -> Iterator[Any]:
 
 def _prepared(api: Api, made: Json) -> Json:
     click.echo(f"Preparing {made['task_count']:,} tasks: {_url(api, made)}", err=True)
-    began = time.monotonic()
-    while made["status"] == "preparing":
-        time.sleep(min(1, 0.1 + (time.monotonic() - began) / 20))
-        made = api.patiently(f"curricula/{made['id']}")
-    return made
+    _jobs.follow(api, made["job"], _terminal.console())
+    prepared: Json = api.patiently(f"curricula/{made['id']}")
+    return prepared
 
 
 def _url(api: Api, found: Json) -> str:

@@ -4,7 +4,6 @@ import contextlib
 import json
 import sys
 import tempfile
-import time
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,12 +12,11 @@ from typing import IO, Any, cast
 import click
 from rich.console import Console
 
-from rollyard import _credentials, _packing, _terminal
+from rollyard import _credentials, _jobs, _packing, _terminal
 from rollyard._environments import Reference
 from rollyard._http import Api
 from rollyard.errors import HubError, NoCredentials
 
-PATIENCE_SECONDS = 30
 VERIFIERS = ["exact", "numeric", "choice", "regex", "math", "code", "judge"]
 ANSWER_FORMS = ["label", "text", "from-0", "from-1", "any"]
 
@@ -72,7 +70,7 @@ def publish(
             release = api.request("POST", "releases", data=fields, files={"file": file})
         result = {key: release[key] for key in ("environment", "version")}
         result["url"] = api.url + release["page"]
-        result["error"] = _follow(api, release["job"], console)
+        result["error"] = _jobs.follow(api, release["job"], console)
         if not (result["error"] or release["private"]):
             console.print(f"{release['environment']} is public. --private would hide it.")
         if not result["error"]:
@@ -118,18 +116,3 @@ def _mention_audit(api: Api, release: dict[str, Any], console: Console) -> str |
     if report["held_back"]:
         console.print(report["held_back"], style="yellow")
     return cast(str | None, report["held_back"])
-
-
-def _follow(api: Api, job_id: str, console: Console) -> str | None:
-    """Print a job's log as it grows, and return its error."""
-    cursor = 0
-    with console.status("Waiting for a worker") as status:
-        while True:
-            job = api.patiently(f"jobs/{job_id}?after={cursor}", PATIENCE_SECONDS)
-            cursor = job["cursor"]
-            console.print(_terminal.printable(job["log"]), end="", style="dim")
-            if job["status"] not in ("queued", "running"):
-                return _terminal.printable(job["error"]) or None
-            if job["stage"]:
-                status.update(job["stage"].replace("[", "\\["))
-            time.sleep(0.2)

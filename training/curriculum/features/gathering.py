@@ -2,9 +2,10 @@
 
 import asyncio
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from accounts.models import Actor
+from audits.lab.labs import together
 from environments import answers, lookup, taskfiles
 from environments.copies import fetching
 from environments.models import Release
@@ -20,6 +21,9 @@ READ_AT_ONCE, MADE_AT_ONCE = 10_000, 50
 # Of one split. Opening an episode takes a thousand times as long as reading its task.
 MOST_OPENED = 5_000
 
+# Takes what is being done, and the task that it has reached. It may raise to stop the work.
+Report = Callable[[str, int], None]
+
 
 def of_release(
     release: Release,
@@ -28,21 +32,29 @@ def of_release(
     indexes: Sequence[int],
     reader: Actor,
     lease: Lease,
+    report: Report,
 ) -> Iterator[Material]:
     """They hold nothing that `reader` may not see. The log hears of what could not be gathered."""
     if split in release.manifest.tasks.held_out:
         detail = f"The split {split!r} of {release} is held out."
         raise HubError(422, "held_out", detail, "Train on another split.")
-    gathering = _Gathering(release, variant, split, reader, lease)
+    gathering = _Gathering(release, variant, split, reader, lease, report)
     gathering.gather(sorted(set(indexes)))
     return (gathering.found[index] for index in indexes)
 
 
 class _Gathering:
     def __init__(
-        self, release: Release, variant: str, split: str, reader: Actor, lease: Lease
+        self,
+        release: Release,
+        variant: str,
+        split: str,
+        reader: Actor,
+        lease: Lease,
+        report: Report,
     ) -> None:
         self.release, self.manifest, self._lease = release, release.manifest, lease
+        self._report = report
         self.variant = lookup.find_variant(release, variant)
         self.split = lookup.find_split(self.variant, split)
         self.is_open = release.is_open_to(reader)
@@ -91,17 +103,21 @@ class _Gathering:
         async with labs.opened(self.release, self.variant) as lab:
             visit = Visit(lab, self.split.name, self._note)
             for run in _runs(indexes, MADE_AT_ONCE):
-                await asyncio.to_thread(self._lease.check)
+                await asyncio.to_thread(self._report, "Making", run.start)
                 self._add(run, await visit.make(run))
 
     async def _open(self, indexes: list[int]) -> None:
         async with labs.opened(self.release, self.variant) as lab:
             visit = Visit(lab, self.split.name, self._note)
-            for index in itertools.takewhile(lambda _: not visit.has_given_up, indexes):
-                await asyncio.to_thread(self._lease.check)
-                self.found[index] = await visit.open(
-                    index, self.found[index], prompt=index in self.terse, inside=self.is_open
-                )
+            waiting = itertools.takewhile(lambda _: not visit.has_given_up, indexes)
+            await together(self._open_some(visit, waiting) for _ in range(labs.AT_ONCE))
+
+    async def _open_some(self, visit: Visit, waiting: Iterator[int]) -> None:
+        for index in waiting:
+            await asyncio.to_thread(self._report, "Opening", index)
+            self.found[index] = await visit.open(
+                index, self.found[index], prompt=index in self.terse, inside=self.is_open
+            )
 
     def _note(self, sentence: str) -> None:
         self._lease.log(f"{self.release}, {self.variant.name}: {sentence}")
