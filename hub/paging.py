@@ -16,7 +16,7 @@ class NewestFirst(CursorPagination):
     def paginate_queryset(self, *args: Any, **kwargs: Any) -> list[Any] | None:
         try:
             return super().paginate_queryset(*args, **kwargs)
-        except (NotFound, ValidationError, OverflowError):
+        except (NotFound, ValidationError, ValueError, OverflowError):
             raise bad_cursor() from None
 
     def get_paginated_response(self, data: Any) -> Response:

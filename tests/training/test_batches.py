@@ -44,6 +44,13 @@ def test_a_gap_is_refused(make):
     assert "the next step is 0" in refusal.json()["detail"]
 
 
+def test_reading_a_step_that_is_to_come_or_from_a_bad_cursor_is_explained(make):
+    (trainer := make()).batch(0)
+    for below, said in [("/3", "The next step is 1."), ("?cursor=cD14", "Invalid cursor.")]:
+        refusal = trainer.http.get(f"{trainer.path}/batches{below}")
+        assert refusal.status_code == 404 and said in refusal.json()["detail"]
+
+
 def test_another_seed_or_other_rewards_give_other_batches(make):
     usual = make().train(range(5))
     assert make(seed=1).train(range(5)) != usual

@@ -91,6 +91,8 @@ def test_a_conflict_at_the_end_of_a_long_report_changes_nothing(make, monkeypatc
             (f'{{"task": "0-1", "rewards": [1, {reward}]}}', 422, "rewards[1]`. A reward must be")
             for reward in ("NaN", "-Infinity", "1e999", "1e200", "true", '"1"')
         ),
+        ('{"task": "0-1", "rewards": [0, NaN]}', 422, "The task '0-1' has NaN at `groups[1]"),
+        ('{"rewards": [NaN]}', 422, "not valid at `groups[1].rewards[0]`"),
         ('{"task": "0-1", "rewards": []}', 422, "groups[1].rewards"),
         ('{"task": "0-1", "rewards": [1], "reward": 1}', 422, "unknown field `reward`"),
         ('{"task": "0-1", "rewards": [1], "id": "\\u0000"}', 422, "groups[1].id"),

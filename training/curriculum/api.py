@@ -1,11 +1,12 @@
 import contextlib
+import json
+import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any, TypeVar, cast
 from uuid import UUID
 
 import msgspec
 from django.db.models import Model, QuerySet
-from django.shortcuts import get_object_or_404
 from rest_framework.decorators import api_view, parser_classes
 from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
@@ -20,6 +21,8 @@ from training.curriculum.models import Curriculum
 from training.curriculum.requests import LARGEST_REWARD, NewBatch, NewResults
 
 Row = TypeVar("Row", bound=Model)
+
+_A_REWARD = re.compile(r"`groups\[(\d+)\]\.rewards\[(\d+)\]`(?=\.$)")
 
 
 class Unread(BaseParser):
@@ -64,8 +67,11 @@ def batch_list(request: Request, id: UUID) -> Response:
 
 @api_view(["GET"])
 def batch(request: Request, id: UUID, step: int) -> Response:
-    found = get_object_or_404(rights.find(request.user, id).batches, step=step)
-    return Response(msgspec.to_builtins(summaries.of_batch(found)))
+    found = rights.find(request.user, id)
+    if not (stored := found.batches.filter(step=step).first()):
+        detail = f"Step {step} has no batch yet. The next step is {found.steps}."
+        raise HubError(404, "not_found", detail, "Name an earlier one, or ask for a new batch.")
+    return Response(msgspec.to_builtins(summaries.of_batch(stored)))
 
 
 @api_view(["POST"])
@@ -101,15 +107,25 @@ def _training(request: Request, id: UUID) -> Iterator[Curriculum]:
 
 
 def _results(request: Request) -> NewResults:
+    body = request.read() or b"{}"
     try:
         # Mending makes text of NaN, so that the refusal can say where it is.
-        return decode(request.read() or b"{}", NewResults, mend=True)
+        return decode(body, NewResults, mend=True)
     except HubError as refusal:
-        if ".rewards[" not in refusal.detail:
+        if not (place := _A_REWARD.search(refusal.detail)):
             raise
-        detail = f"{refusal.detail} A reward must be a finite number."
+        found = _reward_at(body, int(place[1]), int(place[2]))
+        detail = f"{found} at {place[0]}. A reward must be a finite number."
         hint = f"Give one within ±{LARGEST_REWARD:g}, or null for a failed episode."
         raise HubError(422, "invalid", detail, hint) from None
+
+
+def _reward_at(body: bytes, group: int, episode: int) -> str:
+    try:
+        given = json.loads(body)["groups"][group]
+        return f"The task {given['task'][:200]!r} has {json.dumps(given['rewards'][episode])[:40]}"
+    except (ValueError, LookupError, TypeError, RecursionError):  # More is wrong with it.
+        return "The request is not valid"
 
 
 def _whole(found: Curriculum) -> dict[str, Any]:
