@@ -209,9 +209,19 @@ def _advice(complaint: str, shape: type) -> str:
     known = _innermost(msgspec.inspect.type_info(shape), re.findall(r"\w+", path))
     fields = {field.encode_name: field.required for field in known.fields}
     unknown = re.fullmatch(r"Object contains unknown field `([^`]{1,100})`", complaint)
+    if unknown and (holder := _holder(known, unknown[1])):
+        return f"Put it in `{holder}`."
     if unknown and (nearest := difflib.get_close_matches(unknown[1], fields, n=1)):
         return f"Did you mean `{nearest[0]}`?"
     return parsing.what_it_takes(fields)
+
+
+def _holder(shape: Any, name: str) -> str | None:
+    """The field whose own struct has this name, as `config` has `max_steps`."""
+    for field in shape.fields:
+        if any(inner.encode_name == name for inner in getattr(field.type, "fields", ())):
+            return str(field.encode_name)
+    return None
 
 
 def _innermost(shape: Any, path: list[str]) -> Any:

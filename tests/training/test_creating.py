@@ -40,6 +40,7 @@ def stored_files(settings):
         ({"tasks": [A], "batch_size": 2}, 422, "`batch_size` is 2, and the pool has only 1"),
         ({"tasks": [A], "batch_size": 0}, 422, "`batch_size`"),
         ({"tasks": [A], "stratgy": "beta"}, 422, "Did you mean `strategy`?"),
+        ({"tasks": [A], "phases": [{"max_steps": 3}]}, 422, "Put it in `config`."),
         ({"tasks": [A], "strategy": "best"}, 422, "'best'"),
         ({"tasks": [A], "model": "absent"}, 404, "writer/absent"),
         ({"tasks": [A], "owner": "outsider"}, 404, "'outsider'"),
