@@ -1,6 +1,5 @@
 """A recording's images in the hub's storage, each once, under its SHA-256."""
 
-import contextlib
 from collections.abc import Iterable
 from uuid import UUID
 
@@ -9,8 +8,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
-from environments import outages
-from environments.copies import fetching
+from environments import folders, outages
 from inference.engine import images
 from recordings.models import Image, Recording
 
@@ -28,12 +26,7 @@ def keep(recording: UUID, shown: Iterable[images.Image]) -> bool:
 
 def discard(recording: UUID) -> None:
     """Of one that has expired. The rows go last, so that a sweep that is cut short goes on."""
-    folder = f"{FOLDER}/{recording.hex}"
-    with contextlib.suppress(FileNotFoundError):
-        for name in default_storage.listdir(folder)[1]:
-            default_storage.delete(f"{folder}/{name}")
-    if fetching.in_place(folder):
-        default_storage.delete(folder)
+    folders.remove(f"{FOLDER}/{recording.hex}")
     Image.objects.filter(recording=recording).delete()
 
 

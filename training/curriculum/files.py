@@ -11,7 +11,7 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from environments import outages
+from environments import folders, outages
 from environments.copies import fetching
 from training.curriculum.pools import bundles
 
@@ -49,9 +49,4 @@ def discard(name: str | None) -> None:
 
 
 def discard_all(id: UUID) -> None:
-    folder = f"{FOLDER}/{id.hex}"
-    with contextlib.suppress(FileNotFoundError):
-        for name in default_storage.listdir(folder)[1]:
-            default_storage.delete(f"{folder}/{name}")
-    if fetching.in_place(folder):
-        default_storage.delete(folder)
+    folders.remove(f"{FOLDER}/{id.hex}")
