@@ -15,6 +15,7 @@ class FixedSampling(Strict):
     temperature = Number(min_value=0, max_value=100, required=False)
     top_p = Number(min_value=1e-6, max_value=1, required=False)
     top_k = serializers.IntegerField(min_value=0, max_value=2**31, required=False)
+    seed = serializers.IntegerField(min_value=0, max_value=2**62, required=False)
     max_tokens = serializers.IntegerField(
         min_value=1, max_value=2**31, required=False, help_text="A ceiling for each call."
     )

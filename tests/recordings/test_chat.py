@@ -128,6 +128,12 @@ def test_every_setting_is_sent_and_stored(record, model):
     }
 
 
+def test_a_recordings_seed_takes_the_place_of_the_agents(record, model):
+    for seed in 1, 2:
+        record(sampling={"seed": seed}).chat(user("Hi"), seed=42)
+    assert [exchange.body["seed"] for exchange in model.exchanges] == [1, 2]
+
+
 def test_the_limit_shrinks_to_what_the_context_has_left(recording, model):
     recording.chat(user("Hi"), max_tokens=100_000)
     (exchange,) = model.exchanges
