@@ -34,7 +34,7 @@ _HEAD = re.compile(r'\s*\{\s*"name"\s*:\s*"([^"\\]+)"\s*,\s*"arguments"\s*:')
 def spell_out(messages: list[Json], tools: list[Json]) -> list[Json]:
     """The same conversation in plain turns, for a template that knows nothing of tools."""
     plain: list[Json] = []
-    answers = None
+    answers: Json | None = None
     for are_results, run in itertools.groupby(messages, lambda each: each["role"] == "tool"):
         if are_results:  # Together, or parallel results would look like several turns.
             results = (f"<tool_response>\n{each['content']}\n</tool_response>" for each in run)
