@@ -107,7 +107,12 @@ def play(recording, model, planned):
 
 @pytest.mark.parametrize(
     ("template", "history"),
-    [("tools", "sampled"), ("plain", "sampled"), ("qwen3", "sampled"), ("qwen3", "template")],
+    [
+        ("qwen3", "sampled"),
+        ("qwen3", "template"),
+        pytest.param("tools", "sampled", marks=pytest.mark.slow),
+        pytest.param("plain", "sampled", marks=pytest.mark.slow),
+    ],
 )
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(planned=rounds)
