@@ -87,7 +87,7 @@ def test_a_build_can_be_cancelled_and_the_home_page_follows_it(visit, admin):
 
 def test_a_corrupt_zip_chosen_by_keyboard_shows_the_cause_in_place(visit, hub):
     # A member of an organisation has one more field between the name and the file.
-    page = visit(hub.add_user("keyboard-publisher"), "/publish/")
+    page = visit(hub.add_user("typist"), "/publish/")
     page.get_by_label("Name").fill("pages-corrupt")
     with page.expect_file_chooser() as chooser:
         page.keyboard.press("Shift+Tab")
