@@ -14,7 +14,6 @@ from inference.shapes import Json
 from nodes import connections
 from recordings import retention
 from recordings.models import Recording, Tokenizer
-from recordings.tokenizing import copies
 from rollyard import HubError
 
 _OPEN_ANOTHER = "Open another with POST /api/v1/recordings."
@@ -46,6 +45,8 @@ def begin(
 
 
 def tokenizer_of(model: Model, **signalled: object) -> Tokenizer:
+    from recordings.tokenizing import copies  # Or every process of the hub would load NumPy.
+
     return copies.of(model.tokenizer or model.served_as)
 
 

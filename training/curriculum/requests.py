@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, field
 
 from episodes.configuration import Overrides
 from evaluations.definitions import Harness, Positive
-from training.curriculum.pools.outside import LARGEST_POOL, MOST_SOURCES, Name, OutsideTask
+from training.curriculum.pools.shapes import LARGEST_POOL, MOST_SOURCES, Name, OutsideTask
 
 LARGEST_BATCH = 4096
 # Well short of where the square of a reward overflows.

@@ -13,7 +13,7 @@ from environments.models import Release
 from environments.variants import Split, Variant
 from rollyard import HubError
 from training.curriculum.models import Source
-from training.curriculum.pools.outside import LARGEST_POOL, MOST_SOURCES
+from training.curriculum.pools.shapes import LARGEST_POOL, MOST_SOURCES
 from training.curriculum.requests import HostedTasks, Range
 
 # Of a split that makes its tasks on demand, and may have billions.

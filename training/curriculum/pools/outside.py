@@ -7,33 +7,21 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Raw, Struct
+from msgspec import Raw
 
 from rollyard import HubError
 from training.curriculum.pools import bundles
+from training.curriculum.pools.shapes import LARGEST_POOL, MOST_SOURCES, OutsideTask
 
-LARGEST_POOL = 1_000_000
-MOST_SOURCES = 20_000
 NUMBERS_AT_ONCE = 500_000
 VECTORS = ("concrete", "abstract")
 
-Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
-Vector = Annotated[list[float], Meta(min_length=1, max_length=8192)]
-
 _A_TASK = "A task needs `id` and `environment`, and may have `text`, `concrete` and `abstract`."
 _NOT_FINITE = re.compile(rb"NaN|Infinity")
-
-
-class OutsideTask(Struct, forbid_unknown_fields=True):
-    id: Name
-    environment: Name
-    text: str = ""
-    concrete: Vector | None = None
-    abstract: Vector | None = None
 
 
 class Unpacked(NamedTuple):
