@@ -63,6 +63,7 @@ def test_a_wrong_call_exits_with_2(admin, overpaid, call, words):
     assert (result.returncode, words in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_behind_the_gate_a_publish_is_audited_and_held_back(admin, tmp_path):
     name = admin.publish(audited.overpaying(tmp_path), "--name", "gated", "--version", "1")
     gate = {"requires_clean_audit": True}

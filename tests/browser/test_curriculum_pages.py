@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from rollyard import Client
@@ -5,6 +6,7 @@ from rollyard import Client
 PHONE = {"width": 360, "height": 700}
 
 
+@pytest.mark.slow
 def test_from_the_list_to_the_episode_behind_a_cell(visit, admin, workbench):
     pool = {"environment": workbench, "variant": "workbench", "split": "train"}
     with Client(admin.hub.url, admin.token) as client:

@@ -88,6 +88,7 @@ def test_private_environments_and_build_logs_are_hidden_from_others(
 
 
 @pytest.mark.parametrize("client", ["rollyard", "openreward", "ors-sdk", "curl"])
+@pytest.mark.slow
 def test_each_snippet_really_plays_an_episode(visit, admin, workbench, client):
     page = visit(admin, f"/envs/{workbench}/?variant=endless")
     page.locator(".tabs").get_by_text(client, exact=True).click()

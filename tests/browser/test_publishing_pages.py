@@ -73,6 +73,7 @@ def test_a_failed_build_shows_the_authors_traceback(visit, admin):
     expect(page.get_by_role("listitem").filter(has_text="pages-broken")).to_contain_text("failed")
 
 
+@pytest.mark.slow
 def test_a_build_can_be_cancelled_and_the_home_page_follows_it(visit, admin):
     page = visit(admin, "/publish/")
     publish(page, "pages-slow.zip", zipped(TALKATIVE.format(lines=400) + SERVER))

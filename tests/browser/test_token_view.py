@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.recordings import vocabulary
@@ -7,6 +8,7 @@ from tests.recordings.vocabulary import END, encode, letter_by_letter
 PHONE = {"width": 360, "height": 740}
 
 
+@pytest.mark.slow
 def test_an_episode_s_tokens_are_read_by_pointer_and_by_keys(
     visit, admin, workbench, scripted, tmp_path
 ):

@@ -149,6 +149,7 @@ def test_each_sequence_is_what_the_engine_saw_and_each_sample_is_trained_once(
 @pytest.mark.parametrize("template", ["tools", "plain", "qwen3"])
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(line=st.lists(st.tuples(st.sampled_from(["extend", "forget"]), texts, samples), max_size=6))
+@pytest.mark.slow
 def test_an_agent_that_only_adds_messages_never_forks(record, model, template, line):
     recording = record(template)
     model.exchanges.clear()

@@ -81,6 +81,7 @@ def test_a_task_that_pays_for_a_guessed_id_or_a_doubled_record_is_blocked(admin,
     assert {task["id"] for task in after["tasks"]} == {*run.ids.values()} - {*blocks}
 
 
+@pytest.mark.slow
 def test_their_sound_twins_are_not(admin, shop):
     run = Run(admin, shop)
     twins = [(UNSEEN, look_first), (NAMED, guess), (UNPAID, guess)]
@@ -89,6 +90,7 @@ def test_their_sound_twins_are_not(admin, shop):
     assert run.trainer.get("/blocks")["results"] == []
 
 
+@pytest.mark.slow
 def test_a_look_alike_id_is_noted_and_a_reward_that_does_not_repeat_proves_nothing(admin, shop):
     run = Run(admin, shop)
     alike, _ = run.play(ANY_ADA, lambda episode: double(episode, customer_id="c_1"))
