@@ -16,7 +16,7 @@ CHECK_OF = {name: check for name, check in CHECK_OF.items() if check in DEFECTS}
 QUICK = "stale-read", "grader-writable", "false-resolution"
 # The hub itself keeps these from training.
 ONLY_WARN = {"no-ending", "reset-leaks"}
-EXAMPLES = sorted(path.name for path in (ROOT / "examples").iterdir() if path.is_dir())
+EXAMPLES = sorted(path.parent.name for path in ROOT.glob("examples/*/rollyard.toml"))
 
 
 @pytest.fixture(scope="module")
