@@ -271,6 +271,7 @@ INSTALLED_APPS = [
     "evaluations",
     "audits",
     "training.curriculum",
+    "training.runs",
     "hub",
 ]
 

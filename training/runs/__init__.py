@@ -1,0 +1,1 @@
+"""Training runs: asking for one, its place in the queue, its processes and what it leaves."""

@@ -1,0 +1,62 @@
+from __future__ import annotations
+
+import uuid
+from functools import cached_property
+
+import msgspec
+from django.db import models
+from django.urls import reverse
+
+from accounts import access
+from accounts.models import Actor, Owner, User
+from environments.models import Release
+from inference.models import Model
+from jobs.models import Job
+from training.curriculum.models import Curriculum
+from training.plans import Plan
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def visible_to(self, actor: Actor) -> RunQuerySet:
+        return self.filter(owner__in=access.owners(actor))
+
+
+class Run(models.Model):
+    """One base model, trained on some environments."""
+
+    JOB_KIND = "training"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.ForeignKey(Owner, models.PROTECT, related_name="training_runs")
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    name = models.CharField(max_length=100)
+
+    # A Hugging Face id or a folder, and the commit that an id meant when the run was made.
+    base = models.CharField(max_length=200)
+    revision = models.CharField(max_length=64, blank=True)
+    settings = models.JSONField()
+    releases = models.ManyToManyField(Release, related_name="+")
+    curriculum = models.OneToOneField(Curriculum, models.PROTECT, related_name="training_run")
+    # The weights in training. It points at the run's engine, while there is one.
+    model = models.OneToOneField(Model, models.PROTECT, null=True, related_name="training_run")
+
+    job = models.OneToOneField(Job, models.PROTECT, related_name="training_run")
+    # GPUs on each of its nodes. With none, it takes `processes` CPU slots on each.
+    gpus = models.PositiveSmallIntegerField(default=0)
+    processes = models.PositiveSmallIntegerField(default=1)
+    nodes = models.PositiveSmallIntegerField(default=1)
+    priority = models.SmallIntegerField(default=0)
+    start_at = models.DateTimeField(null=True)
+
+    objects = RunQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("training-run", args=[self.id])
+
+    @cached_property
+    def plan(self) -> Plan:
+        return msgspec.convert(self.settings, Plan)
