@@ -272,6 +272,7 @@ INSTALLED_APPS = [
     "audits",
     "training.curriculum",
     "training.runs",
+    "workshop",
     "hub",
 ]
 

@@ -24,7 +24,7 @@ settings.load_profile("seeded")
 
 STORING_PARTS = {
     *("accounts", "environments", "episodes", "evaluations"),
-    *("health", "hub", "jobs", "judges", "recordings", "training", "worlds"),
+    *("health", "hub", "jobs", "judges", "recordings", "training", "workshop", "worlds"),
 }
 
 SMALL_LIMITS = {

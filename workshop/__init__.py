@@ -1,0 +1,1 @@
+"""A model writes code, the hub measures it, and the model revises it."""
