@@ -17,8 +17,10 @@ from tests import rows
 from tests.training import trained
 from training.curriculum import blocking, playing
 from training.curriculum.models import Batch, Curriculum
-from training.curriculum.pages import charts, heatmaps, measures, spans, views
+from training.curriculum.pages import heatmaps, views
 from training.curriculum.scheduling import explanations
+from training.curriculum.pages.measures import VARIANCE
+from training.plotting import measures, spans, trends
 
 TABS = ("", "batches/", "groups/", "left-out/")
 # One task in each environment, so that every batch has them all.
@@ -102,7 +104,7 @@ def test_the_charts_leave_a_gap_where_no_reward_came(known, see):
         "Environments in a batch": "4",
         "Failed episodes": "33%",
     }
-    variance = drawn[measures.VARIANCE]
+    variance = drawn[VARIANCE]
     assert [point.text for point in variance.points] == ["0.104", "none", "0.104"]
     assert variance.path == "M16.67,30.56M83.33,30.56"
     assert see(known, "?first=1&last=1").context["charts"][0].overall == "none"
@@ -289,7 +291,7 @@ def test_columns_hold_every_step_once(first, more):
 
 @given(st.lists(st.none() | st.floats(-1e200, 1e200)))
 def test_a_scale_holds_its_values(values):
-    scale = charts.Scale.holding(values)
+    scale = trends.Scale.holding(values)
     assert all(-1e-6 <= scale.share(each) <= 1 + 1e-6 for each in values if each is not None)
 
 

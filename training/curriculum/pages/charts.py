@@ -1,69 +1,22 @@
-"""Figures over time, laid out in percentages for an SVG."""
+"""A curriculum's figures over its steps."""
 
-import math
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 from django.db.models import Count, Max, Sum
 
 from training.curriculum.models import Curriculum, Phase, Tally
 from training.curriculum.pages import measures
-from training.curriculum.pages.measures import Measure, Sums
-from training.curriculum.pages.spans import Span
+from training.curriculum.templatetags.curriculum_tags import groups_of
+from training.plotting import trends
+from training.plotting.measures import Measure, Sums
+from training.plotting.spans import Span
+from training.plotting.trends import Chart
 
 PLOTTED = (
     *(measures.VARIANCE, measures.FLAT, measures.REWARD),
     *(measures.COVERAGE, measures.BREADTH, measures.FAILED),
 )
-MOST_LABELS = 5
-ROUND_TOPS = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
-
-
-class Scale(NamedTuple):
-    low: float
-    high: float
-
-    @classmethod
-    def holding(cls, values: Iterable[float | None]) -> "Scale":
-        """It has zero in it, and ends at round numbers."""
-        known = [0, *(value for value in values if value is not None)]
-        low, high = 0 - _rounded_up(-min(known)), _rounded_up(max(known))
-        return cls(low, high if high > low else 1)
-
-    def share(self, value: float) -> float:
-        return (value - self.low) / (self.high - self.low)
-
-
-class Point(NamedTuple):
-    steps: Span
-    left: float
-    x: float
-    # None is a gap in the line.
-    y: float | None
-    text: str
-
-
-class Chart(NamedTuple):
-    measure: Measure
-    overall: str
-    low: str
-    high: str
-    points: list[Point]
-
-    @property
-    def width(self) -> float:
-        return 100 / len(self.points)
-
-    @property
-    def labelled(self) -> list[Point]:
-        every = next(n for n in (1, 2, 5, 10, 20) if len(self.points) <= n * MOST_LABELS)
-        return self.points[::every]
-
-    @property
-    def path(self) -> str:
-        runs = (run for is_gap, run in groupby(self.points, lambda p: p.y is None) if not is_gap)
-        return "".join("M" + " ".join(f"{p.x:.2f},{p.y:.2f}" for p in run) for run in runs)
 
 
 class Mark(NamedTuple):
@@ -85,7 +38,7 @@ def charts(curriculum: Curriculum, span: Span) -> list[Chart]:
     ]
     whole = {name: sum(column[name] for column in columns) for name in columns[0]}
     whole |= {name: columns[-1][name] for name in ("covered", "pool")}
-    return [_chart(measure, span, columns, whole) for measure in PLOTTED]
+    return [_chart(curriculum, measure, span, columns, whole) for measure in PLOTTED]
 
 
 def marks(phases: Iterable[Phase], span: Span) -> list[Mark]:
@@ -97,22 +50,9 @@ def marks(phases: Iterable[Phase], span: Span) -> list[Mark]:
     ]
 
 
-def _chart(measure: Measure, span: Span, columns: Sequence[Sums], whole: Sums) -> Chart:
-    values = list(map(measure.of, columns))
-    scale, width, points = Scale.holding(values), 100 / len(values), []
-    for place, (steps, value) in enumerate(zip(span.columns, values, strict=True)):
-        y = None if value is None else 100 - 100 * scale.share(value)
-        points.append(Point(steps, place * width, (place + 0.5) * width, y, measure.written(value)))
-    low, high = (tick(measure, end) for end in scale)
-    return Chart(measure, measure.written(measure.of(whole)), low, high, points)
-
-
-def tick(measure: Measure, value: float) -> str:
-    return f"{100 * value:.3g}%" if measure.is_share else measures.short(value)
-
-
-def _rounded_up(value: float) -> float:
-    if value < 1e-300:
-        return 0
-    unit: float = 10 ** math.floor(math.log10(value))
-    return next(top * unit for top in ROUND_TOPS if top * unit >= value * (1 - 1e-9))
+def _chart(
+    curriculum: Curriculum, measure: Measure, span: Span, columns: Sequence[Sums], whole: Sums
+) -> Chart:
+    address = groups_of(curriculum, only=measure.only)
+    values = list(zip(span.columns, map(measure.of, columns), strict=True))
+    return trends.draw(measure, values, (span, measure.of(whole)), lambda s: f"{address}&{s.query}")

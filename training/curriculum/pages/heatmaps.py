@@ -8,9 +8,9 @@ from django.db.models import Expression, F, QuerySet, Sum
 
 from training.curriculum.models import Curriculum, Source
 from training.curriculum.pages import measures
-from training.curriculum.pages.charts import Scale, tick
-from training.curriculum.pages.measures import Measure
-from training.curriculum.pages.spans import Span
+from training.plotting.measures import Measure
+from training.plotting.spans import Span
+from training.plotting.trends import Scale, tick
 
 SHOWN = {
     "chosen": measures.CHOSEN,

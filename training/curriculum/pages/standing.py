@@ -10,7 +10,7 @@ from django.db.models import Count, Max
 from training.curriculum import phases
 from training.curriculum.documents import Json
 from training.curriculum.models import Curriculum, Phase
-from training.curriculum.pages.spans import Span
+from training.plotting.spans import Span
 
 
 class Stage(NamedTuple):

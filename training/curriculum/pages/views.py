@@ -18,7 +18,7 @@ from training.curriculum import rights
 from training.curriculum.documents import MOST_NAMED
 from training.curriculum.models import Batch, Curriculum
 from training.curriculum.pages import charts, heatmaps, picks, queries, standing
-from training.curriculum.pages.spans import Span
+from training.plotting.spans import Span
 
 Context = dict[str, Any]
 

@@ -12,11 +12,12 @@ from training.curriculum.documents import ChosenTask
 from training.curriculum.models import Curriculum
 from training.curriculum.pages import measures, wording
 from training.curriculum.pages.heatmaps import Cell
-from training.curriculum.pages.measures import Measure
 from training.curriculum.pages.picks import Played
+from training.plotting.measures import Measure, short
+from training.plotting.measures import reward as written_reward
 
 register = template.Library()
-register.filter("short", measures.short)
+register.filter("short", short)
 
 
 @register.filter
@@ -78,7 +79,7 @@ def _chip(reward: float | None, episode: UUID | None, bar: float) -> str:
     else:
         look, text = (
             'class="ahead" ' * (reward > bar) + f'title="{reward}"',
-            measures.reward(reward),
+            written_reward(reward),
         )
     if episode is None:
         return f"<span {look}>{text}</span>"

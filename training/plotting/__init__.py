@@ -1,0 +1,1 @@
+"""Figures over steps, as every page that has some draws them."""
