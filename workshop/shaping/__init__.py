@@ -1,0 +1,1 @@
+"""Reward refinement: a model writes a shaping function, and PPO probes it."""
