@@ -26,6 +26,10 @@ class Plan(Struct, forbid_unknown_fields=True, kw_only=True):
     learning_rate: Annotated[float, Meta(gt=0, le=1)] | None = None
     # With 0, every weight is trained.
     lora_rank: Annotated[int, Meta(ge=0, le=512)] = 16
+    # Of the divergence from the base model, in the loss.
+    kl_weight: Annotated[float, Meta(ge=0, le=10)] = 0
+    # Of one pass through the model, with padding. It decides memory and speed, not the update.
+    micro_batch_tokens: Positive = 8192
 
     # In steps. The last step always has both, and the base model is evaluated too.
     checkpoint_every: Positive = 10

@@ -1,0 +1,62 @@
+"""Loading the model that is trained, and deciding where and how it computes."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import torch
+import transformers
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from inference.engine import checkpoints
+from inference.engine.shapes import CannotServe, briefly
+from training.grpo import memory
+from training.grpo.rows import CannotLearn
+
+
+@dataclass(frozen=True)
+class Hardware:
+    gpu: bool = False
+    bfloat16: bool = False
+    gradient_checkpointing: bool = False
+
+    @classmethod
+    def found(cls) -> Self:
+        gpu = torch.cuda.is_available()
+        return cls(gpu, gpu and torch.cuda.is_bf16_supported(including_emulation=False), gpu)
+
+    def dtype(self, trained: bool) -> torch.dtype:
+        """What is trained stays in float32, since bfloat16 would round a small step away."""
+        return torch.bfloat16 if self.bfloat16 and not trained else torch.float32
+
+
+def load(source: str, revision: str | None, dtype: torch.dtype) -> Any:
+    """On the CPU, and in evaluation mode for good: with dropout it would not be the sampler."""
+    try:
+        with memory.watched(f"loading {source}"):
+            return checkpoints.pretrained(
+                source, torch.device("cpu"), dtype, revision=revision, use_safetensors=True
+            )
+    except CannotLearn:
+        raise
+    except CannotServe as error:
+        raise CannotLearn(f"{source} {error}") from None
+    except Exception as error:  # Every file has its own parser, with its own errors.
+        hint = "A model needs weights in safetensors, and an architecture that transformers has."
+        raise CannotLearn(f"{source} could not be loaded: {briefly(error)}\n{hint}") from error
+
+
+def load_tokenizer(source: str, revision: str | None) -> Any:
+    """As tokenizer.json has it, which is how the hub reads it."""
+    try:
+        return transformers.PreTrainedTokenizerFast.from_pretrained(source, revision=revision)
+    except Exception as error:
+        raise CannotLearn(f"{source} has no usable tokenizer: {briefly(error)}") from error
+
+
+def recompute_activations(model: Any) -> None:
+    """Gradient checkpointing. transformers' own needs training mode, which brings dropout."""
+    for layer in model.modules():
+        if isinstance(layer, GradientCheckpointingLayer):
+            layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
