@@ -45,6 +45,7 @@ class Owner(models.Model):
     # Null means the hub's default.
     live_episode_quota = models.PositiveIntegerField(null=True, blank=True)
     storage_quota_mb = models.PositiveIntegerField(null=True, blank=True)
+    device_quota = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -22,6 +22,12 @@ def storage_bytes(owner: Owner) -> int:
     return (settings.STORAGE_QUOTA_MB if own is None else own) * MB
 
 
+def devices(owner: Owner) -> int | None:
+    """How many GPUs and CPU slots the owner's training runs may hold at once. None is any."""
+    own = owner.device_quota
+    return settings.DEVICE_QUOTA if own is None else own
+
+
 @transaction.atomic
 def set_live_episodes(owner: Owner, most: int | None) -> None:
     if owner.is_organisation:
@@ -37,6 +43,13 @@ def set_storage_mb(owner: Owner, most: int | None) -> None:
     owner.storage_quota_mb = most
     owner.save(update_fields=["storage_quota_mb"])
     _record(owner, "set the storage quota of", most, "MB")
+
+
+@transaction.atomic
+def set_devices(owner: Owner, most: int | None) -> None:
+    owner.device_quota = most
+    owner.save(update_fields=["device_quota"])
+    _record(owner, "set the device quota of", most, "at once")
 
 
 def _record(owner: Owner, action: str, most: int | None, unit: str) -> None:

@@ -9,6 +9,7 @@ import click
 from django.conf import settings
 
 from hub import places
+from nodes import addresses
 from nodes.models import Role
 
 
@@ -49,18 +50,7 @@ def _own_address() -> str:
         return str(settings.NODE_ADDRESS)
     if not settings.SHARED_DATABASE:
         return "127.0.0.1"
-    return _facing_the_database() if settings.HOST in places.EVERYWHERE else settings.HOST
-
-
-def _facing_the_database() -> str:
-    """Every node reaches the database, so its network is the likeliest to join them all."""
-    database = settings.DATABASES["default"]
-    with contextlib.suppress(OSError, UnicodeError):
-        family, *_, place = socket.getaddrinfo(database["HOST"], database["PORT"] or 5432)[0]
-        with socket.socket(family, socket.SOCK_DGRAM) as route:
-            route.connect(place)  # This sends nothing.
-            return str(route.getsockname()[0])
-    return "127.0.0.1"
+    return addresses.facing_the_database() if settings.HOST in places.EVERYWHERE else settings.HOST
 
 
 def _listen(host: str, port: int, remedy: str) -> socket.socket:

@@ -56,11 +56,12 @@ def worker(name: str, names: list[str], threads: int) -> None:
 
 def jobs_worker() -> None:
     from jobs import lifecycle
+    from nodes import queues
 
     with contextlib.suppress(Error):  # A sweep gets to them, later.
         lifecycle.lapse_own_shares()
     connection.close()
-    worker("jobs", ["jobs"], settings.JOBS_AT_ONCE)
+    worker("jobs", [queues.JOBS, queues.placed_on(settings.NODE_NAME)], settings.JOBS_AT_ONCE)
 
 
 def sandbox_worker() -> None:

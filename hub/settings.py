@@ -68,6 +68,8 @@ JOB_KINDS = {
     "rescoring": "episodes.rescoring.running.run",
     "screening": "training.curriculum.identifiers.screening.run",
 }
+# The task that finds nodes for the jobs that need a place.
+JOB_PLACER = "training.runs.tasks.schedule"
 # It takes a group that names a curriculum, before the group starts.
 GROUP_ENROLLER = "training.curriculum.playing.enrol"
 # Each says what an owner stores in a part above the registry, which counts against its quota too.
@@ -187,6 +189,16 @@ networks.parse(MODEL_NETWORKS)  # So that a mistake stops the start, and not a c
 TOKENIZER_FOLDERS = env.list(
     "ROLLYARD_TOKENIZER_FOLDERS", default=["/"] if places.is_private(HOST, PUBLIC_URL) else []
 )
+
+# Devices for training.
+
+# Numbers or UUIDs, or "none". Unset, they are those that nvidia-smi finds.
+GPUS = env.str("ROLLYARD_GPUS", "").strip()
+CPU_SLOTS = env.int("ROLLYARD_CPU_SLOTS", 1)
+DEVICE_QUOTA = env.int("ROLLYARD_QUOTA_DEVICES", None)
+if not 0 <= CPU_SLOTS <= 1024:
+    raise ValueError("ROLLYARD_CPU_SLOTS takes 0 to 1024.")
+VLLM_PYTHON = env.str("ROLLYARD_VLLM_PYTHON", "")
 
 # Accounts.
 
@@ -391,6 +403,7 @@ HUB_SWEEPS = {
     "nodes.tasks.sweep": SWEEP_SECONDS,
     "recordings.tasks.sweep": SWEEP_SECONDS,
     "training.curriculum.tasks.sweep": SWEEP_SECONDS,
+    JOB_PLACER: SWEEP_SECONDS,
 }
 # Each of these runs on every node, SWEEP_SECONDS apart.
 NODE_SWEEPS = [

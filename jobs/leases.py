@@ -37,6 +37,8 @@ class Lease:
         self.job = job
         # Takes secrets out of the log, and out of the job's error.
         self.mask: Callable[[str], str] = str
+        # By time.monotonic(). From then on the job may be another worker's.
+        self.expires_at = time.monotonic() + TERM.total_seconds()
         self._lines: deque[str] = deque()
         self._unstored = ""
         self._logged = 0
@@ -46,7 +48,9 @@ class Lease:
 
     @classmethod
     def claim(cls, job_id: UUID) -> Self | None:
-        claimed = Job.objects.filter(id=job_id, status=Job.Status.QUEUED).update(
+        for_here = Job.objects.claimable().filter(placed_on__in=["", settings.NODE_NAME])
+        claimed = for_here.filter(id=job_id).update(
+            placed_on="",
             status=Job.Status.RUNNING,
             node=settings.NODE_NAME,
             attempt=F("attempt") + 1,
@@ -87,6 +91,16 @@ class Lease:
             if self._logged >= LONGEST_LOG:
                 self._lines.append("[The log is full. Further output is dropped.]\n")
 
+    def forgive(self) -> None:
+        """This attempt has got so far that the interruptions before it no longer count."""
+        self.held.update(pauses=self.job.attempt - 1)
+
+    def _renew(self) -> None:
+        expires_at = time.monotonic() + TERM.total_seconds()
+        self._lost = not self.held.update(leased_until=timezone.now() + TERM)
+        if not self._lost:
+            self.expires_at = expires_at
+
     def _beat(self) -> None:
         logs.job.set(self.job.id)
         renewed = time.monotonic()
@@ -94,7 +108,7 @@ class Lease:
             try:
                 self._flush()
                 if time.monotonic() - renewed >= RENEW_SECONDS:
-                    self._lost = not self.held.update(leased_until=timezone.now() + TERM)
+                    self._renew()
                     renewed = time.monotonic()
             except Error as error:
                 logger.warning("The heartbeat of %s failed: %s", self.job, error)

@@ -36,24 +36,51 @@ class JobFailed(Exception):
 
 
 class JobPaused(Exception):
-    """The work cannot go on for now. It gives up its worker, and runs again after `resume`."""
+    """The work cannot go on for now. It gives up its worker, and runs again after `resume`.
 
-    def __init__(self, reason: str, awaits: str) -> None:
+    If it awaits nothing, it is queued again at once.
+    """
+
+    def __init__(self, reason: str, awaits: str = "") -> None:
         super().__init__(reason)
         self.awaits = awaits
 
 
-def submit(kind: str, user: User, owner: Owner, whole: UUID | None = None) -> Job:
-    job = Job.objects.create(kind=kind, created_by=user, owner=owner, whole=whole)
-    transaction.on_commit(partial(_wake, job.id), robust=True)
+class JobInterrupted(Exception):
+    """Another worker that it needs has gone. That counts as if its own had."""
+
+
+def submit(
+    kind: str, user: User, owner: Owner, whole: UUID | None = None, *, needs_place: bool = False
+) -> Job:
+    job = Job.objects.create(
+        kind=kind, created_by=user, owner=owner, whole=whole, needs_place=needs_place
+    )
+    transaction.on_commit(partial(_wake, job), robust=True)
     return job
 
 
+def place(job: Job, node: str) -> bool:
+    """Let this node make the job's next attempt, unless the job has moved on since it was read."""
+    waiting = Job.objects.filter(status=Job.Status.QUEUED, attempt=job.attempt, placed_on="")
+    if is_placed := bool(waiting.filter(id=job.id).update(placed_on=node)):
+        job.placed_on = node
+        transaction.on_commit(partial(_wake, job), robust=True)
+    return is_placed
+
+
+def wake_placer() -> None:
+    """Once the transaction has committed, if there is one."""
+    transaction.on_commit(partial(queues.wake, queues.SWEEPS, settings.JOB_PLACER), robust=True)
+
+
 def run(job_id: UUID) -> None:
-    job = Job.objects.filter(id=job_id, status=Job.Status.QUEUED).only("whole").first()
+    job = Job.objects.claimable().filter(id=job_id).only("whole", "needs_place").first()
     if job is None or presence.is_draining():
         return
-    if job.whole:
+    if job.needs_place:  # Whoever placed it knows that there is room.
+        shares.start_thread(job.whole, partial(_run, job_id), then=wake_placer)
+    elif job.whole:
         shares.run_apart(job.whole, partial(_run, job_id), then=_wake_shares)
     else:
         _run(job_id)
@@ -72,6 +99,9 @@ def _run(job_id: UUID) -> None:
         logger.info("%s was cancelled or taken over", lease.job)
     except JobPaused as pause:
         _pause(lease, pause)
+    except JobInterrupted as interruption:
+        outages.outlast(partial(lease.job.append_log, f"{interruption}\n"))
+        outages.outlast(partial(_retry, lease.held))
     except JobFailed as failure:
         _finish(lease, Job.Status.FAILED, lease.mask(str(failure)))
     except Exception as error:
@@ -92,29 +122,43 @@ def cancel(job: Job) -> None:
     _end(Job.objects.filter(id=job.id, status__in=Job.OPEN), Job.Status.CANCELLED, "Cancelled.")
 
 
+def fail(job: Job, error: str) -> None:
+    """As `cancel`, for a job that may not go on."""
+    _end(Job.objects.filter(id=job.id, status__in=Job.OPEN), Job.Status.FAILED, error)
+
+
+def hold(job: Job, pause: JobPaused) -> None:
+    """Pause a job that no worker has. One that is paused already awaits this instead."""
+    idle = Job.objects.filter(id=job.id, status__in=[Job.Status.QUEUED, Job.Status.PAUSED])
+    why = {"pause_reason": storable(str(pause)), "awaits": pause.awaits}
+    if idle.exclude(awaits=pause.awaits).update(status=Job.Status.PAUSED, placed_on="", **why):
+        job.append_log(f"==> Paused. {pause}\n")
+
+
 def resume(awaited: str) -> None:
     """Queue the jobs that paused for this."""
     paused = Job.objects.filter(status=Job.Status.PAUSED, awaits=awaited)
-    for id in list(paused.values_list("id", flat=True)):
-        if paused.filter(id=id).update(status=Job.Status.QUEUED, pause_reason="", awaits=""):
-            transaction.on_commit(partial(_wake, id), robust=True)
+    for job in list(paused):
+        if paused.filter(id=job.id).update(status=Job.Status.QUEUED, pause_reason="", awaits=""):
+            transaction.on_commit(partial(_wake, job), robust=True)
 
 
 def sweep() -> None:
     """Wake the jobs whose message was lost, and retry those whose worker was."""
     now = timezone.now()
-    lapsed = Job.objects.filter(status=Job.Status.RUNNING, leased_until__lt=now)
-    reason = f"Its worker stopped answering {MOST_ATTEMPTS} times."
-    _end(lapsed.filter(attempt__gte=F("pauses") + MOST_ATTEMPTS), Job.Status.FAILED, reason)
-    lapsed.filter(attempt__lt=F("pauses") + MOST_ATTEMPTS).update(status=Job.Status.QUEUED)
-    for job in Job.objects.filter(status=Job.Status.QUEUED, created_at__lt=now - UNANSWERED):
-        _wake(job.id)
+    _retry(Job.objects.filter(status=Job.Status.RUNNING, leased_until__lt=now))
+    for job in Job.objects.claimable().filter(created_at__lt=now - UNANSWERED):
+        _wake(job)
     _revoke_left_tokens()
 
 
 def release_leases() -> None:
     """Queue this node's running jobs again, once its workers have stopped."""
     running = Job.objects.filter(status=Job.Status.RUNNING, node=settings.NODE_NAME)
+    # One that needs a place runs for days, and so sees restarts that say nothing about it.
+    running.filter(needs_place=True).update(
+        status=Job.Status.QUEUED, pauses=F("pauses") + 1, leased_until=timezone.now() - UNANSWERED
+    )
     running.update(status=Job.Status.QUEUED)
 
 
@@ -124,11 +168,20 @@ def lapse_own_shares() -> None:
     if own.exclude(whole=None).update(leased_until=timezone.now() - UNANSWERED):
         sweep()
         _wake_shares()
+        wake_placer()
+
+
+def _retry(jobs: JobQuerySet) -> None:
+    reason = f"Its worker stopped answering {MOST_ATTEMPTS} times."
+    _end(jobs.filter(attempt__gte=F("pauses") + MOST_ATTEMPTS), Job.Status.FAILED, reason)
+    jobs.filter(attempt__lt=F("pauses") + MOST_ATTEMPTS).update(status=Job.Status.QUEUED)
 
 
 def _pause(lease: Lease, pause: JobPaused) -> None:
-    why = {"pause_reason": storable(str(pause)), "awaits": pause.awaits, "pauses": F("pauses") + 1}
-    if outages.outlast(lambda: lease.held.update(status=Job.Status.PAUSED, **why)):
+    paused = {"status": Job.Status.PAUSED, "pause_reason": storable(str(pause))}
+    state = paused if pause.awaits else {"status": Job.Status.QUEUED}
+    change = partial(lease.held.update, **state, awaits=pause.awaits, pauses=F("pauses") + 1)
+    if outages.outlast(change):
         outages.outlast(lambda: lease.job.append_log(f"==> Paused. {pause}\n"))
 
 
@@ -157,10 +210,14 @@ def _revoke_left_tokens() -> None:
 
 def _wake_shares() -> None:
     with contextlib.suppress(*outages.ERRORS):  # A sweep gets to them.
-        queued = Job.objects.filter(status=Job.Status.QUEUED).exclude(whole=None)
-        for id in queued.order_by("created_at").values_list("id", flat=True)[:MOST_WOKEN]:
-            _wake(id)
+        queued = Job.objects.claimable().exclude(whole=None)
+        for job in queued.order_by("created_at")[:MOST_WOKEN]:
+            _wake(job)
 
 
-def _wake(job_id: UUID) -> None:
-    queues.wake(queues.JOBS, "jobs.tasks.run", str(job_id))
+def _wake(job: Job) -> None:
+    if job.needs_place and not job.placed_on:
+        wake_placer()
+    else:
+        queue = queues.placed_on(job.placed_on) if job.placed_on else queues.JOBS
+        queues.wake(queue, "jobs.tasks.run", str(job.id))

@@ -18,6 +18,10 @@ class JobQuerySet(models.QuerySet["Job"]):
         """Its owner's writers, since a log may quote source code and answers."""
         return self.filter(owner__in=access.owners(actor, Role.WRITER))
 
+    def claimable(self) -> JobQuerySet:
+        """By some node."""
+        return self.filter(status=Job.Status.QUEUED).exclude(needs_place=True, placed_on="")
+
 
 class Job(models.Model):
     class Status(models.TextChoices):
@@ -36,6 +40,9 @@ class Job(models.Model):
     created_by = models.ForeignKey(User, models.PROTECT, related_name="jobs")
     # What it is a share of, if anything. Each worker takes one share of a whole at a time.
     whole = models.UUIDField(null=True)
+    # Such a job waits until it is placed on a node, which may then claim it, once.
+    needs_place = models.BooleanField(default=False, db_default=False)
+    placed_on = models.CharField(max_length=63, blank=True, db_default="")
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED, db_index=True)
     # Each claim raises it, so a worker that lost its lease can no longer write.
     attempt = models.PositiveIntegerField(default=0)
@@ -47,7 +54,7 @@ class Job(models.Model):
     # While it is paused: why, and the name of what it waits for.
     pause_reason = models.TextField(blank=True, db_default="")
     awaits = models.CharField(max_length=100, blank=True, db_default="")
-    # The attempts that ended in a pause, and are not held against it.
+    # The attempts that are not held against it, such as those that ended in a pause.
     pauses = models.PositiveIntegerField(default=0, db_default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     ended_at = models.DateTimeField(null=True)

@@ -24,10 +24,17 @@ def run_apart(whole: UUID, work: Callable[[], None], then: Callable[[], None]) -
 
     def run() -> None:
         try:
-            try:
-                work()
-            finally:
-                _wholes.remove(whole)
+            work()
+        finally:
+            _wholes.remove(whole)
+
+    start_thread(whole, run, then)
+
+
+def start_thread(whole: UUID | None, work: Callable[[], None], then: Callable[[], None]) -> None:
+    def run() -> None:
+        try:
+            work()
             then()
         finally:
             connection.close()

@@ -36,6 +36,8 @@ class Node(models.Model):
     version = models.CharField(max_length=32)
     roles = models.JSONField(default=list)
     sandbox = models.CharField(max_length=16)
+    # What it offers to training runs, as `equipment.Equipment`. Null unless it is a worker.
+    equipment = models.JSONField(null=True)
     draining = models.BooleanField(default=False)
     started_at = models.DateTimeField()
     # Null once it has stopped in good order.

@@ -17,6 +17,11 @@ def of_node(name: str) -> str:
     return f"node.{name}"
 
 
+def placed_on(name: str) -> str:
+    """For jobs that only this node may claim."""
+    return f"placed.{name}"
+
+
 def wake(queue: str, task: str, *arguments: object) -> bool:
     """Whether the broker took it. What waits is in the database, so a sweep will try again."""
     try:

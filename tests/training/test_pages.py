@@ -18,8 +18,8 @@ from tests.training import trained
 from training.curriculum import blocking, playing
 from training.curriculum.models import Batch, Curriculum
 from training.curriculum.pages import heatmaps, views
-from training.curriculum.scheduling import explanations
 from training.curriculum.pages.measures import VARIANCE
+from training.curriculum.scheduling import explanations
 from training.plotting import measures, spans, trends
 
 TABS = ("", "batches/", "groups/", "left-out/")

@@ -4,3 +4,6 @@ from django.apps import AppConfig
 class RunsConfig(AppConfig):
     name = "training.runs"
     label = "training"
+
+    def ready(self) -> None:
+        from training.runs.queue import ending  # noqa: F401 - it receives signals

@@ -47,7 +47,14 @@ class Run(models.Model):
     processes = models.PositiveSmallIntegerField(default=1)
     nodes = models.PositiveSmallIntegerField(default=1)
     priority = models.SmallIntegerField(default=0)
+    # An operator has put it before every owner's share.
+    urgent = models.BooleanField(default=False)
     start_at = models.DateTimeField(null=True)
+    # From the moment that someone asks for a pause, until someone resumes it.
+    paused_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # Why it was still queued when the scheduler last looked.
+    wait_reason = models.TextField(blank=True)
+    schedule = models.ForeignKey("Schedule", models.SET_NULL, null=True, related_name="runs")
 
     objects = RunQuerySet.as_manager()
 

@@ -1,0 +1,26 @@
+"""Where the other nodes reach this one."""
+
+import contextlib
+import socket
+
+from django.conf import settings
+
+LOOPBACK = "127.0.0.1"
+
+
+def of_worker() -> str:
+    """For what a job listens on. `ROLLYARD_HOST` is for gateways, and a worker may have none."""
+    if not settings.SHARED_DATABASE:
+        return LOOPBACK
+    return str(settings.NODE_ADDRESS) or facing_the_database()
+
+
+def facing_the_database() -> str:
+    """Every node reaches the database, so its network is the likeliest to join them all."""
+    database = settings.DATABASES["default"]
+    with contextlib.suppress(OSError, UnicodeError):
+        family, *_, place = socket.getaddrinfo(database["HOST"], database["PORT"] or 5432)[0]
+        with socket.socket(family, socket.SOCK_DGRAM) as route:
+            route.connect(place)  # This sends nothing.
+            return str(route.getsockname()[0])
+    return LOOPBACK

@@ -1,0 +1,1 @@
+"""Which run gets which devices, and when. Start reading at `scheduler.py`."""
