@@ -45,10 +45,10 @@ def refusal(url: str) -> str:
     return f"{URL(url).host} is not a public address, so this hub does not call it."
 
 
-def new_session() -> aiohttp.ClientSession:
+def new_session(*, guarded: bool = True) -> aiohttp.ClientSession:
     """A proxy would connect for the hub, unchecked, and a cookie would pass between owners."""
     connector = aiohttp.TCPConnector(
-        limit=0, keepalive_timeout=IDLE_SECONDS, socket_factory=open_socket
+        limit=0, keepalive_timeout=IDLE_SECONDS, socket_factory=open_socket if guarded else None
     )
     return aiohttp.ClientSession(
         connector=connector,

@@ -11,7 +11,7 @@ import aiohttp
 from django import db
 
 from accounts import encryption, outbound
-from inference import multimodal, refusals, sending, tokens
+from inference import hosted, multimodal, refusals, sending, tokens
 from inference.engine.images import Image
 from inference.gates import Gate
 from inference.models import Model
@@ -43,7 +43,8 @@ class Caller:
     """One for each event loop. It holds the connections, and its shares of models' limits."""
 
     def __init__(self) -> None:
-        self._session: aiohttp.ClientSession | None = None
+        # By whether the outbound guard applies.
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
         self._thread = ThreadPoolExecutor(1, "models")
         self._gates: dict[int, Gate] = {}
         # What each endpoint has said that it calls a field. None leaves the field out.
@@ -59,8 +60,9 @@ class Caller:
     async def close(self) -> None:
         """Calls that are under way are cancelled, since their models have not failed."""
         was_closed, self._is_closed = self._is_closed, True
-        if self._session and not was_closed:
-            await asyncio.gather(self._session.close(), *(g.close() for g in self._gates.values()))
+        if self._sessions and not was_closed:
+            sessions = [session.close() for session in self._sessions.values()]
+            await asyncio.gather(*sessions, *(gate.close() for gate in self._gates.values()))
             self._thread.submit(db.connections.close_all)
             self._thread.shutdown(wait=False)
 
@@ -94,12 +96,12 @@ class Caller:
 
     async def _try(self, model: Model, key: str, call: Call[Answer]) -> Answer:
         self._require_open()
-        self._session = self._session or outbound.new_session()
+        session = self._session(guarded=not hosted.is_permit(key, model.url))
         if not (gate := self._gates.get(model.id)):
             gate = self._gates[model.id] = Gate(model, self._thread)
         async with gate.place():
             try:
-                return await self._send(self._session, model, key, call)
+                return await self._send(session, model, key, call)
             except Refusal as refusal:
                 if refusal.outlook == "passing" and refusal.retry_after and _is_soon(refusal):
                     gate.pause(refusal.retry_after)
@@ -120,6 +122,11 @@ class Caller:
                 ):
                     raise
                 wording |= learnt
+
+    def _session(self, *, guarded: bool) -> aiohttp.ClientSession:
+        if guarded not in self._sessions:
+            self._sessions[guarded] = outbound.new_session(guarded=guarded)
+        return self._sessions[guarded]
 
     def _require_open(self) -> None:
         if self._is_closed:

@@ -7,7 +7,7 @@ import pytest
 import trustme
 from aiohttp import web
 
-from inference import sending
+from inference import hosted, sending
 from inference.calling import Caller
 from inference.shapes import ContextFull, ModelFailed, Usage
 from tests.scripted import ScriptedModel, calls, refusal
@@ -190,3 +190,17 @@ def test_an_address_is_checked_when_the_socket_opens(register, scripted, setting
     for failed in map(failure, models):
         assert failed.lasting and "ROLLYARD_MODEL_NETWORKS" in str(failed)
     assert len(scripted.requests) == 1
+
+
+def test_the_key_of_a_hosted_engine_lets_the_hub_call_its_url_and_no_other(
+    register, scripted, settings
+):
+    key = hosted.new_key(scripted.url)
+    own = register(key=key)
+    forged = register(key=key.replace(hosted.PREFIX, f"{hosted.PREFIX}0"))
+    moved = register(f"{scripted.url}/other", key=key)
+    settings.MODEL_NETWORKS = []
+    assert chat(own).text == "Hello."
+    for model in forged, moved:
+        assert "ROLLYARD_MODEL_NETWORKS" in str(failure(model))
+    assert scripted.keys == [key]
