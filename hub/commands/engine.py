@@ -4,6 +4,7 @@ import importlib.util
 import logging
 import os
 import socket
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,7 @@ def _named_folders(
 @click.option(
     "--api-key", envvar="ROLLYARD_ENGINE_KEY", show_envvar=True, help="Ask callers for this key."
 )
+@click.option("--served-as", metavar="NAME", help="The model's name in requests.  [default: ID]")
 @click.option("--device", help="Such as cpu or cuda:1.  [default: cuda if there is one]")
 @click.option(
     "--dtype",
@@ -71,12 +73,14 @@ def _named_folders(
     type=_FOLDER,
     help="Let callers load adapters and checkpoints from under this folder.",
 )
+@click.option("--quiet", is_flag=True, hidden=True)  # For a training run, which registers it.
 def serve(
     source: str,
     host: str,
     port: int,
     api_key: str | None,
     chat_template: Path | None,
+    quiet: bool,
     **options: Any,
 ) -> None:
     """Run a Hugging Face model behind an OpenAI-compatible API.
@@ -91,7 +95,8 @@ def serve(
     try:
         with addresses.bound(host, port) as listener:
             engine = _load(source, chat_template=_read(chat_template), **options)
-            server.run(engine, listener, api_key, lambda: _announce(engine, listener, api_key))
+            announce = partial(_announce, engine, listener, api_key)
+            server.run(engine, listener, api_key, (lambda: None) if quiet else announce)
     except CannotServe as error:
         raise click.ClickException(str(error)) from None
 

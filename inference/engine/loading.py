@@ -28,6 +28,7 @@ CONTEXT = 2048
 
 @dataclass(frozen=True)
 class Options:
+    served_as: str | None = None
     device: str | None = None
     dtype: str | None = None
     threads: int | None = None
@@ -55,7 +56,7 @@ def load(source: str, options: Options) -> Engine:
     except Exception as error:  # Every file has its own parser, with its own errors.
         hint = "Give a Hugging Face id, or a folder that save_pretrained wrote."
         raise CannotServe(f"{source} could not be loaded: {briefly(error)}\n{hint}") from error
-    return assemble(source, model, tokenizer, options)
+    return assemble(options.served_as or source, model, tokenizer, options)
 
 
 def load_tokenizer(source: str) -> Any:
