@@ -1,6 +1,7 @@
 """Every setting is an environment variable. docs/operating.md and accounts.md describe them."""
 
 import os
+import shlex
 import tempfile
 import uuid
 from collections.abc import Callable
@@ -67,6 +68,7 @@ JOB_KINDS = {
     "evaluation": "evaluations.running.run",
     "rescoring": "episodes.rescoring.running.run",
     "screening": "training.curriculum.identifiers.screening.run",
+    "training": "training.runs.launch.running.run",
 }
 # The task that finds nodes for the jobs that need a place.
 JOB_PLACER = "training.runs.tasks.schedule"
@@ -198,7 +200,10 @@ CPU_SLOTS = env.int("ROLLYARD_CPU_SLOTS", 1)
 DEVICE_QUOTA = env.int("ROLLYARD_QUOTA_DEVICES", None)
 if not 0 <= CPU_SLOTS <= 1024:
     raise ValueError("ROLLYARD_CPU_SLOTS takes 0 to 1024.")
+# For each of a run's devices. With 0, the CPU slots share the node's cores evenly.
+TRAINING_THREADS = max(0, env.int("ROLLYARD_TRAINING_THREADS", 0))
 VLLM_PYTHON = env.str("ROLLYARD_VLLM_PYTHON", "")
+VLLM_OPTIONS = shlex.split(env.str("ROLLYARD_VLLM_OPTIONS", ""))
 
 # Accounts.
 
@@ -410,6 +415,7 @@ NODE_SWEEPS = [
     "environments.tasks.sweep_copies",
     "hub.tasks.note_refusals",
     "sandboxes.tasks.sweep",
+    "training.runs.tasks.sweep_workplaces",
 ]
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"queue": "sweeps", "expires": seconds}}

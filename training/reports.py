@@ -1,5 +1,6 @@
 """What a trainer tells the hub of a step."""
 
+from typing import Literal
 from uuid import UUID
 
 from msgspec import Struct
@@ -33,3 +34,10 @@ class StepReport(Struct, forbid_unknown_fields=True, kw_only=True):
     metrics: StepMetrics
     # The name under which the engine now serves the weights that this step made.
     weights: str
+
+
+class Outcome(Struct, forbid_unknown_fields=True):
+    """How a trainer ended. It leaves this in its folder, as outcome.json."""
+
+    status: Literal["finished", "paused", "failed", "out_of_memory"]
+    detail: str = ""

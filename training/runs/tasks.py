@@ -1,8 +1,14 @@
 from celery import shared_task
 
+from training.runs.launch import workplaces
 from training.runs.queue import scheduler
 
 
 @shared_task
 def schedule() -> None:
     scheduler.schedule()
+
+
+@shared_task
+def sweep_workplaces() -> None:
+    workplaces.sweep()

@@ -1,0 +1,48 @@
+"""The trainer's command: one process, or several under torchrun."""
+
+import sys
+from pathlib import Path
+
+from jobs import clients
+from training.runs.launch import engines, variables
+from training.runs.launch.engines import Endpoint
+from training.runs.launch.processes import Program
+from training.runs.queue.attempts import Attempt
+
+# The other nodes wait for the first to download the base and start its engine.
+MEETING_SECONDS = 6 * 3600
+
+
+def program(attempt: Attempt, folder: Path, endpoint: Endpoint | None, token: str) -> Program:
+    """Only the first node has an engine, and only its first process calls that."""
+    run = attempt.run
+    command = [
+        *(sys.executable, "-P", *_torchrun(attempt, folder), "-m", "training.grpo"),
+        *(str(run.id), "--folder", str(folder), "--engine", "vllm" if run.gpus else "builtin"),
+        *("--engine-url", endpoint.url if endpoint else ""),
+    ]
+    given = variables.for_computing(folder, attempt.gpus, variables.PYTHON, variables.CACHE)
+    own = {
+        "ROLLYARD_URL": clients.hub_url(),
+        "ROLLYARD_TOKEN": token,
+        "ROLLYARD_ENGINE_KEY": endpoint.key if endpoint else "",
+    }
+    return Program("trainer", command, given | own | _interfaces(attempt))
+
+
+def _torchrun(attempt: Attempt, folder: Path) -> list[str]:
+    run = attempt.run
+    if (each := run.gpus or run.processes) == run.nodes == 1:
+        return []
+    host = attempt.address if run.nodes > 1 else "127.0.0.1"
+    return [
+        *("-m", "training.runs.launch.rendezvous", f"--nproc-per-node={each}"),
+        *(f"--nnodes={run.nodes}", f"--node-rank={attempt.rank}", f"--master-addr={host}"),
+        f"--master-port={attempt.port or engines.free_port(host)}",
+        *(f"--rdzv-conf=timeout={MEETING_SECONDS}", f"--log-dir={folder / 'torchrun'}"),
+    ]
+
+
+def _interfaces(attempt: Attempt) -> dict[str, str]:
+    is_one_machine = attempt.run.nodes == 1 or attempt.address == "127.0.0.1"
+    return variables.ON_LOOPBACK if is_one_machine else {}
