@@ -11,12 +11,12 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("accounts", "0004_owner_device_quota"),
+        ("accounts", "0004_device_quota"),
         ("curriculum", "0001_initial"),
         ("environments", "0007_gate"),
         ("evaluations", "0006_record"),
         ("inference", "0002_shares"),
-        ("jobs", "0005_job_needs_place_job_placed_on"),
+        ("jobs", "0005_places"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
