@@ -417,7 +417,8 @@ class Batch(Struct, frozen=True):
 
 class ReportedGroup(TypedDict):
     task: str
-    rewards: abc.Sequence[float | None]
+    # Without them, `id` is that of a group which was played on the hub.
+    rewards: NotRequired[abc.Sequence[float | None]]
     # It tells several groups of one task and step apart.
     id: NotRequired[str]
 

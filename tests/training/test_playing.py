@@ -177,6 +177,37 @@ def test_a_start_that_failed_reports_nothing_and_is_forgotten(stored):
     assert not AwaitedGroup.objects.exists() and rewards(trainer) == [[0]]
 
 
+def test_of_groups_that_are_reported_afterwards_the_first_of_a_task_counts(team, make):
+    release = rows.release(team.writer)
+    trainer = make(environments=["acme/quiz"])
+    pick, other = trainer.batch(0)["tasks"][:2]
+
+    def played(reward, player=team.writer):
+        same = {"group": uuid4(), "split": pick["split"], "index": pick["index"]}
+        rows.episode(player, release, **same, reward=reward)
+        return {"task": pick["id"], "id": str(same["group"])}
+
+    played(0)  # Cut off, and never reported.
+    first, again = played(0.25), played(1)
+    for wrong, code in [
+        (played(1, team.reader), "invalid"),
+        (again | {"task": other["id"]}, "invalid"),
+        (again | {"id": "mine"}, "invalid"),
+        (again | {"task": "none"}, "unknown_task"),
+        ({"task": pick["id"]}, "invalid"),
+    ]:
+        assert trainer.post("results", step=0, groups=[first, wrong]).json()["code"] == code
+    assert rewards(trainer) == []
+    elsewhere = {"task": other["id"], "rewards": [0.5]}
+    assert trainer.report(0, first, again, elsewhere) == {"accepted": 2, "repeated": 1}
+    assert trainer.report(0, again, first) == {"accepted": 0, "repeated": 2}
+    found = trainer.get("/batches/0")["results"]
+    assert sorted((each["rewards"], each["played_here"]) for each in found) == [
+        ([0.25], True),
+        ([0.5], False),
+    ]
+
+
 def test_a_reader_cannot_play_for_a_curriculum(team, stored):
     wanted = NewGroup("acme/quiz", "train", 0, size=1, id=uuid4(), curriculum=stored[0].id, step=0)
     with pytest.raises(HubError, match="role of"):

@@ -16,7 +16,7 @@ from rest_framework.settings import api_settings
 from accounts.models import User
 from episodes.doors.http import decode
 from rollyard import HubError
-from training.curriculum import batches, creating, deleting, results, rights, summaries
+from training.curriculum import adopting, batches, creating, deleting, rights, summaries
 from training.curriculum.models import Curriculum
 from training.curriculum.requests import LARGEST_REWARD, NewBatch, NewResults
 
@@ -78,7 +78,8 @@ def batch(request: Request, id: UUID, step: int) -> Response:
 @parser_classes([Unread])
 def report(request: Request, id: UUID) -> Response:
     with _training(request, id) as found:
-        return Response(msgspec.to_builtins(results.report(found, _results(request))))
+        receipt = adopting.report(cast(User, request.user), found, _results(request))
+        return Response(msgspec.to_builtins(receipt))
 
 
 @api_view(["GET"])

@@ -65,8 +65,13 @@ class NewBatch(Struct, forbid_unknown_fields=True):
 
 class ReportedGroup(Struct, forbid_unknown_fields=True):
     task: Annotated[str, Meta(max_length=1000)]
-    rewards: Annotated[list[Reward | None], Meta(min_length=1, max_length=1024)]
+    # None for a group that was played here, which its `id` then names.
+    rewards: Annotated[list[Reward | None], Meta(min_length=1, max_length=1024)] | None = None
     id: Name | None = None
+
+    def __post_init__(self) -> None:
+        if self.rewards is None and self.id is None:
+            raise ValueError("Give its `rewards`, or the `id` of a group that was played here")
 
 
 class NewResults(Struct, forbid_unknown_fields=True):

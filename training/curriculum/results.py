@@ -28,8 +28,7 @@ def report(curriculum: Curriculum, wanted: NewResults) -> ResultsReceipt:
     results = []
     for group in wanted.groups:
         if group.task not in picks:
-            detail = f"The batch of step {batch.step} has no task {group.task[:200]!r}."
-            raise HubError(422, "unknown_task", detail, "Give each `task` as that batch's `id`.")
+            raise unknown_task(batch, group.task)
         task, source = picks[group.task]
         place = {"step": batch.step, "task": task, "source": source}
         results.append(Result(**place, group=_spelt(group.id or ""), given=group.rewards))
@@ -51,6 +50,11 @@ def find_batch(curriculum: Curriculum, step: int) -> Batch:
         return batch
     detail = f"Step {step} has no batch yet. The next step is {curriculum.steps}."
     raise HubError(409, "wrong_step", detail, "Give the `step` of the batch that has the task.")
+
+
+def unknown_task(batch: Batch, task: str) -> HubError:
+    detail = f"The batch of step {batch.step} has no task {task[:200]!r}."
+    return HubError(422, "unknown_task", detail, "Give each `task` as that batch's `id`.")
 
 
 def _measure(curriculum: Curriculum, results: Sequence[Result]) -> None:
@@ -94,7 +98,7 @@ def _known(curriculum: Curriculum, results: Sequence[Result]) -> dict[Key, Resul
     found = list(stored.filter(alike))
     found += stored.filter(group__in=ids).exclude(group="")
     if curriculum.is_hosted:
-        awaited = curriculum.awaited.filter(alike | Q(id__in=set(map(_uuid, ids)) - {None}))
+        awaited = curriculum.awaited.filter(alike | Q(id__in=set(map(as_uuid, ids)) - {None}))
         begun = awaited.filter(Exists(Episode.objects.filter(group=OuterRef("id"))))
         found += (
             Result(step=own_step, task=task, group=str(id), played_here=True)
@@ -122,10 +126,10 @@ def _in_order(result: Result) -> tuple[int, list[float]]:
 
 def _spelt(id: str) -> str:
     """A UUID as the hub spells those of its own groups."""
-    return str(_uuid(id) or id)
+    return str(as_uuid(id) or id)
 
 
-def _uuid(id: str) -> UUID | None:
+def as_uuid(id: str) -> UUID | None:
     with contextlib.suppress(ValueError):
         return UUID(id)
     return None
