@@ -99,7 +99,8 @@ class ProxyDoor:
             await self._fail(exchange, recording, failure)
             raise faults.refusal(failure) from failure
         except ClientLeft:
-            if silence := faults.of_hanging_up(recording.model, time.monotonic() - began):
+            model, waited = recording.model, time.monotonic() - began
+            if silence := faults.of_hanging_up(model.name, model.timeout, waited):
                 await self._fail(exchange, recording, silence)
             raise
 

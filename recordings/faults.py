@@ -1,6 +1,5 @@
 """A model's failure as the proxy tells it, in full enough for a client to raise it again."""
 
-from inference.models import Model
 from inference.shapes import BadTokens, Json, ModelFailed, NoTokens
 from rollyard import HubError
 
@@ -11,11 +10,11 @@ HANDLED = "x-handles-faults"
 _CAUSES = {"bad_tokens": BadTokens, "no_tokens": NoTokens, "endpoint": ModelFailed}
 
 
-def of_hanging_up(model: Model, waited: float) -> ModelFailed | None:
+def of_hanging_up(model: str, timeout: float, waited: float) -> ModelFailed | None:
     """The usual clients time out before the hub has spent its tries on an engine that hangs."""
-    if waited < model.timeout / 2:
+    if waited < timeout / 2:
         return None
-    detail = f"{model.name} had not answered in {waited:,.0f} s, when the agent gave up."
+    detail = f"{model} had not answered in {waited:,.0f} s, when the agent gave up."
     return ModelFailed(detail, "timeout")
 
 
