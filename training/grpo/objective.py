@@ -87,6 +87,7 @@ class Alone:
     """
 
     num_processes = 1
+    is_main_process = True
 
     def __init__(self, accelerator: Any) -> None:
         self.autocast = accelerator.autocast
