@@ -75,7 +75,12 @@ JOB_PLACER = "training.runs.tasks.schedule"
 # It takes a group that names a curriculum, before the group starts.
 GROUP_ENROLLER = "training.curriculum.playing.enrol"
 # Each says what an owner stores in a part above the registry, which counts against its quota too.
-STORAGE_METERS = ["training.curriculum.models.curricula.stored_bytes"]
+STORAGE_METERS = [
+    "training.curriculum.models.curricula.stored_bytes",
+    "training.runs.models.progress.stored_bytes",
+]
+# Of each training run, besides those that are registered as models. 0 keeps them all.
+CHECKPOINTS_KEPT = max(0, env.int("ROLLYARD_CHECKPOINTS_KEPT", 3))
 CURRICULA_CACHE_BYTES = env.int("ROLLYARD_CURRICULA_MB", 256) * MB
 JOBS_AT_ONCE = env.int("ROLLYARD_JOBS_AT_ONCE", 4)
 AUDIT_ON_PUBLISH = env.bool("ROLLYARD_AUDIT_ON_PUBLISH", True)
@@ -408,6 +413,7 @@ HUB_SWEEPS = {
     "nodes.tasks.sweep": SWEEP_SECONDS,
     "recordings.tasks.sweep": SWEEP_SECONDS,
     "training.curriculum.tasks.sweep": SWEEP_SECONDS,
+    "training.runs.tasks.sweep": SWEEP_SECONDS,
     JOB_PLACER: SWEEP_SECONDS,
 }
 # Each of these runs on every node, SWEEP_SECONDS apart.

@@ -1,5 +1,8 @@
 """The form of a model's URL."""
 
+import contextlib
+import ipaddress
+
 from yarl import URL
 
 from accounts import outbound
@@ -18,3 +21,16 @@ def tidied(text: str) -> str:
 def same_origin(one: str, other: str) -> bool:
     first, second = ((url.scheme, url.raw_host, url.port) for url in (URL(one), URL(other)))
     return first == second
+
+
+def same_server(one: str, other: str) -> bool:
+    """As far as the text shows. This machine has several names."""
+    return _server(one) == _server(other)
+
+
+def _server(text: str) -> tuple[str, int | None]:
+    host = ((url := URL(text)).raw_host or "").rstrip(".")
+    with contextlib.suppress(ValueError):
+        address = ipaddress.ip_address(host)
+        host = "localhost" if address.is_loopback or address.is_unspecified else str(address)
+    return host, url.port

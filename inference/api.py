@@ -19,7 +19,7 @@ class ModelList(generics.ListAPIView[Model]):
     serializer_class = ModelSerializer
 
     def get_queryset(self) -> QuerySet[Model]:
-        return Model.objects.visible_to(self.request.user).in_use().select_related()
+        return Model.objects.visible_to(self.request.user).registered().select_related()
 
     def post(self, request: Request) -> Response:
         added = registry.add(cast(User, request.user), **parse(NewModel, request.data))

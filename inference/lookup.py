@@ -12,9 +12,19 @@ def find(actor: Actor, name: str) -> Model:
     return _among(Model.objects.visible_to(actor), name, own)
 
 
+def find_to_call(user: User, name: str) -> Model:
+    if (model := find(user, name)).in_training and not user.token_job:
+        detail = f"{model} stands for a training run's weights, which only that run may call."
+        raise HubError(409, "in_training", detail, "Register one of its checkpoints instead.")
+    return model
+
+
 def find_owned(owner: Owner, name: str) -> Model:
     """For an environment, which may call its owner's models and no others."""
-    return _among(Model.objects.filter(owner=owner), name, owner.name)
+    if (model := _among(Model.objects.filter(owner=owner), name, owner.name)).in_training:
+        detail = f"{model} is in training, so it never judges, and no environment calls it."
+        raise HubError(409, "in_training", detail, "Name a model whose weights stay as they are.")
+    return model
 
 
 def _among(models: ModelQuerySet, text: str, default_owner: str) -> Model:

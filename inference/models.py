@@ -16,6 +16,10 @@ class ModelQuerySet(models.QuerySet["Model"]):
     def in_use(self) -> ModelQuerySet:
         return self.filter(retired_at=None)
 
+    def registered(self) -> ModelQuerySet:
+        """Those in use that a user added."""
+        return self.in_use().filter(in_training=False)
+
 
 class Model(models.Model):
     """An OpenAI-compatible endpoint."""
@@ -41,6 +45,9 @@ class Model(models.Model):
     concurrency = models.PositiveIntegerField(default=16)
     timeout = models.FloatField(default=600)
     retries = models.PositiveIntegerField(default=5)
+
+    # It stands for a training run's weights. Only the hub changes it, and only its jobs call it.
+    in_training = models.BooleanField(default=False, db_default=False)
 
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

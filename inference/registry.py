@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils import timezone
 
 from accounts import access, activity, encryption, outbound, owners
@@ -15,20 +16,32 @@ from rollyard import HubError
 
 MOST = 1000
 
+# Sent with `model`, in the transaction that adds or changes it. A receiver may raise `HubError`.
+model_saved = Signal()
 
-def add(user: User, name: str, url: str, *, key: str = "", **fields: Any) -> Model:
+
+def add(user: User, name: str, url: str, **fields: Any) -> Model:
+    store(user, model := drafted(user, name, url, **fields))
+    return model
+
+
+def drafted(user: User, name: str, url: str, *, key: str = "", **fields: Any) -> Model:
     owner, typed = _split(user, name)
     model = Model(owner=owner, name=normalise(typed), url=_usable(url), created_by=user, **fields)
     model.ciphertext = key and encryption.encrypt(key)
     model.served_as = model.served_as or typed
     model.family = model.family or families.guess(model.served_as) or families.guess(typed)
     _require_both_prices(model)
-    with transaction.atomic():
-        owner.lock()
-        _require_room(model)
-        model.save()
-        activity.record(user, "added the model", model, owner, model.url)
     return model
+
+
+@transaction.atomic
+def store(user: User, model: Model) -> None:
+    model.owner.lock()
+    _require_room(model)
+    model.save()
+    model_saved.send(Model, model=model)
+    activity.record(user, "added the model", model, model.owner, model.url)
 
 
 def change(user: User, model: Model, **fields: Any) -> Model:
@@ -47,6 +60,7 @@ def change(user: User, model: Model, **fields: Any) -> Model:
         _require_both_prices(model)
         if changed:
             model.save(update_fields=changed)
+            model_saved.send(Model, model=model)
             detail = ", ".join(changed).replace("ciphertext", "key")
             activity.record(user, "changed the model", model, model.owner, detail)
     return model
@@ -86,9 +100,12 @@ def _usable(text: str) -> str:
 
 def _locked(model: Model) -> Model:
     model.owner.lock()
-    if fresh := Model.objects.in_use().select_related("owner").filter(id=model.id).first():
-        return fresh
-    raise HubError(404, "unknown_model", f"{model} has been removed.", "Add it again.")
+    if not (fresh := Model.objects.in_use().select_related("owner").filter(id=model.id).first()):
+        raise HubError(404, "unknown_model", f"{model} has been removed.", "Add it again.")
+    if fresh.in_training:
+        detail = f"{model} stands for a training run's weights, so only the hub changes it."
+        raise HubError(409, "in_training", detail, "It is removed when the run no longer needs it.")
+    return fresh
 
 
 def _with_consequences(model: Model, fields: dict[str, Any]) -> dict[str, Any]:

@@ -27,7 +27,7 @@ takes_a_form = require_http_methods(["GET", "HEAD", "POST"])
 @require_safe
 @login_required
 def model_list(request: HttpRequest) -> HttpResponse:
-    found = Model.objects.visible_to(request.user).in_use().select_related("owner")
+    found = Model.objects.visible_to(request.user).registered().select_related("owner")
     pages = Paginator(found.order_by("owner__name", "name"), PAGE_SIZE)
     return render(request, "models/list.html", {"page": pages.get_page(request.GET.get("page"))})
 

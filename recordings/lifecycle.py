@@ -28,7 +28,7 @@ def begin(
 ) -> tuple[Recording, str]:
     """The recording, and its key, which is not stored."""
     access.require_scope(user, Scope.PLAY)
-    found, key = lookup.find(user, model), keys.new()
+    found, key = lookup.find_to_call(user, model), keys.new()
     _require_ids(found)
     played = _running_episode(user, episode) if episode else None
     connections.give_back()  # A tokenizer's first use downloads it.

@@ -14,6 +14,8 @@ def require_models(release: Release) -> None:
         try:
             lookup.find_owned(owner, name)
         except HubError as unknown:
+            if unknown.code == "in_training":
+                raise BadManifest(f"{place} names {name[:200]!r}. {unknown}") from None
             raise BadManifest(
                 f"{place} names {name[:200]!r}, and {owner} has no such model. An environment "
                 f"calls its owner's models alone. {unknown.hint}"

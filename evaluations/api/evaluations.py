@@ -84,7 +84,7 @@ class EvaluationList(generics.ListAPIView[Evaluation]):
 
     def post(self, request: Request) -> Response:
         user, wanted = cast(User, request.user), bodies.read(request, NewEvaluation)
-        benchmark, model = _benchmark(user, wanted), models.find(user, wanted.model)
+        benchmark, model = _benchmark(user, wanted), models.find_to_call(user, wanted.model)
         started = steering.start(
             user, benchmark, model, private=wanted.private, record=wanted.record
         )

@@ -111,7 +111,7 @@ def _offers(user: User, release: Release, chosen: Benchmark | None) -> dict[str,
     offered = [
         each for each in benchmarks.of_release(user, release) if each.is_default or each.name
     ]
-    usable = Model.objects.visible_to(user).in_use().select_related("owner")
+    usable = Model.objects.visible_to(user).registered().select_related("owner")
     names, can_record = list(map(str, usable)), any(each.api == Model.Api.TOKENS for each in usable)
     command = f"rollyard eval {release} --model {names[0] if names else 'NAME'}"
     if chosen and chosen not in offered[:1]:
@@ -125,6 +125,6 @@ def _benchmark(user: User, release: Release, id: str) -> Benchmark:
 
 
 def _start(user: User, benchmark: Benchmark, given: Any) -> Evaluation:
-    model = models.find(user, given.get("model", ""))
+    model = models.find_to_call(user, given.get("model", ""))
     private, record = bool(given.get("private")), not given.get("no_record")
     return steering.start(user, benchmark, model, private=private, record=record)

@@ -18,6 +18,7 @@ from hub.urls import (
     recordings,
     rubrics,
     scores,
+    training,
 )
 
 PARTS = (
@@ -31,6 +32,7 @@ PARTS = (
     notifications,
     quarantine,
     curricula,
+    training,
     recordings,
 )
 

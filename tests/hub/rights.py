@@ -30,6 +30,8 @@ class Right(NamedTuple):
     gives_answers: bool = False
     # For a route about one user's own thing. Others may not, whatever their role.
     only: Who | None = None
+    # For a route that needs a training run to be over.
+    ended: bool = False
 
 
 FILES = Right(ANYONE, gives_answers=True)
@@ -57,6 +59,10 @@ ACCEPTANCE = {"check": "junk-pays", "reason": "Meant."}
 FLAG = {"index": 0, "reason": "Broken."}
 CURRICULUM = {"owner": "acme", "batch_size": 1, "environments": ["acme/plain"]}
 OF_A_CURRICULUM = ("", "/batches", "/batches/<step>", "/environments", "/blocks", "/screenings")
+TRAINING = {**CURRICULUM, "base": "<base>"}
+CHECKPOINT = "api/v1/training/<id>/checkpoints/<steps>"
+OF_A_TRAINING_RUN = ("", "/steps", "/evaluations", "/checkpoints")
+OF_ITS_TRAINER = ("steps", "weights", "evaluations", "checkpoints")
 RESCORING = {"environment": "acme/plain", "verifier": {"kind": "exact", "answer": "answer"}}
 
 # For a name that is given alone, as if it were Right(name).
@@ -290,6 +296,16 @@ RIGHTS = {
     "DELETE api/v1/curricula/<id>": WRITER,
     "POST api/v1/curricula/<id>/batches": Right(WRITER, {"step": 1}),
     "POST api/v1/curricula/<id>/results": Right(WRITER, {"step": 0, "groups": []}),
+    # Training runs.
+    "GET api/v1/training": USER,
+    "POST api/v1/training": Right(WRITER, TRAINING),
+    **{f"GET api/v1/training/<id>{below}": READER for below in OF_A_TRAINING_RUN},
+    "DELETE api/v1/training/<id>": Right(WRITER, ended=True),
+    **{f"POST api/v1/training/<id>/{below}": NOBODY for below in OF_ITS_TRAINER},
+    **{f"GET {CHECKPOINT}{below}": READER for below in ("", "/archive", "/files/<file>")},
+    f"PUT {CHECKPOINT}/files/<file>": NOBODY,
+    f"POST {CHECKPOINT}/model": Right(WRITER, ENDPOINT),
+    f"DELETE {CHECKPOINT}": WRITER,
     # What `openreward` asks of its platform, and logged rollouts. The writer logged each.
     **{f"GET {PLATFORM}{below}": ANYONE for below in ("", "/variants", "/required-secrets")},
     f"GET {PLATFORM}/task-difficulty": USER,

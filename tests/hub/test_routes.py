@@ -14,7 +14,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
-from django.utils import timezone
 
 from accounts import invitations
 from accounts.models import Membership, Role, User
@@ -27,6 +26,7 @@ from episodes.doors.rest import door as rest
 from episodes.rescoring import starting
 from evaluations.leaderboards import reports, suites
 from inference.models import Model
+from jobs import lifecycle
 from nodes.models import Node
 from recordings import images
 from tests import distributions, pictures, rows
@@ -38,6 +38,7 @@ from tests.packages import server, write
 from tests.recordings import recorded, stored, vocabulary
 from tests.settings import ON_POSTGRES
 from tests.training import trained
+from tests.training.runs import staged
 from tests.wire import Session
 from training.curriculum import batches
 
@@ -84,7 +85,16 @@ class World:
         Membership.objects.create(owner=team.organisation, user=colleague, role=Role.READER)
         self.invitation, link = invitations.make(team.owner, team.organisation)
         self.key = link.split("/")[-2]
-        Node.objects.create(name="first", started_at=timezone.now())
+        staged.add_worker()
+        self.base = staged.base(settings.DATA_DIR / "base")
+        self.trainings = [
+            staged.run(team.writer, **rights.CURRICULUM, base=self.base) for _ in ("open", "ended")
+        ]
+        lifecycle.cancel(self.trainings[1].job)
+        trainer = staged.Trainer.of(self.trainings[0])
+        trainer.step(0)
+        for steps in 0, 1:
+            trainer.checkpoint(steps)
         self.token = team.reader.tokens.get()
         url = settings.LOGIN_PROVIDERS[0].url
         self.login = SocialAccount.objects.create(user=team.reader, provider=url, uid="1")
@@ -122,18 +132,20 @@ class World:
             "rescorings": starting.start(team.writer, release, plan, "Again", {}, None).job,
         }
 
-    def address(self, pattern, name):
+    def address(self, pattern, name, ended=False):
         named = "colleague" if "members" in pattern else "small" if "models" in pattern else name
         values = {
             **{"owner": "acme", "name": named, "suite": "all", "index": 0, "step": 0},
             **{"version": "1.1", "path": "kit/figure.png", "secret_name": "KEY", "key": self.key},
             **{"filename": f"{name}-1.1-py3-none-any.whl", "extension": "jsonl"},
+            **{"steps": 0, "file": "state/optimizer.pt"},
             **{"world": "default", "node": Node.objects.get().name, "sha256": stored.IMAGE.sha256},
         }
         things = {"episodes": self.episodes.get(name), "jobs": self.releases["plain"].job}
         things |= {"tokens": self.token, "logins": self.login, **self.results.get(name, {})}
         things |= {"rollout": self.rollout, "rollouts": self.rollout, "runs": self.rollout.run}
         things |= {"webhooks": self.webhook, "curricula": self.curriculum}
+        things["training"] = self.trainings[ended]
         before_id = pattern.partition("/<id>")[0].rpartition("/")[2]
         values["id"] = (things.get(before_id) or self.invitation).id
         if before_id == "groups":
@@ -162,6 +174,8 @@ class World:
             return list(map(self._field, value))
         if isinstance(value, tuple):
             return SimpleUploadedFile(*value)
+        if value == "<base>":
+            return self.base
         return self.benchmark if value == "<benchmark>" else value
 
 
@@ -200,7 +214,7 @@ def may(who, right, name):
 
 def mistakes(world, method, pattern, right) -> Iterator[str]:
     for name in ENVIRONMENTS if is_about_an_environment(pattern) else ENVIRONMENTS[:1]:
-        address = world.address(pattern, name)
+        address = world.address(pattern, name, right.ended)
         for who in world.browsers:
             status, content, wrote = world.ask(who, method, address, right.body)
             visit = f"{method} {address} as {who.name} gave {status}"

@@ -12,6 +12,7 @@ from tests import distributions, events
 from tests.audits import audited
 from tests.hubs import FIXTURES, User, eventually
 from tests.monitoring import fleets
+from tests.openapi import training
 from tests.packages import write
 from tests.recordings import vocabulary
 from tests.recordings.recorded import Recording, TokenModel
@@ -61,24 +62,30 @@ def prepare(user, colleague, folder, model):
     user.http.post("/api/v1/orgs", json={"name": f"{user.name}-team"}).raise_for_status()
     known = {"url": user.hub.url, "name": user.name, "token": user.token, "colleague": colleague}
     fleets.add_stopped(user.hub, "spare")
+    known["run"] = training.prepare(user, folder.with_name("base"), "spare")
     return known | {"operator": user.hub.admin.token, "node": "spare", "model_url": model.url}
 
 
 class Samples:
     """Each makes afresh whatever it uses up, so they work in any order and any number of times."""
 
-    def __init__(self, url, name, token, colleague, operator, node, model_url):
+    def __init__(self, url, name, token, colleague, operator, node, model_url, run):
         self.user = User(SimpleNamespace(url=url), name, None, token)
         self.colleague, self.team, self.quiz = colleague, f"{name}-team", f"{name}/quiz"
         self.operator, self.node, self.model_url = operator, node, model_url
         self.sums = f"{name}/sums"
         self.kit = f"environments/{name}/kit"
         self.episode = self.session = self.mcp = self.curriculum = None
+        self.training = training.Training(self.user, model_url, **run)
         self.mcp_methods = itertools.cycle(MCP_PARAMS)
 
     def of(self, id, path):
         names = re.findall(r"{(\w+)}", path)
-        values = {name: self._in_the_path(name, path) for name in names}
+        if path.startswith("/api/v1/training/{id}"):
+            known = {"id": self.training.run_for(id, path), "steps": 0, "file": training.FILE}
+            values = {name: known[name] for name in names}
+        else:
+            values = {name: self._in_the_path(name, path) for name in names}
         query = {
             "compare_releases": {"from": "0.9", "to": "1.0"},
             "compare_models": {side: f"{self.user.name}/{name}" for side, name in MODELS.items()},
@@ -87,7 +94,7 @@ class Samples:
         }.get(id, {})
         if id == "export_sequences":
             query = {"recording": self._id("recordings"), "include_pending": "true"}
-        return Sample(values, query, self._headers(id), self._body(id))
+        return Sample(values, query, self._headers(id), self.training.body(id) or self._body(id))
 
     def _in_the_path(self, name, path):
         match name, path.partition(f"/{{{name}}}")[0].rpartition("/")[2]:
@@ -164,6 +171,8 @@ class Samples:
     def _headers(self, id):
         if id in OF_THE_OPERATOR:  # It counts before the user's own `X-API-Key`.
             return {"Authorization": f"Bearer {self.operator}"}
+        if id in training.OF_THE_TRAINER:
+            return self.training.headers
         if id.startswith("mcp_"):
             return self._mcp_headers(id)
         return self._ors_headers(id) if id.startswith("ors_") else {}

@@ -134,7 +134,7 @@ def _keep_sight(case):
 
 def _keep_to_the_scripted_model(case):
     """The hub looks up a model's or a webhook's address, and calls it, so none is made up."""
-    is_called = "/models" in case.path or "/webhooks" in case.path
+    is_called = "/model" in case.path or "/webhooks" in case.path
     if is_called and isinstance(case.body, dict) and "url" in case.body:
         case.body["url"] = samples.model_url
 

@@ -93,6 +93,8 @@ def test_every_route_answers_as_it_says(hub, nobody, outsider, published, script
     found += mistakes(published, listing, user.http.get("/api/v1/episodes?player=tourist"))
     for episode in user.get("episodes", status="running", player=user.name)["results"]:
         user.http.post(f"/api/v1/episodes/{episode['id']}/close")
+    for run in user.get("training")["results"]:
+        user.http.post(f"/api/v1/jobs/{run['job']}/cancel")
     hub.query("DELETE FROM nodes_node WHERE name = ?", made.node)
     assert not found, "\n".join(found)
 

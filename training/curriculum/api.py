@@ -42,7 +42,7 @@ def curriculum_list(request: Request) -> Response:
         return Response(_whole(made), 201)
     visible = Curriculum.objects.visible_to(request.user)
     joined = visible.select_related("owner", "created_by", "job", "model__owner")
-    return _page(request, joined, "-created_at", summaries.of_curriculum)
+    return page(request, joined, "-created_at", summaries.of_curriculum)
 
 
 @api_view(["GET", "DELETE"])
@@ -59,7 +59,7 @@ def curriculum(request: Request, id: UUID) -> Response:
 def batch_list(request: Request, id: UUID) -> Response:
     if request.method != "POST":
         stored = rights.find(request.user, id).batches.for_lists()
-        return _page(request, stored, "step", summaries.of_step)
+        return page(request, stored, "step", summaries.of_step)
     with _training(request, id) as found:
         wanted = decode(request.read() or b"{}", NewBatch)
         return Response(msgspec.to_builtins(batches.of_step(found, wanted.step).document))
@@ -85,18 +85,18 @@ def report(request: Request, id: UUID) -> Response:
 @api_view(["GET"])
 def environment_list(request: Request, id: UUID) -> Response:
     sources = rights.find(request.user, id).sources.all()
-    return _page(request, sources, "position", summaries.of_source)
+    return page(request, sources, "position", summaries.of_source)
 
 
 @api_view(["GET"])
 def block_list(request: Request, id: UUID) -> Response:
-    return _page(request, rights.find(request.user, id).blocks.all(), "id", summaries.of_block)
+    return page(request, rights.find(request.user, id).blocks.all(), "id", summaries.of_block)
 
 
 @api_view(["GET"])
 def screening_list(request: Request, id: UUID) -> Response:
     screenings = rights.find(request.user, id).screenings.all()
-    return _page(request, screenings, "-id", summaries.of_screening)
+    return page(request, screenings, "-id", summaries.of_screening)
 
 
 @contextlib.contextmanager
@@ -134,10 +134,10 @@ def _whole(found: Curriculum) -> dict[str, Any]:
     return listed | {"phases": summaries.phases(found)}
 
 
-def _page(
+def page(
     request: Request, rows: QuerySet[Row], ordering: str, show: Callable[[Row], object]
 ) -> Response:
     paginator = cast(Any, api_settings.DEFAULT_PAGINATION_CLASS)()
     paginator.ordering = ordering
-    page = paginator.paginate_queryset(rows, request)
-    return cast(Response, paginator.get_paginated_response(msgspec.to_builtins([*map(show, page)])))
+    some = paginator.paginate_queryset(rows, request)
+    return cast(Response, paginator.get_paginated_response(msgspec.to_builtins([*map(show, some)])))

@@ -1,6 +1,7 @@
 """Check a request for a curriculum, and hand it to the job that prepares it."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 from uuid import uuid4
@@ -26,8 +27,11 @@ from training.curriculum.requests import NewCurriculum
 # A larger request is read in a child process, so that live episodes do not wait for it.
 LARGEST_READ_HERE = 128 * 1024
 
+# Stores what has to exist together with a curriculum, in its transaction.
+Along = Callable[[Curriculum], None]
 
-def create(user: User, request: IO[bytes]) -> Curriculum:
+
+def create(user: User, request: IO[bytes], along: Along | None = None) -> Curriculum:
     """From the JSON of a `NewCurriculum`."""
     access.require_scope(user, Scope.PLAY)
     with files.scratch() as folder:
@@ -36,13 +40,13 @@ def create(user: User, request: IO[bytes]) -> Curriculum:
         owner = owners.find(user, normalise((wanted.owner or user.username)[:100]))
         rights.require_trainer(user, owner)
         pool = _sources(user, owner, wanted, counts)
-        curriculum = _checked(user, owner, wanted, pool)
+        curriculum = checked(user, owner, wanted, pool)
         bundles.write(draft, {"sources": list(map(sources.described, pool))})
         curriculum.size = draft.stat().st_size
         storage.require_room(curriculum.owner, curriculum.size)
         curriculum.draft = files.store(curriculum.id, "draft", draft)
     try:
-        _submit(curriculum, wanted)
+        _submit(curriculum, wanted, along)
     except Exception:
         files.discard_all(curriculum.id)
         raise
@@ -79,7 +83,7 @@ def _sources(
     return sources.hosted(user, owner, wanted.environments)
 
 
-def _checked(user: User, owner: Owner, wanted: NewCurriculum, pool: list[Source]) -> Curriculum:
+def checked(user: User, owner: Owner, wanted: NewCurriculum, pool: list[Source]) -> Curriculum:
     if (count := sum(source.count for source in pool)) < wanted.batch_size:
         detail = f"`batch_size` is {wanted.batch_size:,}, and the pool has only {count:,} tasks."
         raise HubError(422, "invalid", detail, "Lower it, or give more tasks.")
@@ -93,7 +97,7 @@ def _checked(user: User, owner: Owner, wanted: NewCurriculum, pool: list[Source]
         strategy=_strategy(wanted.strategy),
         seed=wanted.seed,
         batch_size=wanted.batch_size,
-        model=models.find(user, wanted.model) if wanted.model else None,
+        model=models.find_to_call(user, wanted.model) if wanted.model else None,
         is_hosted=bool(wanted.environments),
         task_count=count,
         source_count=len(pool),
@@ -109,7 +113,7 @@ def _strategy(name: str) -> str:
     raise HubError(422, "unknown_strategy", f"There is no `strategy` {name!r}.", hint)
 
 
-def _submit(curriculum: Curriculum, wanted: NewCurriculum) -> None:
+def _submit(curriculum: Curriculum, wanted: NewCurriculum, along: Along | None) -> None:
     rules: list[Any] = msgspec.to_builtins(wanted.phases)
     with transaction.atomic():
         curriculum.owner.lock()
@@ -122,3 +126,5 @@ def _submit(curriculum: Curriculum, wanted: NewCurriculum) -> None:
             Phase(curriculum=curriculum, position=position, rules_data=each)
             for position, each in enumerate(rules)
         )
+        if along:
+            along(curriculum)

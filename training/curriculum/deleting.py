@@ -8,6 +8,7 @@ from django.utils import timezone
 from accounts import access, activity
 from accounts.models import Role, User
 from jobs import lifecycle
+from rollyard import HubError
 from training.curriculum import files, standings
 from training.curriculum.models import (
     AwaitedGroup,
@@ -27,6 +28,9 @@ def delete(user: User, curriculum: Curriculum) -> None:
     access.require_role(user, curriculum.owner, Role.WRITER)
     with transaction.atomic():
         curriculum.owner.lock()
+        if Curriculum.objects.filter(id=curriculum.id, training_run__isnull=False).exists():
+            detail = "This curriculum is part of a training run."
+            raise HubError(409, "in_training", detail, "Delete the run, which takes it along.")
         own = Curriculum.objects.filter(id=curriculum.id, deleted_at=None)
         if own.update(deleted_at=timezone.now()):
             activity.record(user, "deleted the curriculum", curriculum, curriculum.owner)

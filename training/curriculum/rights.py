@@ -17,6 +17,10 @@ def find(actor: Actor, id: UUID) -> Curriculum:
 def find_to_train(user: User, id: UUID) -> Curriculum:
     curriculum = find(user, id)
     require_trainer(user, curriculum.owner)
+    run = getattr(curriculum, "training_run", None)
+    if run and run.job.is_open and user.token_job != run.job_id:
+        detail = f"The training run {run} is using this curriculum."
+        raise HubError(409, "in_training", detail, "Make another for a trainer of your own.")
     if not curriculum.pool:
         raise _not_ready(curriculum)
     return curriculum

@@ -6,4 +6,5 @@ class RunsConfig(AppConfig):
     label = "training"
 
     def ready(self) -> None:
+        from training.runs import clearing, judges  # noqa: F401 - they receive signals
         from training.runs.queue import ending  # noqa: F401 - it receives signals

@@ -1,5 +1,6 @@
 from celery import shared_task
 
+from training.runs import clearing
 from training.runs.launch import workplaces
 from training.runs.queue import scheduler
 
@@ -12,3 +13,8 @@ def schedule() -> None:
 @shared_task
 def sweep_workplaces() -> None:
     workplaces.sweep()
+
+
+@shared_task
+def sweep() -> None:
+    clearing.sweep()

@@ -22,6 +22,7 @@ from hub.openapi.routes import (
     rubrics,
     scores,
     service,
+    training,
     worlds,
 )
 
@@ -37,6 +38,7 @@ SECTIONS = [
     evaluations.SECTION,
     leaderboards.SECTION,
     curricula.SECTION,
+    training.SECTION,
     rollouts.READING,
     environments.READING,
     environments.PUBLISHING,

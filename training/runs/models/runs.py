@@ -10,6 +10,7 @@ from django.urls import reverse
 from accounts import access
 from accounts.models import Actor, Owner, User
 from environments.models import Release
+from evaluations.models import Benchmark
 from inference.models import Model
 from jobs.models import Job
 from training.curriculum.models import Curriculum
@@ -19,6 +20,11 @@ from training.plans import Plan
 class RunQuerySet(models.QuerySet["Run"]):
     def visible_to(self, actor: Actor) -> RunQuerySet:
         return self.filter(owner__in=access.owners(actor))
+
+    def for_display(self) -> RunQuerySet:
+        releases = Release.objects.select_related("environment__owner").defer("readme")
+        joined = self.select_related("owner", "created_by", "job", "model__owner")
+        return joined.prefetch_related(models.Prefetch("releases", releases))
 
 
 class Run(models.Model):
@@ -31,6 +37,8 @@ class Run(models.Model):
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     name = models.CharField(max_length=100)
+    # What the names of its models and downloads begin with.
+    label = models.CharField(max_length=40, default="run")
 
     # A Hugging Face id or a folder, and the commit that an id meant when the run was made.
     base = models.CharField(max_length=200)
@@ -38,6 +46,9 @@ class Run(models.Model):
     settings = models.JSONField()
     releases = models.ManyToManyField(Release, related_name="+")
     curriculum = models.OneToOneField(Curriculum, models.PROTECT, related_name="training_run")
+    # What its weights are evaluated on, and whether only its owner's members see the results.
+    benchmarks = models.ManyToManyField(Benchmark, related_name="+")
+    private = models.BooleanField(default=False)
     # The weights in training. It points at the run's engine, while there is one.
     model = models.OneToOneField(Model, models.PROTECT, null=True, related_name="training_run")
 
@@ -63,6 +74,9 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("training-run", args=[self.id])
+
+    def label_after(self, steps: int) -> str:
+        return f"{self.label}-step-{steps}"
 
     @cached_property
     def plan(self) -> Plan:

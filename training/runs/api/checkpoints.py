@@ -1,0 +1,56 @@
+from typing import IO, cast
+from uuid import UUID
+
+from django.http import HttpResponseBase
+from rest_framework.decorators import api_view, parser_classes
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import User
+from training.curriculum.api import Unread, page
+from training.runs import rights, summaries
+from training.runs.api.runs import body, reply, trained
+from training.runs.checkpoints import downloading, keeping, registering, storing
+from training.runs.requests import CheckpointModel, NewCheckpoint
+
+
+@api_view(["GET", "POST"])
+@parser_classes([Unread])
+def checkpoint_list(request: Request, id: UUID) -> Response:
+    if request.method == "POST":
+        made = storing.complete(trained(request, id), body(request, NewCheckpoint))
+        return reply(summaries.of_checkpoint(made))
+    stored = rights.find(request.user, id).checkpoints.select_related("model__owner")
+    return page(request, stored, "steps", summaries.of_checkpoint)
+
+
+@api_view(["GET", "DELETE"])
+def checkpoint(request: Request, id: UUID, steps: int) -> Response:
+    found = downloading.find(run := rights.find(request.user, id), steps)
+    if request.method == "DELETE":
+        keeping.delete(cast(User, request.user), run, found)
+        return Response(status=204)
+    return reply(summaries.of_checkpoint(found))
+
+
+@api_view(["GET", "PUT"])
+@parser_classes([Unread])
+def file(request: Request, id: UUID, steps: int, file: str) -> HttpResponseBase:
+    if request.method == "PUT":
+        size = int(request.headers.get("Content-Length") or 0)
+        return reply(
+            storing.receive(trained(request, id), steps, file, cast(IO[bytes], request), size)
+        )
+    return downloading.file(downloading.find(rights.find(request.user, id), steps), file)
+
+
+@api_view(["GET"])
+def archive(request: Request, id: UUID, steps: int) -> HttpResponseBase:
+    return downloading.archive(downloading.find(rights.find(request.user, id), steps))
+
+
+@api_view(["POST"])
+@parser_classes([Unread])
+def model(request: Request, id: UUID, steps: int) -> Response:
+    run, wanted = rights.find(request.user, id), body(request, CheckpointModel)
+    return reply(registering.register(cast(User, request.user), run, steps, wanted), 201)
