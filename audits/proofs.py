@@ -20,7 +20,7 @@ def store(trial: Trial) -> None:
     for step, seconds in zip(trial.steps, trial.seconds, strict=True):
         entry.append(rows.step(record, step, "", seconds, mask))
     if record.reward is not None and not trial.verdict:
-        entry.append(rows.score(record))
+        entry.append(rows.score(record, trial.tally.components()))
     journal.commit(entry)
     if verdict := trial.verdict:
         Score.objects.create(

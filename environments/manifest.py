@@ -196,6 +196,8 @@ class Manifest(Struct):
     entry: str = ""
     # For a framework's loader.
     arguments: dict[str, Any] = {}
+    # A file with a shaping function, whose bonuses are added to a Gymnasium release's rewards.
+    shaping: str = ""
     data: str = ""
     dependencies: list[str] = []
     # A range of versions, such as ">=3.13", or a version, such as "3.12".

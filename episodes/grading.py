@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from environments.manifest import Verifier
-from episodes.shapes import Message
+from environments.verifiers import OWN
+from episodes.shapes import Json, Message
+from sandboxes.runner.formats.frameworks.plays import UNSHAPED
 
 
 class Grade(NamedTuple):
@@ -18,6 +20,7 @@ class Tally:
         self.verifier = verifier
         self.range = verifier.own_range if verifier.parts else verifier.range
         self.total: float | None = None
+        self.unshaped: float | None = None
         self.reported_success: bool | None = None
 
     def add(self, messages: Iterable[Message]) -> float | None:
@@ -27,6 +30,8 @@ class Tally:
             reward = self._combine(reward, message.reward)
             if message.metadata and isinstance(success := message.metadata.get("success"), bool):
                 self.reported_success = success
+            if message.metadata and isinstance(own := message.metadata.get(UNSHAPED), float):
+                self.unshaped = self._combine(self.unshaped, own)
         self.total = self._combine(self.total, reward)
         return reward
 
@@ -41,8 +46,17 @@ class Tally:
             return Grade(reward, self.reported_success)
         if self.total is None:
             return Grade(reward, None if finished else False)
-        top = self.range[1]
-        return Grade(reward, self.total >= top or math.isclose(self.total, top))
+        top, earned = self.range[1], self.total if self.unshaped is None else self.unshaped
+        return Grade(reward, earned >= top or math.isclose(earned, top))
+
+    def components(self) -> list[Json] | None:
+        """Of a shaped reward, as `Score.components` holds them."""
+        if self.unshaped is None or self.total is None:
+            return None
+        return [
+            {"name": "unshaped", "kind": OWN, "reward": self.unshaped},
+            {"name": "shaping", "kind": "shaping", "reward": self.total - self.unshaped},
+        ]
 
     def _nothing(self) -> float:
         """Zero, unless that would be as good as solving the task, or out of its range."""

@@ -326,7 +326,7 @@ class LiveEpisode(Playthrough):
         saved = moving.end_rows(record, self.snapshot)
         ended = [rows.changed_episode(record), *saved]
         if record.reward is not None:
-            ended.append(rows.score(record))
+            ended.append(rows.score(record, self.tally.components()))
         if record.status == GRADING or (with_group and record.reward is not None):
             ended.append(rows.ungraded(record, self._ending, with_group=with_group))
         return ended

@@ -29,7 +29,9 @@ NEW_EPISODE = Insert(Episode, "id", _EPISODE, fenced=False)
 CHANGED_EPISODE = Insert(Episode, "id", _EPISODE, update=f"config {_OUTCOME}")
 OPENING = Insert(Opening, "episode_id", _OPENING, update=_OPENING)
 STEP = Insert(Step, "episode_id", _STEP)
-SCORE = Insert(Score, "episode_id", "verifier verifier_version reward success created_at")
+SCORE = Insert(
+    Score, "episode_id", "verifier verifier_version reward success components created_at"
+)
 SNAPSHOT = Insert(Snapshot, "episode_id", "world_id version file size sha256 held_out created_at")
 UNGRADED = Insert(Ungraded, "episode_id", "group ending gateway created_at")
 IN_ORDER = (NEW_EPISODE, CHANGED_EPISODE, OPENING, STEP, SCORE, SNAPSHOT, UNGRADED)
@@ -63,9 +65,9 @@ def step(record: Episode, done: Transition, resume_token: str, seconds: float, m
     return Row(STEP, (record.id.hex, record.epoch, done.seq, *content, *outcome))
 
 
-def score(record: Episode) -> Row:
+def score(record: Episode, components: object = None) -> Row:
     verifier = Score.OWN, record.release.version
-    verdict = record.reward, record.success, _time(datetime.now(UTC))
+    verdict = record.reward, record.success, _json(components), _time(datetime.now(UTC))
     return Row(SCORE, (record.id.hex, record.epoch, *verifier, *verdict))
 
 

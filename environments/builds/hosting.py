@@ -50,6 +50,8 @@ def _for_format(release: Release, serve: bool, preload: bool, libraries: Iterabl
         return Spec(orders, python, mounts=[venv], image=image, release=release.id.hex)
     if framework := manifest.framework:
         orders.options = {"arguments": manifest.arguments, "difficulty": manifest.config.difficulty}
+    if manifest.shaping:
+        orders.options["shaping"] = manifest.shaping
     orders.libraries = list(libraries)
     orders.salts = dict.fromkeys(manifest.tasks.held_out, release.salt)
     return Spec(

@@ -35,6 +35,16 @@ def complete_for_framework(manifest: Manifest, upload: frameworks.Upload) -> Man
     return manifest
 
 
+def check_shaping(manifest: Manifest, paths: list[str]) -> None:
+    if not manifest.shaping:
+        return
+    manifest.shaping = str(PurePosixPath(manifest.shaping))
+    if manifest.format != "gymnasium":
+        raise BadManifest("Only the format 'gymnasium' has a use for shaping.")
+    if manifest.shaping not in paths:
+        raise BadManifest(f"shaping names {manifest.shaping[:200]!r}, which the upload lacks.")
+
+
 def _detect(manifest: Manifest, paths: list[str]) -> str:
     if manifest.entry:
         return "table" if entries.is_table(manifest.entry) else "ors"

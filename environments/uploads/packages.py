@@ -116,6 +116,7 @@ def _find_environment(package: Package, archive: Archive) -> None:
     upload = frameworks.Upload(archive, package.metadata, manifest.dependencies)
     if not (manifest.format or manifest.entry):
         manifest.format = frameworks.recognise(upload, is_distribution=bool(package.metadata))
+    formats.check_shaping(manifest, paths)
     if manifest.framework:
         package.manifest = formats.complete_for_framework(manifest, upload)
         return

@@ -25,7 +25,7 @@ async def read(record: Episode, playable: Playable) -> Attempt:
     own = tally.grade(finished=any(message.finished for step in steps for message in step.messages))
     task = await programs.whole_task(record, opening, playable)
     prompt = msgspec.convert(opening.messages or [], list[Message])
-    return Attempt(record, task, prompt, steps, last_word(steps), own)
+    return Attempt(record, task, prompt, steps, last_word(steps), own, tally.components())
 
 
 def last_word(steps: Sequence[Transition]) -> str:

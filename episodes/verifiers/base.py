@@ -35,6 +35,8 @@ class Attempt:
     # The agent's last word. Empty if it gave none.
     answer: str
     own: Grade
+    # What its own reward is made of, where that is shaped.
+    own_parts: list[Json] | None = None
 
 
 @dataclass

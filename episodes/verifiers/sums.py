@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import msgspec
+
 from environments.verifiers import OWN, Part
 from episodes.runners import Faulted
 from episodes.shapes import Fault
@@ -16,7 +18,9 @@ NO_REWARD = Fault("verifier", "bad_reward", "The environment ended it without a 
 async def own(part: Part, attempt: Attempt, means: Means) -> Component:
     if attempt.own.reward is None:
         raise Faulted(NO_REWARD)
-    return Component(part.name, part.kind, attempt.own.reward, success=attempt.own.success)
+    reward, success = attempt.own.reward, attempt.own.success
+    parts = msgspec.convert(attempt.own_parts or [], list[Component])
+    return Component(part.name, part.kind, reward, success=success, parts=parts)
 
 
 def composite(part: Part, parts: list[Component]) -> Component:

@@ -84,6 +84,12 @@ def drop_capabilities() -> None:
     _check(_libc.capset(_CAPABILITY_HEADER, _NO_CAPABILITIES), "capset")
 
 
+def keep_private() -> None:
+    """Keep the user's other processes from this one's memory and descriptors."""
+    set_dumpable = 4
+    _check(_libc.prctl(set_dumpable, 0, 0, 0, 0), "prctl")
+
+
 def exit_on(signal_number: int) -> None:
     """At once, where a handler in Python would wait for native code to return."""
     _libc.signal(signal_number, _libc._exit)

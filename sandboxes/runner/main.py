@@ -1,9 +1,9 @@
-"""The runner's jobs: run a command, test the host, and describe, fetch for or serve a release."""
+"""Run a command, test the host, or describe, fetch for, serve or shape a release."""
 
 import json
 import os
 import sys
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 from . import (
     container,
@@ -30,7 +30,7 @@ def main(argument: str) -> NoReturn:
         _enter(orders)
     if orders.isolate:
         seccomp.install()
-    if orders.has_downloads and orders.mode == "serve":
+    if orders.has_downloads and orders.mode in ("serve", "shape"):
         downloads.replay()
     status = 0
     try:
@@ -59,10 +59,7 @@ def run_command(orders: Orders) -> None:
 
 def describe(orders: Orders) -> None:
     """Write the release's variants and tasks to standard output, one JSON document a line."""
-    report = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    if orders.isolate:
-        linux.drop_capabilities()
+    report = _begin_report(orders)
     with downloads.recorded(orders) if orders.mode == "fetch" else downloads.noticed(orders):
         before = forking.open_descriptors()
         seeding.install(orders)
@@ -70,6 +67,28 @@ def describe(orders: Orders) -> None:
             report.write(wire.encode(record) + b"\n")
     report.write(wire.encode({"type": "end", "unforkable": forking.obstacle(before)}) + b"\n")
     report.flush()
+
+
+def shape(orders: Orders) -> None:
+    """Write the records of a shaping function's probe to standard output, in the same way."""
+    report = _begin_report(orders)
+    if orders.isolate:
+        linux.keep_private()
+    seeding.install(orders)
+    from .shaping import requests
+
+    for record in requests.answer(orders):
+        report.write(wire.encode(record) + b"\n")
+        report.flush()
+
+
+def _begin_report(orders: Orders) -> BinaryIO:
+    """What an author's code prints goes to the log instead."""
+    report = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    if orders.isolate:
+        linux.drop_capabilities()
+    return report
 
 
 def serve(orders: Orders) -> None:
@@ -91,5 +110,6 @@ MODES = {
     "describe": describe,
     "fetch": describe,
     "serve": serve,
+    "shape": shape,
     "probe": probe,
 }

@@ -16,7 +16,7 @@ NOT_REACHED = "Out of the sandbox's reach: "
 
 @dataclass
 class Orders:
-    mode: Literal["command", "describe", "fetch", "serve", "probe"]
+    mode: Literal["command", "describe", "fetch", "serve", "shape", "probe"]
     memory_mb: int
     isolate: bool = True
     # An engine has made the sandbox, and the runner can make no other.
@@ -26,7 +26,7 @@ class Orders:
     # For `command`.
     command: list[str] = field(default_factory=list)
 
-    # For `describe`, `fetch` and `serve`.
+    # For `describe`, `fetch`, `serve` and `shape`.
     format: str = ""
     entry: str = ""
     # For the format's own use.

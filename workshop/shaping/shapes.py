@@ -68,6 +68,10 @@ class Episodes(Struct):
     def __len__(self) -> int:
         return len(self.success)
 
+    def extend(self, later: "Episodes") -> None:
+        for name in self.__struct_fields__:
+            getattr(self, name).extend(getattr(later, name))
+
 
 class Misreading(Struct):
     """An `info` field, or an action, that the function names and the environment lacks."""

@@ -102,6 +102,10 @@ class Framework(ABC):
         """Load the release. Raises `Unfit`."""
         self.entry, self.arguments = entry, arguments
 
+    def shape(self, path: str) -> None:
+        """Add the bonuses of the shaping function in that file to every reward."""
+        raise Unfit("This format takes no shaping function.")
+
     @abstractmethod
     def variants(self) -> list[Variant]:
         """Asked once, as part of loading."""

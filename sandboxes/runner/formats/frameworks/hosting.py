@@ -38,6 +38,8 @@ class Package:
         self.difficulty: Difficulty = options["difficulty"]
         try:
             self.framework = kind(entry, options["arguments"])
+            if path := options.get("shaping"):
+                self.framework.shape(path)
             self.variants = {variant.name: variant for variant in self.framework.variants()}
         except ModuleNotFoundError as missing:
             missing.add_note("Add its package to the project's, or the manifest's, `dependencies`.")

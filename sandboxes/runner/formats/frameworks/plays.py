@@ -11,6 +11,8 @@ from ...faults import Mistake, VerifierFault
 from ...wire import Json
 
 LONGEST_ERROR = 8_000
+# In the metadata of a shaped release's steps: the reward without its bonus.
+UNSHAPED = "unshaped_reward"
 
 Content = str | list[Json]  # A text, or blocks.
 
@@ -20,7 +22,7 @@ class Outcome:
     content: Content
     reward: Any = None
     finished: bool = False
-    # Players read it. `success` is the one key that means something to the hub.
+    # Players read it. Only `success` and `UNSHAPED` mean something to the hub.
     metadata: Json | None = None
     # Why the action was not run: `not_found`, `input_validation` or the like.
     error: str | None = None

@@ -4,12 +4,14 @@ import functools
 import importlib
 import random
 import re
+from pathlib import Path
 from typing import Any
 
 from ....wire import Json
 from .. import registries, seeds
 from ..base import Difficulty, Framework, Plan, Start, Unfit, Upload, Variant
 from ..plays import Play
+from . import bonuses, events
 from .guides import Guide
 from .minigrid import MiniGrid
 from .playing import Run, step_tool
@@ -49,6 +51,10 @@ class Gymnasium(Framework):
             importlib.import_module("minigrid")
         ids = registries.resolve(entry, self.library.registry)
         self.ids = registries.by_variant(ids)
+        self.function: bonuses.Function | None = None
+
+    def shape(self, path: str) -> None:
+        self.function = bonuses.Function(Path(path).read_bytes())
 
     def variants(self) -> list[Variant]:
         return [Variant(name, seeds.SPLITS, [self._tool(name)]) for name in self.ids]
@@ -67,28 +73,27 @@ class Gymnasium(Framework):
         # What an environment draws outside its own generator belongs to the task too.
         random.seed(seed)
         importlib.import_module("numpy.random").seed(seed)
-        env = self._make(variant)
-        return Run(env, _guide(env), seed, functools.partial(self._make, variant))
+        env = self.make(variant)
+        return Run(env, guide_to(env), seed, functools.partial(self.make, variant), self.function)
 
     def _tool(self, variant: str) -> Json:
-        with self._make(variant) as env:
-            return step_tool(_guide(env))
+        with self.make(variant) as env:
+            return step_tool(guide_to(env))
 
-    def _make(self, variant: str) -> Any:
+    def make(self, variant: str, **more: object) -> Any:
         try:
-            return self.library.make(self.ids[variant], **self.arguments)
+            return self.library.make(self.ids[variant], **self.arguments | more)
         except self.library.error.DependencyNotInstalled as error:
             raise Unfit(f"{self.ids[variant]} needs more `dependencies`. {error}") from None
 
 
-def _guide(env: Any) -> Guide:
+def guide_to(env: Any) -> Guide:
     """What is known of a class holds only while no wrapper comes between it and the player."""
     layer = env
     while layer is not env.unwrapped:
         if type(layer).__name__ not in _PLAIN_WRAPPERS:
             return Guide(env, is_wrapped=True)
         layer = layer.env
-    lineage = [f"{kind.__module__}.{kind.__name__}" for kind in type(layer).__mro__]
-    if "minigrid.minigrid_env.MiniGridEnv" in lineage and MiniGrid.fits(env):
+    if events.is_minigrid(layer) and MiniGrid.fits(env):
         return MiniGrid(env)
-    return GUIDES.get(lineage[0], Guide)(env)
+    return GUIDES.get(f"{type(layer).__module__}.{type(layer).__name__}", Guide)(env)

@@ -47,6 +47,12 @@ class Guide:
         limit: int | None = self.env.spec.max_episode_steps
         return limit
 
+    def verdict(self, info: Any, terminated: bool, reward: float, total: float) -> bool | None:
+        """Whether an episode that has ended is a success. Its own word comes first."""
+        success = info.get("is_success", info.get("success"))
+        success = self.success(terminated, reward, total) if success is None else success
+        return None if success is None else bool(success)
+
     def success(self, terminated: bool, reward: float, total: float) -> bool | None:
         """Asked at the end, with the last step's reward."""
         threshold = self.env.spec.reward_threshold

@@ -13,6 +13,7 @@ from ....wire import Json
 
 SMALLEST_PICTURE = 32  # A smaller array of bytes is a grid of codes.
 MOST_NUMBERS = 4096
+PNG_START = b"\x89PNG\r\n\x1a\n"
 _PNG_COLOURS = {(): 0, (1,): 0, (3,): 2, (4,): 6}  # By what follows the height and the width.
 
 
@@ -60,8 +61,8 @@ def _png(pixels: Any) -> bytes:
     height, width = pixels.shape[:2]
     header = struct.pack(">IIBBBBB", width, height, 8, _PNG_COLOURS[pixels.shape[2:]], 0, 0, 0)
     rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    return b"\x89PNG\r\n\x1a\n" + _chunk(b"IHDR", header) + _chunk(b"IDAT", rows) + _chunk(b"IEND")
+    return PNG_START + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND")
 
 
-def _chunk(kind: bytes, data: bytes = b"") -> bytes:
+def chunk(kind: bytes, data: bytes = b"") -> bytes:
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))

@@ -1,12 +1,13 @@
 """One run of an environment, from its reset."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from ....wire import Json
 from .. import plays
-from ..plays import Content, Outcome, Play
-from . import actions, quitting
+from ..plays import UNSHAPED, Content, Outcome, Play
+from . import actions, bonuses, quitting
 from .guides import Guide
 
 TOOL = "step"
@@ -21,10 +22,18 @@ def step_tool(guide: Guide) -> Json:
 class Run(Play):
     charges_for_quitting = True
 
-    def __init__(self, env: Any, guide: Guide, seed: int, make_another: Callable[[], Any]) -> None:
-        self.env, self.guide, self.make_another = env, guide, make_another
+    def __init__(
+        self,
+        env: Any,
+        guide: Guide,
+        seed: int,
+        make_another: Callable[[], Any],
+        function: bonuses.Function | None,
+    ) -> None:
+        self.env, self.guide, self.make_another, self.function = env, guide, make_another, function
         self.steps, self.total = 0, 0.0
         observation, _ = env.reset(seed=seed)
+        self.shaped = bonuses.shaper(env, function)
         self.tools = [step_tool(guide)]  # An action space may be drawn with the task.
         limit = guide.step_limit()
         advice = f"Act by calling `{TOOL}`." + (f" You have {limit:,} steps." if limit else "")
@@ -44,28 +53,31 @@ class Run(Play):
         return self._step(action)
 
     def settle(self) -> Outcome:
-        cost = quitting.cost(self.make_another, self.steps, self.guide.step_limit())
+        cost = functools.partial(
+            quitting.cost, self.make_another, self.steps, self.guide.step_limit()
+        )
         can_succeed = self.guide.success(False, 0, 0) is not None
-        metadata = {"success": False} if can_succeed else None
-        return Outcome("The episode was cut short.", cost, metadata=metadata)
+        metadata: Json = {"success": False} if can_succeed else {}
+        if self.function:
+            metadata[UNSHAPED] = cost(None)
+        return Outcome("The episode was cut short.", cost(self.function), metadata=metadata or None)
 
     def close(self) -> None:
         self.env.close()
 
     def _step(self, action: Any) -> Outcome:
         # Of `info` only success is passed on. The rest is for debugging, and often privileged.
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        reward = plays.finite(reward)
-        self.steps, self.total = self.steps + 1, self.total + reward
+        observation, own, terminated, truncated, info = self.env.step(action)
+        own = plays.finite(own)
+        self.steps, self.total = self.steps + 1, self.total + own
+        reward = self.shaped(action, observation, own, terminated, truncated, info)
+        metadata: Json = {UNSHAPED: own} if self.function else {}
         shown = _joined(self.guide.show(observation), f"Reward: {reward:g}.")
         if not (terminated or truncated):
-            return Outcome(shown, reward)
-        success = info.get("is_success", info.get("success"))
-        if success is None:
-            success = self.guide.success(bool(terminated), reward, self.total)
-        metadata = {"truncated": not terminated}
-        if success is not None:
-            metadata["success"] = bool(success)
+            return Outcome(shown, reward, metadata=metadata or None)
+        metadata["truncated"] = not terminated
+        if (success := self.guide.verdict(info, bool(terminated), own, self.total)) is not None:
+            metadata["success"] = success
         ending = "The episode is over." if terminated else "You have run out of steps."
         return Outcome(_joined(shown, ending), reward, finished=True, metadata=metadata)
 
