@@ -66,7 +66,8 @@ def _parameter(function: ast.FunctionDef, position: int) -> str | None:
 
 
 def _fields_read(function: ast.FunctionDef) -> Iterator[tuple[str, int]]:
-    info, read, written = _parameter(function, _INFO), {}, set()
+    info, written = _parameter(function, _INFO), set()
+    read: dict[str, int] = {}
     for node in ast.walk(function):
         match node:
             case ast.Subscript(ast.Name(name), ast.Constant(str(key)), ast.Store()) if name == info:

@@ -105,7 +105,7 @@ class Categorical:
 
 
 class Gaussian:
-    """A network's outputs are the means, with -1 and 1 at the bounds. `spread` is a log deviation."""
+    """The outputs are the means, with -1 and 1 at the bounds. `spread` is the log deviation."""
 
     def __init__(self, space: Any) -> None:
         self.space = space

@@ -23,7 +23,8 @@ _GRID_VIEW = (
     "A dict. `image` is the agent's view, an array of shape {shape}, by column and row. The agent "
     "is in the middle of its last row and faces row 0. A cell is (object, colour, state). Objects: "
     "0 unseen, 1 empty, 2 wall, 3 floor, 4 door, 5 key, 6 ball, 7 box, 8 goal, 9 lava. States: 0 "
-    "open, 1 closed, 2 locked. `direction` is 0 east, 1 south, 2 west or 3 north. `mission` is text."
+    "open, 1 closed, 2 locked. `direction` is 0 east, 1 south, 2 west or 3 north. `mission` is "
+    "text."
 )
 
 
