@@ -60,6 +60,7 @@ def jobs_worker() -> None:
 
     with contextlib.suppress(Error):  # A sweep gets to them, later.
         lifecycle.lapse_own_shares()
+        lifecycle.wake_placer()  # Its devices are new, or free again.
     connection.close()
     worker("jobs", [queues.JOBS, queues.placed_on(settings.NODE_NAME)], settings.JOBS_AT_ONCE)
 

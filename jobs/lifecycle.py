@@ -168,7 +168,6 @@ def lapse_own_shares() -> None:
     if own.exclude(whole=None).update(leased_until=timezone.now() - UNANSWERED):
         sweep()
         _wake_shares()
-        wake_placer()
 
 
 def _retry(jobs: JobQuerySet) -> None:

@@ -93,7 +93,8 @@ class Quota(click.IntRange):
 @click.argument("owner")
 @click.option("--live-episodes", type=Quota(0, 2**31 - 1), metavar="N|default")
 @click.option("--storage-mb", type=Quota(0, 2**31 - 1), metavar="N|default")
-def quota(owner: str, live_episodes: Any, storage_mb: Any, as_json: bool) -> None:
+@click.option("--devices", type=Quota(0, 2**31 - 1), metavar="N|default")
+def quota(owner: str, live_episodes: Any, storage_mb: Any, devices: Any, as_json: bool) -> None:
     """Show or set the quotas of a user or an organisation."""
     from accounts import owners, quotas
 
@@ -102,6 +103,12 @@ def quota(owner: str, live_episodes: Any, storage_mb: Any, as_json: bool) -> Non
         quotas.set_live_episodes(found, None if live_episodes == DEFAULT else live_episodes)
     if storage_mb is not None:
         quotas.set_storage_mb(found, None if storage_mb == DEFAULT else storage_mb)
-    own = {"live_episodes": found.live_episode_quota, "storage_mb": found.storage_quota_mb}
+    if devices is not None:
+        quotas.set_devices(found, None if devices == DEFAULT else devices)
+    own = {
+        "live_episodes": found.live_episode_quota,
+        "storage_mb": found.storage_quota_mb,
+        "devices": found.device_quota,
+    }
     shown = {name: DEFAULT if most is None else most for name, most in own.items()}
     report({"owner": found.name, **shown}, as_json)

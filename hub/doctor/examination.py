@@ -48,7 +48,7 @@ def _first_checks(folder: Path, **options: object) -> list[Check]:
 
 
 def _checks() -> list[Check]:
-    from hub.doctor import backing, exposure, isolation, packages, peers
+    from hub.doctor import backing, devices, exposure, isolation, packages, peers
 
     of_postgresql = [
         Check("durability", backing.durability, after="database"),
@@ -61,6 +61,7 @@ def _checks() -> list[Check]:
         Check("memory limit", isolation.memory_limit),
         Check("docker", isolation.docker_engine),
         Check("package index", packages.package_index),
+        Check("training", devices.training),
         Check("database", backing.database),
         Check("migrations", backing.migrations, after="database"),
         *(of_postgresql if settings.SHARED_DATABASE else []),

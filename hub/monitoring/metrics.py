@@ -27,8 +27,10 @@ from hub.monitoring import overview, probes
 from hub.monitoring.overview import Overview
 from hub.monitoring.probes import Answer
 from nodes import tallies
+from nodes.equipment import Kind
 from rollyard import __version__
 from sandboxes.models import Template
+from training.runs.queue import census
 
 logger = logging.getLogger(__name__)
 
@@ -83,7 +85,8 @@ def _of_the_gateways(reports: Mapping[str, tallies.Report]) -> Iterator[Metric]:
 def _read_the_hub() -> list[Metric]:
     with contextlib.closing(connection):
         now = overview.take()
-        return [*_of_the_nodes(now), _templates(), *_of_the_work(now), *_of_the_advice(now)]
+        work = *_of_the_work(now), *_of_the_training()
+        return [*_of_the_nodes(now), _templates(), *work, *_of_the_advice(now)]
 
 
 _HUB = probes.Probe("hub", "", _read_the_hub)
@@ -129,6 +132,15 @@ def _of_the_work(now: Overview) -> Iterator[Metric]:
     yield _gauge("oldest_queued_job_seconds", meaning, now.jobs.oldest_seconds)
     depths = {name: depth for name, depth in now.queues.items() if depth is not None}
     yield _gauges("queue_depth", "Messages that no worker has taken.", "queue", depths)
+
+
+def _of_the_training() -> Iterator[Metric]:
+    meaning = "Training runs that are due, and have no devices yet."
+    yield _gauges("training_runs_queued", meaning, "kind", census.depths())
+    states = Counter((each.kind, each.state) for each in census.devices())
+    every = itertools.product(get_args(Kind), get_args(census.DeviceState))
+    counts = {pair: states[pair] for pair in every}
+    yield _table("training_devices", "The workers' GPUs and CPU slots.", ["kind", "state"], counts)
 
 
 def _of_the_advice(now: Overview) -> Iterator[Metric]:

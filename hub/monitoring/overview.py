@@ -36,7 +36,8 @@ def take() -> Overview:
 
 
 def _backlog() -> Backlog:
-    queued = Q(status=Job.Status.QUEUED)
+    # A training run may rightly wait for days, and more workers of just any kind would not help.
+    queued = Q(status=Job.Status.QUEUED, needs_place=False)
     found = Job.objects.filter(status__in=Job.OPEN).aggregate(
         queued=Count("pk", filter=queued),
         running=Count("pk", filter=Q(status=Job.Status.RUNNING)),

@@ -102,9 +102,9 @@ def test_the_operator_resets_and_deactivates(operate):
 
 
 def test_the_operator_sets_a_quota_and_gives_it_back_to_the_default(operate):
-    operate("quota", "reader", "--live-episodes", "0", "--storage-mb", "5")
+    operate("quota", "reader", "--live-episodes", "0", "--storage-mb", "5", "--devices", "2")
     shown = json.loads(operate("quota", "reader", "--storage-mb", "default").stdout)
-    assert shown == {"owner": "reader", "live_episodes": 0, "storage_mb": "default"}
+    assert shown == {"owner": "reader", "live_episodes": 0, "storage_mb": "default", "devices": 2}
 
 
 @pytest.mark.parametrize(

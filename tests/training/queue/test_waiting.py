@@ -105,7 +105,8 @@ def test_a_run_waits_for_its_curriculum_and_fails_with_it(team):
 @pytest.mark.parametrize("change", [{"draining": True}, {"seen_at": None}])
 def test_a_run_moves_on_from_a_node_that_never_claims_it(team, change):
     yard.worker()
-    assert yard.standing(run := yard.run(team.writer)) == ["one"]
+    run = yard.run(team.writer)
+    assert yard.standing(run) == ["one"]
     Node.objects.update(**change)
     assert "more than the workers that take work now have" in yard.standing(run)
     assert yard.held() == []

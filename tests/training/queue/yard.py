@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import timedelta
+from unittest import mock
 
 import msgspec
 from django.db.models.functions import Now
@@ -67,17 +68,24 @@ def held():
 
 def claim(run, rank=0):
     """As its node would. With no heartbeat, that worker is as good as dead."""
-    placement = run.placements.live().get(rank=rank)
+    return claim_placed(run.placements.live().get(rank=rank))
+
+
+def claim_placed(placement):
     with override_settings(NODE_NAME=placement.node):
         return Lease.claim(placement.job_id)
 
 
 def work(run, function=lambda attempt: None, rank=0):
-    """One whole attempt, in this thread, with the function in the trainer's place."""
+    """One whole attempt, in this thread, with the function in the trainer's place.
+
+    It has no heartbeat, whose own connection would wait for the test's transaction.
+    """
     placement = run.placements.live().get(rank=rank)
     kinds = {"training": f"{__name__}._train"}
     _functions[placement.job_id] = function
-    with override_settings(NODE_NAME=placement.node, JOB_KINDS=kinds):
+    heartless = mock.patch.object(Lease, "_beat", lambda lease: None)
+    with override_settings(NODE_NAME=placement.node, JOB_KINDS=kinds), heartless:
         lifecycle._run(placement.job_id)
     return Job.objects.get(id=placement.job_id)
 

@@ -49,6 +49,14 @@ class Migration(migrations.Migration):
                         to="jobs.job",
                     ),
                 ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="accounts.owner",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["id"],
@@ -148,7 +156,8 @@ class Migration(migrations.Migration):
             model_name="placement",
             name="run",
             field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
                 related_name="placements",
                 to="training.run",
             ),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from django.db import models
 
+from accounts.models import Owner
 from jobs.models import Job
 from training.runs.models.runs import Run
 
@@ -16,7 +17,9 @@ class PlacementQuerySet(models.QuerySet["Placement"]):
 class Placement(models.Model):
     """One node's part in one attempt at a run. Those that have ended are an owner's usage."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="placements")
+    owner = models.ForeignKey(Owner, models.PROTECT, related_name="+")
+    # Deleting a run neither frees its devices early, nor wipes out its usage.
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="placements")
     # The run's own job has rank 0. Each other rank has a job that lasts for this attempt.
     rank = models.PositiveSmallIntegerField()
     job = models.ForeignKey(Job, models.CASCADE, related_name="placements")

@@ -55,6 +55,8 @@ def holding(lease: Lease) -> Iterator["Attempt"]:
 
 class Attempt:
     def __init__(self, lease: Lease, placement: Placement) -> None:
+        if placement.run is None:
+            raise LeaseLost
         self.lease, self.run, self.rank = lease, placement.run, placement.rank
         self._placement = placement
         numbers = placement.holds.values_list("number", flat=True)
@@ -63,7 +65,8 @@ class Attempt:
         self.gpus = self.numbers if self.run.gpus else []
         self._first = self.run.placements.filter(rank=0, id__lte=placement.id).latest("id")
         # Where torchrun's ranks meet. The port is None for a run on one node.
-        self.address, self.port = self._first.address, self._meet() if self.run.nodes > 1 else None
+        self.address = self._first.address
+        self.port = self._meet() if self.run.nodes > 1 else None
         # Once it is set, rank 0 should store a checkpoint, end its processes and raise it.
         self.pause: JobPaused | None = None
         self._began, self._looked = time.monotonic(), -math.inf

@@ -54,7 +54,7 @@ def decide(
     decisions: dict[Request, Workers | Wait] = {}
     impossible: dict[Request, Wait] = {}
     possible = []
-    for request in requests:
+    for request in sorted(requests, key=_among_own):
         if not could_fit(request.each, request.nodes, workers):
             impossible[request] = Wait.NO_WORKER
         elif request.size > shares[request.owner].quota:

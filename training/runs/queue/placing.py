@@ -51,8 +51,7 @@ def free(placement: Placement) -> None:
 
 def reclaim(available: Mapping[str, Equipment]) -> None:
     """Take back what no worker will give back."""
-    live = Placement.objects.live().select_related("job__owner")
-    for placement in live:
+    for placement in Placement.objects.live().select_related("job", "owner"):
         job = placement.job
         if job.attempt < placement.attempt:
             if job.status != Job.Status.QUEUED or job.placed_on not in available:
@@ -67,7 +66,7 @@ def _may_start(run: Run) -> bool:
     live = Placement.objects.live()
     if live.filter(run=run).exists() or not Run.objects.filter(id=run.id, paused_by=None).exists():
         return False
-    held = Hold.objects.filter(placement__run__owner=run.owner).count()
+    held = Hold.objects.filter(placement__owner=run.owner).count()
     quota = quotas.devices(run.owner)
     return quota is None or held + workers.needs(run)[1] * run.nodes <= quota
 
@@ -79,7 +78,8 @@ def _place(run: Run, rank: int, node: str, equipment: Equipment, keys: set[str])
         lifecycle.place(job, node)
     kind, size = workers.needs(run)
     where = {"node": node, "address": equipment.address, "kind": kind, "size": size}
-    placement = run.placements.create(rank=rank, job=job, attempt=job.attempt + 1, **where)
+    who = {"owner": run.owner, "rank": rank, "job": job, "attempt": job.attempt + 1}
+    placement = run.placements.create(**who, **where)
     given = [device for device in equipment.devices if device.key in keys]
     return [Hold(device=each.key, number=each.number, placement=placement) for each in given]
 
@@ -87,7 +87,7 @@ def _place(run: Run, rank: int, node: str, equipment: Equipment, keys: set[str])
 @transaction.atomic
 def _withdraw(placement: Placement) -> None:
     """Unless its node claims it first."""
-    placement.job.owner.lock()
+    placement.owner.lock()
     is_live = Placement.objects.live().filter(id=placement.id).exists()
     unclaimed = Job.objects.filter(id=placement.job_id, attempt__lt=placement.attempt)
     if is_live and unclaimed.update(placed_on=""):

@@ -23,9 +23,9 @@ def shares(kind: Kind, owners: Iterable[Owner]) -> dict[int, Share]:
     held, besides = Counter[int](), Counter[int]()
     used = defaultdict[int, float](float)
     lately = Q(ended_at=None) | Q(kind=kind, ended_at__gt=now - 7 * HALF_LIFE)
-    placements = Placement.objects.filter(lately, run__owner__in=owners)
+    placements = Placement.objects.filter(lately, owner__in=owners)
     for owner, its_kind, size, start, end in placements.values_list(
-        "run__owner", "kind", "size", "created_at", "ended_at"
+        "owner", "kind", "size", "created_at", "ended_at"
     ):
         if end is None:
             (held if its_kind == kind else besides)[owner] += size
