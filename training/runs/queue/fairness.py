@@ -54,7 +54,7 @@ def decide(
     decisions: dict[Request, Workers | Wait] = {}
     impossible: dict[Request, Wait] = {}
     possible = []
-    for request in sorted(requests, key=_among_own):
+    for request in sorted(requests, key=lambda each: (each.since, each.id)):
         if not could_fit(request.each, request.nodes, workers):
             impossible[request] = Wait.NO_WORKER
         elif request.size > shares[request.owner].quota:
