@@ -40,6 +40,7 @@ class Run(Struct):
     base: str
     revision: str | None
     plan: Plan
+    environments: list[str]
     curriculum: str
     model: str
     checkpoint: Checkpoint | None
@@ -69,6 +70,12 @@ class Hub:
         query = urlencode({"model": self.run.model, "status": "running", "limit": 1000})
         for episode in self._every("episodes", query):
             self._ask("POST", f"episodes/{episode['id']}/close", {"error": reason})
+
+    def has_unhealthy_release(self) -> bool:
+        """Asking has the hub judge each afresh."""
+        releases = (each.partition("@") for each in self.run.environments)
+        paths = (f"environments/{name}/health?version={quote(at)}" for name, _, at in releases)
+        return any(self._ask("GET", path)["status"] == "unhealthy" for path in paths)
 
     def sequences(self, group: str) -> list[Sequence]:
         """Without those that must not be trained on."""

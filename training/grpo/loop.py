@@ -21,8 +21,8 @@ from training.reports import Outcome, StepReport
 
 logger = logging.getLogger(__name__)
 
-# Health is judged every ten seconds, and an unhealthy release pauses the run rather than fail it.
-SECONDS_FOR_A_PAUSE = 30
+# The job looks at its releases' health twice a second.
+SECONDS_FOR_A_PAUSE = 60
 SECONDS_BETWEEN_LOOKS = 0.5
 
 
@@ -124,9 +124,9 @@ class Training:
             logger.info(wording.evaluation(found))
 
     def give_up(self, reason: str) -> None:
+        """With an unhealthy release the job pauses the run instead, and it can go on later."""
+        self.rest(SECONDS_FOR_A_PAUSE if self.hub.has_unhealthy_release() else 0)
         self.store_checkpoint()
-        logger.warning("%s Unless it is paused, the run ends in %d s.", reason, SECONDS_FOR_A_PAUSE)
-        self.rest(SECONDS_FOR_A_PAUSE)
         raise CannotLearn(reason)
 
     def rest(self, seconds: float) -> None:
