@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=3 --dist=loadfile
 QUICK := not (slow or thorough or services or formats)
 
-.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine install lint bubblewrap
+.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine test-training install lint bubblewrap
 
 # Pass options like this: make up ARGS="--port 9000"
 up: .venv/has-clients bubblewrap
@@ -39,6 +39,10 @@ test-trainers: install .venv-trainers/has-packages
 
 test-engine: .venv/has-dev .venv-engine/has-packages
 	.venv-engine/bin/python -m pytest -m engine tests/inference/engine $(ARGS)
+
+test-training: install .venv-engine/has-packages
+	env -u PYTHONDONTWRITEBYTECODE .venv-engine/bin/python -m pytest --numprocesses=2 --dist=loadfile \
+		-m engine tests/training $(ARGS)
 
 install: .venv/has-dev bubblewrap
 

@@ -1,0 +1,40 @@
+"""These tests need PyTorch and TRL, which `make test-training` installs."""
+
+import os
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from tests.hubs import FIXTURES, Hub
+
+collect_ignore = [] if find_spec("trl") else ["test_whole_runs.py"]
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="module")
+def owner(tmp_path_factory, builds):
+    """Of a hub that can train. Its quota holds two of a step's three groups."""
+    settings = {"CPU_SLOTS": "2", "TRAINING_THREADS": "1", "QUOTA_LIVE_EPISODES": "8"}
+    variables = {f"ROLLYARD_{name}": value for name, value in settings.items()}
+    folder, program = tmp_path_factory.mktemp("hub"), (sys.executable, "-m", "rollyard")
+    with Hub(folder, builds=builds, program=program, **variables) as hub:
+        yield hub.admin
+
+
+@pytest.fixture(scope="module")
+def vowels(owner):
+    return owner.publish(FIXTURES / "vowels")
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    from tests.inference.engine.real import untrained
+    from tests.recordings import vocabulary
+
+    folder = tmp_path_factory.mktemp("tiny")
+    vocabulary.write(folder, vocabulary.template("plain"))
+    shape = {"vocab_size": vocabulary.SIZE, "eos_token_id": vocabulary.END}
+    untrained.model(**shape, max_position_embeddings=1024).save_pretrained(folder)
+    return str(folder)
