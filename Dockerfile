@@ -10,7 +10,7 @@ RUN python -m pip wheel --no-deps --wheel-dir /wheel . \
     && python -c "import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)['project']['dependencies'], sep='\n')" \
         < pyproject.toml > /requirements.txt
 
-FROM ${BASE}
+FROM ${BASE} AS hub
 # git is for environments that depend on a repository.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap git \
@@ -41,3 +41,20 @@ ENV ROLLYARD_DATA=/data ROLLYARD_HOST=0.0.0.0 PYTHONUNBUFFERED=1
 ENV ROLLYARD_SANDBOX=bubblewrap
 EXPOSE 8000
 CMD ["rollyard", "up"]
+
+# A worker that trains on NVIDIA GPUs. The wheels bring CUDA, and the host brings the driver.
+FROM hub AS gpu
+USER root
+# Triton compiles its launchers as it runs.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends g++ \
+    && rm -rf /var/lib/apt/lists/*
+RUN pip install --no-cache-dir "$(ls /tmp/wheel/*.whl)[train]"
+# vLLM pins its own PyTorch and transformers.
+RUN python -m venv /opt/vllm && /opt/vllm/bin/pip install --no-cache-dir vllm==0.31.0
+RUN install --directory --owner rollyard /models
+USER 10001
+ENV ROLLYARD_VLLM_PYTHON=/opt/vllm/bin/python HF_HOME=/models
+
+# What a build that names no target gives.
+FROM hub

@@ -19,7 +19,7 @@ x-health: &health
 
 x-node: &node
   <<: *locked-down
-  build: .
+  build: &hub-image {context: ., target: hub}
   init: true
   stop_grace_period: 30s
   tmpfs: [/tmp]
@@ -85,6 +85,22 @@ services:
   worker:
     <<: [*with-sandboxes, *node]
     command: [rollyard, node, --role, worker]
+
+  # A worker that also trains, on this machine's NVIDIA GPUs: docker compose --profile gpu up
+  gpu-worker:
+    <<: [*with-sandboxes, *node]
+    profiles: [gpu]
+    build: {context: ., target: gpu}
+    command: [rollyard, node, --role, worker]
+    shm_size: 16g # A limit. NCCL and vLLM's processes talk through it.
+    volumes:
+      - /data
+      - models:/models
+      - hub-secrets:/run/secrets:ro
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: all, capabilities: [gpu]}]
 
   scheduler:
     <<: *node
@@ -161,7 +177,7 @@ services:
   # These two run to their end at each start, and change nothing after the first.
   secrets:
     <<: *locked-down
-    build: .
+    build: *hub-image
     command: [python, -m, hub.compose.passwords, /secrets]
     restart: "no"
     volumes:
@@ -186,6 +202,7 @@ volumes:
   web:
   postgres:
   s3:
+  models:
   hub-secrets:
   postgres-secrets:
   redis-secrets:

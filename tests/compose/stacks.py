@@ -34,8 +34,8 @@ class Stack:
         assert done.returncode == 0, done.stdout + done.stderr + self.try_compose("logs").stdout
         return done.stdout
 
-    def services(self):
-        return json.loads(self.compose("config", "--format", "json"))["services"]
+    def services(self, *options):
+        return json.loads(self.compose(*options, "config", "--format", "json"))["services"]
 
     def on_the_host(self, *command, **variables):
         """Where the port is published, which is in the engine's own network."""

@@ -11,8 +11,9 @@ from hub import production, secretfiles
 from hub.compose import passwords
 from tests.compose.stacks import Stack
 from tests.hubs import ROOT
+from training.runs.launch import vllm
 
-SANDBOXING = {"web", "node", "worker"}
+SANDBOXING = {"web", "node", "worker", "gpu-worker"}
 BACKING = {"postgres", "redis", "s3"}
 needs_compose = pytest.mark.services
 
@@ -24,7 +25,7 @@ def stack(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def services(stack):
-    return stack.services()
+    return stack.services("--profile", "gpu")
 
 
 def published(services):
@@ -49,7 +50,7 @@ def test_one_port_is_published_on_loopback(services):
 def test_settings_in_the_env_file_reach_every_node_and_move_the_port(tmp_path):
     stack = Stack(tmp_path)
     (stack.folder / ".env").write_text("ROLLYARD_PORT=9000\nROLLYARD_SIGNUP=open\n")
-    services = stack.services()
+    services = stack.services("--profile", "gpu")
     assert published(services) == [("web", "127.0.0.1", "9000", 8000)]
     for name in (*SANDBOXING, "scheduler"):
         given = services[name]["environment"]
@@ -86,6 +87,22 @@ def test_no_variable_holds_a_secret_and_each_file_that_is_named_is_made(services
         folder = mount["source"].removesuffix("-secrets")
         named = re.findall(r"/run/secrets/([\w.-]+)", json.dumps(service))
         assert named and {f"{folder}/{file}" for file in named} <= set(made)
+
+
+@needs_compose
+def test_only_the_gpu_profile_asks_for_gpus_or_builds_their_image(stack, services):
+    plain = stack.services()
+    assert set(services) - set(plain) == {"gpu-worker"}
+    assert {service["build"]["target"] for service in plain.values() if "build" in service} == {
+        "hub"
+    }
+    worker = services["gpu-worker"]
+    assert worker["build"]["target"] == "gpu"
+    assert worker["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
+
+
+def test_the_image_has_the_vllm_that_a_worker_accepts():
+    assert re.findall(r"vllm==(\S+)", (ROOT / "Dockerfile").read_text()) == [vllm.VERSION]
 
 
 def test_secrets_are_new_for_each_stack_and_kept_at_each_start(tmp_path):
