@@ -20,8 +20,8 @@ STANDIN = str(Path(__file__).with_name("standin.py"))
 class Launched:
     """The real job, in a thread of its own, with stand-ins for its engine and its trainer."""
 
-    def __init__(self, run, notes, scratch):
-        self.run, self.job, self.notes, self.scratch = run, run.job, notes, scratch
+    def __init__(self, run, notes):
+        self.run, self.job, self.notes = run, run.job, notes
         self.thread = threading.Thread(target=self._work)
 
     def _work(self):
@@ -47,7 +47,7 @@ class Launched:
         assert not self.thread.is_alive()
         pids = [int(pid) for file in self.notes.glob("*.pids") for pid in file.read_text().split()]
         assert not alive(each for each in psutil.process_iter() if each.pid in pids)
-        assert not list(self.scratch.glob("training/*"))
+        assert not list(self.notes.glob("training/*"))
         assert not yard.held()
         self.job.refresh_from_db()
         return self.job
@@ -68,7 +68,7 @@ def base(tmp_path):
 @pytest.fixture
 def launch(transactional_db, team, base, tmp_path, settings, monkeypatch):
     """Each stand-in is given as the code that it runs."""
-    settings.SCRATCH_DIR = settings.RUN_DIR = tmp_path
+    settings.DATA_DIR = settings.RUN_DIR = tmp_path
     monkeypatch.setattr(watching, "ROUND_SECONDS", 0.02)
     started = []
 
@@ -90,7 +90,7 @@ def launch(transactional_db, team, base, tmp_path, settings, monkeypatch):
         model = Model.objects.create(owner=run.owner, created_by=team.writer, name="policy")
         Run.objects.filter(id=run.id).update(base=str(base), model=model, settings=plan or {})
         assert yard.standing(run) == [settings.NODE_NAME]
-        started.append(Launched(Run.objects.get(id=run.id), tmp_path, tmp_path))
+        started.append(Launched(Run.objects.get(id=run.id), tmp_path))
         started[-1].thread.start()
         return started[-1]
 

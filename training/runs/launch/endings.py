@@ -16,12 +16,11 @@ LINES_QUOTED = 12
 LONGEST_QUOTED = 300
 
 _NO_MEMORY = re.compile(
-    r"out of memory|OutOfMemoryError|\bMemoryError|can't allocate memory|std::bad_alloc"
-    r"|_STATUS_ALLOC_FAILED"
+    r"(CUDA|CUDA error:|trainer ran) out of memory|OutOfMemoryError|^(\[rank\d+\]: )?MemoryError"
+    r"|can't allocate memory|std::bad_alloc|_STATUS_ALLOC_FAILED"
     # vLLM, as it starts.
     r"|No available memory for the cache|larger than the available KV cache"
-    r"|less than desired GPU memory utilization",
-    re.IGNORECASE,
+    r"|less than desired GPU memory utilization"
 )
 _ERROR = re.compile(r"\b\w+(Error|Exception): ")
 

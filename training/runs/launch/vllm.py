@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 
 from jobs.lifecycle import JobFailed
+from training.grpo.engines import vllm_variables
 from training.runs.launch import fetching, variables
 from training.runs.launch.engines import Endpoint
 from training.runs.launch.processes import Program
@@ -46,9 +47,10 @@ def require() -> None:
 
 
 def program(run: Run, folder: Path, endpoint: Endpoint, gpus: list[str]) -> Program:
+    """Not `vllm serve`, which starts a server for each copy, and then loads no adapters."""
     command = [
-        *(settings.VLLM_PYTHON, "-P", "-m", "vllm.entrypoints.cli.main", "serve"),
-        *(str(folder / "base"), "--served-model-name", run.base),
+        *(settings.VLLM_PYTHON, "-P", "-m", "vllm.entrypoints.launchers.api_server.entry"),
+        *("--model", str(folder / "base"), "--served-model-name", run.base),
         *("--host", endpoint.host, "--port", str(endpoint.port)),
         *("--middleware", "rollyard_guard.RequireKey"),
         *("--no-trust-remote-code", "--load-format", "safetensors"),
@@ -59,9 +61,8 @@ def program(run: Run, folder: Path, endpoint: Endpoint, gpus: list[str]) -> Prog
         *_adapters(run.plan.lora_rank),
         *settings.VLLM_OPTIONS,
     ]
-    updating = "VLLM_ALLOW_RUNTIME_LORA_UPDATING" if run.plan.lora_rank else "VLLM_SERVER_DEV_MODE"
     own = {
-        updating: "1",
+        **vllm_variables(lora=bool(run.plan.lora_rank)),
         "VLLM_API_KEY": endpoint.key,
         "VLLM_NO_USAGE_STATS": "1",
         "VLLM_HOST_IP": "127.0.0.1",
@@ -77,10 +78,7 @@ def program(run: Run, folder: Path, endpoint: Endpoint, gpus: list[str]) -> Prog
 def _parallelism(base: Path, gpus: int) -> list[str]:
     is_large = sum(file.stat().st_size for file in base.glob(fetching.WEIGHTS)) > LARGEST_COPY
     shards = math.gcd(gpus, _heads(base)) if is_large else 1
-    return [
-        *("--tensor-parallel-size", str(shards), "--data-parallel-size", str(gpus // shards)),
-        *("--api-server-count", "1"),  # With more, it loads no adapters.
-    ]
+    return ["--tensor-parallel-size", str(shards), "--data-parallel-size", str(gpus // shards)]
 
 
 def _heads(base: Path) -> int:

@@ -49,10 +49,9 @@ def opened() -> Iterator[Workplace]:
 
 
 def sweep() -> None:
-    """Clear up after workers that died. A node's start removes folders, and not processes."""
+    """Clear up after workers that died."""
     with _alone():
-        folders = {*_root().iterdir(), *_marked().values()}
-        left = [folder for folder in folders if not _is_held(folder)]
+        left = [folder for folder in _root().iterdir() if not _is_held(folder)]
     for folder in left:
         clear(folder)
 
@@ -64,27 +63,24 @@ def clear(folder: Path) -> None:
 
 def kill_strays(folder: Path) -> None:
     """There are some only if their keeper was killed."""
-    while strays := [pid for pid, own in _marked().items() if own == folder]:
+    while strays := list(_marked(folder)):
         for pid in strays:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         time.sleep(REST_SECONDS)
 
 
-def _marked() -> dict[int, Path]:
-    """This node's training processes, and the folder of each."""
-    start, found = os.fsencode(f"{MARK}={_root()}/"), {}
+def _marked(folder: Path) -> Iterator[int]:
+    mark = os.fsencode(f"{MARK}={folder}")
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            for variable in (process / "environ").read_bytes().split(b"\0"):
-                if variable.startswith(start):
-                    found[int(process.name)] = Path(os.fsdecode(variable.partition(b"=")[2]))
-    # Only a plain child of the root may be removed, whatever a process says of itself.
-    return {pid: own for pid, own in found.items() if own.parent == _root() and own.name != ".."}
+            if mark in (process / "environ").read_bytes().split(b"\0"):
+                yield int(process.name)
 
 
 def _root() -> Path:
-    return Path(settings.SCRATCH_DIR, "training")
+    """Not among the scratch files, which a node's start removes: a folder leads to its strays."""
+    return Path(settings.DATA_DIR, "training")
 
 
 @contextlib.contextmanager
