@@ -15,7 +15,7 @@ def vllm_variables(*, lora: bool) -> dict[str, str]:
     """What vLLM has to be started with. LoRA also needs `--enable-lora` and `--max-lora-rank`.
 
     It holds one set of full weights, which is replaced in place and answers to any name. Its key
-    does not guard the route for that, so it must listen where only the hub can reach it.
+    does not guard the route for that, so the launch adds a guard that does.
     """
     if lora:
         return {"VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1"}

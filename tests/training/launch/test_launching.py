@@ -1,11 +1,14 @@
 import sys
 
 import pytest
+from django.db import OperationalError
 
 from accounts import encryption, tokens
 from inference import hosted
 from inference.models import Model
 from jobs import lifecycle
+from jobs.leases import Lease
+from jobs.models import Job
 from tests.hubs import eventually
 from training.runs.launch import endings, watching
 from training.runs.queue import steering
@@ -36,8 +39,7 @@ def test_a_run_gives_its_programs_what_they_need_and_no_secret_of_the_hubs(launc
     assert hosted.is_permit(key, model.url) and tokens.holder(token)
 
     launched.run.updates.create(step=0, groups=[], metrics={})
-    jobs = type(launched.job).objects
-    eventually(jobs.filter(stage="Step 2 of 100", progress=0.01).exists)
+    eventually(Job.objects.filter(stage="Step 2 of 100", progress=0.01).exists)
     (launched.notes / "go").touch()
     assert launched.ended().status == "succeeded"
     assert "[secret token]" in launched.log and "[secret engine_key]" in launched.log
@@ -83,7 +85,7 @@ def test_a_pause_does_not_wait_for_an_engine_that_is_still_starting(launch, team
         ),
         (
             {"engine": "sys.exit('torch.OutOfMemoryError: CUDA out of memory.')"},
-            ["Out of memory, in the engine.", "smaller base model", "CUDA out of memory"],
+            ["The engine ran out of memory.", "smaller model", "CUDA out of memory"],
         ),
     ],
 )
@@ -96,7 +98,7 @@ def test_a_failure_says_what_went_wrong(launch, programs, said):
 @slow
 @pytest.mark.parametrize("name", ["engine", "trainer"])
 @pytest.mark.parametrize(
-    ("kills", "said"), [(0, "The {} was ended by SIGKILL."), (1, "Out of memory, in the {}.")]
+    ("kills", "said"), [(0, "The {} was ended by SIGKILL."), (1, "The {} ran out of memory.")]
 )
 def test_a_kill_is_put_down_to_memory_only_if_the_kernel_counted_one(
     launch, monkeypatch, name, kills, said
@@ -127,3 +129,24 @@ def test_a_run_whose_keeper_is_ended_leaves_nothing_and_is_queued_again(launch, 
     launched = launch()
     getattr(launched.process("trainer").parent(), how)()
     assert launched.ended().status == "queued"
+
+
+@slow
+def test_a_job_that_was_given_to_another_worker_leaves_no_process(launch):
+    launched = launch()
+    launched.pids("trainer")
+    Job.objects.filter(id=launched.job.id).update(attempt=2)
+    assert launched.ended().status == "running"
+
+
+@slow
+def test_an_outage_that_outlasts_the_lease_ends_the_processes(launch, monkeypatch):
+    def fail(lease):
+        lease.expires_at = 0
+        raise OperationalError
+
+    launched = launch()
+    launched.pids("trainer")
+    monkeypatch.setattr(Lease, "_renew", fail)
+    assert launched.ended().status == "queued"
+    assert "could not renew its lease" in launched.log

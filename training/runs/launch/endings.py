@@ -43,31 +43,30 @@ def kernel_kills() -> int:
 def of_death(run: Run, process: Process, *, has_kernel_killed: bool) -> JobFailed:
     """The kernel may have killed a child of the program, which then ends with a plain error."""
     if said := next((line for line in process.lines if _NO_MEMORY.search(line)), None):
-        return out_of_memory(run, process.name, said[:LONGEST_QUOTED])
+        return _out_of_memory(run, process.name, said[:LONGEST_QUOTED], on_gpu=bool(run.gpus))
     status = process.status or 0
     number = -status if status < 0 else status - 128
     is_plain_error = any(map(_ERROR.search, process.lines)) and not _saw_a_kill(process)
     if has_kernel_killed and (number == signal.SIGKILL or not is_plain_error):
-        return out_of_memory(run, process.name, "The kernel killed it.", on_gpu=False)
+        return _out_of_memory(run, process.name, "The kernel killed it.", on_gpu=False)
     if number in set(signal.Signals):
         return with_last_lines(process, f"was ended by {signal.Signals(number).name}")
     return with_last_lines(process, f"ended with status {status}")
 
 
-def out_of_memory(run: Run, name: str, said: str, *, on_gpu: bool = True) -> JobFailed:
-    remedies = ["choose a smaller base model", "lower `harness.max_tokens` or `harness.max_turns`"]
-    if not run.plan.lora_rank:
-        remedies.insert(0, "train an adapter (`lora_rank` 16)")
-    if run.gpus and on_gpu:
-        way = "more" if name == "engine" else "less"
-        remedies.append(
-            f"have the operator give vLLM {way} of each GPU, "
-            "with --gpu-memory-utilization in ROLLYARD_VLLM_OPTIONS"
-        )
-    else:
-        remedies.append("use a worker with more memory")
-    advice = f"To need less, {', '.join(remedies[:-1])}. Or {remedies[-1]}."
-    return JobFailed(f"Out of memory, in the {name}. {advice}\n{said}")
+def sharing(name: str) -> str:
+    way = "more" if name == "engine" else "less"
+    return (
+        f"The operator can give vLLM {way} of each GPU, "
+        "with --gpu-memory-utilization in ROLLYARD_VLLM_OPTIONS."
+    )
+
+
+def _out_of_memory(run: Run, name: str, said: str, *, on_gpu: bool) -> JobFailed:
+    lora = "" if run.plan.lora_rank else "LoRA, "
+    remedy = f"Use {lora}a smaller model, shorter episodes, or a worker with more memory."
+    remedy += f" {sharing(name)}" if on_gpu else ""
+    return JobFailed(f"The {name} ran out of memory. {remedy}\n{said}")
 
 
 def with_last_lines(process: Process, what: str) -> JobFailed:

@@ -30,6 +30,7 @@ class Process:
     def __init__(self, program: Program, place: Workplace, lease: Lease) -> None:
         self.name = program.name
         self.lines: deque[str] = deque(maxlen=LINES_KEPT)
+        self._is_dismissed = False
         self._keeper = subprocess.Popen(
             [sys.executable, "-IS", keeper.__file__, str(SILENCE_SECONDS), *program.command],
             stdin=subprocess.PIPE,
@@ -55,6 +56,7 @@ class Process:
 
     def dismiss(self) -> None:
         assert self._keeper.stdin
+        self._is_dismissed = self.status is None
         self._keeper.stdin.close()
 
     def wait(self) -> None:
@@ -67,7 +69,8 @@ class Process:
         assert self._keeper.stdout
         for line in _lines(self._keeper.stdout, lease.mask):
             self.lines.append(line)
-            lease.log(f"[{self.name}] {line}")
+            if not self._is_dismissed:  # A shutdown's noise would bury why the job ended.
+                lease.log(f"[{self.name}] {line}")
 
 
 class Processes:

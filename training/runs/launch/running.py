@@ -1,17 +1,17 @@
 """One node's part in one attempt at a run."""
 
-import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 
-from accounts import encryption
+from django.db import transaction
+
 from environments.masking import Mask
-from inference.models import Model
 from jobs import clients, outages
-from jobs.leases import Lease
+from jobs.leases import Lease, LeaseLost
 from jobs.lifecycle import JobFailed, JobPaused
 from nodes import addresses
+from training.runs import clearing, policies
 from training.runs.launch import endings, engines, fetching, trainers, variables, vllm, workplaces
 from training.runs.launch.engines import Endpoint
 from training.runs.launch.processes import Process, Processes, Program
@@ -30,6 +30,7 @@ def run(lease: Lease) -> None:
         Processes(place, lease) as processes,
     ):
         launch = Launch(attempt, place, processes, token)
+        launch.prepare()
         launch.take_devices()
         launch.fetch_base()
         if attempt.rank:
@@ -48,9 +49,14 @@ class Launch:
         self.token = token
         self._mask()
 
+    def prepare(self) -> None:
+        if self.attempt.rank == 0:
+            # An earlier attempt may have had no chance to.
+            self._while_held(partial(clearing.after_attempt, self.run))
+            if self.attempt.gpus:
+                vllm.require()
+
     def take_devices(self) -> None:
-        if self.attempt.gpus and not self.attempt.rank:
-            vllm.require()
         holds = Hold.objects.filter(placement__job=self.lease.job)
         self.place.take(holds.values_list("device", flat=True), self.watch.rest)
 
@@ -68,9 +74,8 @@ class Launch:
         endpoint = Endpoint.on(addresses.of_worker())
         self._mask(("engine key", endpoint.key))
         engine = self._start_engine(endpoint)
-        with self._registered(endpoint):
-            trainer = self._train(endpoint, engine)
-        self._conclude(trainer, engine, endpoint)
+        self._while_held(partial(policies.point, self.run, endpoint.url, endpoint.key))
+        self._conclude(self._train(endpoint, engine), engine, endpoint)
 
     def follow(self) -> None:
         """The first node's job says how the run ends. This one only says what went wrong here."""
@@ -86,19 +91,6 @@ class Launch:
             program = engines.builtin(self.run, self.folder, endpoint)
         self.watch.until_ready(engine := self.processes.start(program), endpoint)
         return engine
-
-    @contextlib.contextmanager
-    def _registered(self, endpoint: Endpoint) -> Iterator[None]:
-        """Afterwards no model keeps the key, which is a permit for a port that is free again."""
-        own = Model.objects.filter(training_run__job__in=self.lease.held)
-        address = {"url": endpoint.url, "ciphertext": encryption.encrypt(endpoint.key)}
-        outages.outlast(partial(own.update, **address))
-        try:
-            yield
-        finally:
-            with_key = Model.objects.filter(owner=self.run.owner_id, **address)
-            with contextlib.suppress(*outages.ERRORS):  # The processes must not wait for it.
-                with_key.update(ciphertext="")
 
     def _train(self, endpoint: Endpoint | None, engine: Process | None) -> Process:
         self._begin("Training")
@@ -118,9 +110,19 @@ class Launch:
     def _failure(self, trainer: Process) -> Exception:
         if not (outcome := endings.outcome(self.folder)):
             return self.watch.death(trainer)
-        if outcome.status == "out_of_memory":
-            return endings.out_of_memory(self.run, trainer.name, outcome.detail)
+        if outcome.status == "out_of_memory" and self.attempt.gpus:
+            return JobFailed(f"{outcome.detail} {endings.sharing(trainer.name)}")
         return JobFailed(outcome.detail)
+
+    def _while_held(self, change: Callable[[], None]) -> None:
+        @transaction.atomic
+        def checked() -> None:
+            self.run.owner.lock()
+            if not self.lease.held.exists():
+                raise LeaseLost
+            change()
+
+        outages.outlast(checked)
 
     def _begin(self, stage: str) -> None:
         self.lease.begin(stage, self.run.updates.count() / self.run.plan.steps)
