@@ -17,6 +17,8 @@ import psutil
 # An audit would be playing just as the measuring begins.
 UNAUDITED = {"ROLLYARD_AUDIT_ON_PUBLISH": "false"}
 ROLLYARD = Path(sys.executable).with_name("rollyard")
+# The environment with PyTorch sees the package, and has no script of its own.
+COMMAND = [sys.executable, "-m", "rollyard"]
 MODULES = {"ors-sdk": "ors", "openreward": "openreward.environments"}
 
 
@@ -92,7 +94,7 @@ def empty_hub(folder: Path, **settings: str) -> Iterator[Server]:
     port = _free_port()
     variables = {"XDG_CONFIG_HOME": str(folder), "ROLLYARD_SANDBOX": "bubblewrap"} | settings
     data = folder / "data"
-    command = [str(ROLLYARD), "up", "--data", str(data), "--port", str(port), "--no-examples"]
+    command = [*COMMAND, "up", "--data", str(data), "--port", str(port), "--no-examples"]
     with _serving(command, port, variables, folder / "hub.log") as process:
         token = (data / "admin-token").read_text()
         yield Server(port, process, "/admin/counter", "admin/counter", {"X-API-Key": token}, data)
@@ -101,7 +103,7 @@ def empty_hub(folder: Path, **settings: str) -> Iterator[Server]:
 def publish(hub: Server, package: Path, name: str) -> None:
     url, token = f"http://127.0.0.1:{hub.port}", hub.headers["X-API-Key"]
     variables = os.environ | {"ROLLYARD_URL": url, "ROLLYARD_TOKEN": token}
-    command = [str(ROLLYARD), "publish", str(package), "--name", name]
+    command = [*COMMAND, "publish", str(package), "--name", name]
     subprocess.run(command, env=variables, check=True, capture_output=True)
 
 

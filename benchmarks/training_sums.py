@@ -1,0 +1,59 @@
+"""Does a training run learn small sums, and does the same run with random rewards not?
+
+python -m benchmarks.training_sums
+"""
+
+import click
+
+from benchmarks.hosted import runs, sums
+
+SETTINGS = {
+    "steps": 15,
+    "batch_size": 2,
+    "group_size": 8,
+    "learning_rate": 3e-4,
+    "lora_rank": 8,
+    "harness": {"max_tokens": 8, "temperature": 1},
+    "held_out": {"rollouts": 8},
+    "checkpoint_every": 15,
+}
+LEARNT, UNLEARNT = 0.6, 0.3
+
+# The held-out split is always graded truly. `random` is seeded for each group.
+VERIFIER = """\
+kind = "program"
+source = '''
+import random
+import re
+
+def check(answer, expected, task):
+    if {by_chance} and task["split"] == "train":
+        return random.Random(repr((random.random(), answer))).random() < 0.5
+    return re.findall("[0-9]+", answer)[-1:] == [expected]
+'''"""
+
+
+@click.command()
+@click.option("--seed", "seeds", multiple=True, default=[0, 1, 2], help="It may be repeated.")
+@runs.threads_option
+def main(seeds: tuple[int, ...], threads: int) -> None:
+    scores: dict[str, list[float]] = {"true": [], "random": []}
+    with runs.hub(threads) as hub:
+        print("| Rewards | Seed | Held out, before | After |\n|---|--:|--:|--:|")
+        for rewards, after in scores.items():
+            verifier = VERIFIER.format(by_chance=rewards == "random")
+            environment = hub.publish(sums.write(hub.folder / f"{rewards}-sums", verifier))
+            for seed in seeds:
+                run = hub.train(environment, SETTINGS | {"seed": seed})
+                after.append(run["after"])
+                print(
+                    f"| {rewards} | {seed} | {run['before']:.2f} | {run['after']:.2f} |", flush=True
+                )
+    if 3 * sum(score >= LEARNT for score in scores["true"]) < 2 * len(seeds):
+        raise click.ClickException(f"Fewer than two runs in three reached {LEARNT}.")
+    if max(scores["random"]) >= UNLEARNT:
+        raise click.ClickException(f"A run with random rewards reached {UNLEARNT}.")
+
+
+if __name__ == "__main__":
+    main()
