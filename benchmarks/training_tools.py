@@ -17,7 +17,6 @@ SETTINGS = {
     "learning_rate": 3e-4,
     "lora_rank": 8,
     "harness": {"max_tokens": 28, "max_turns": 2, "temperature": 1},
-    "micro_batch_tokens": 1024,
 }
 GAIN = 0.3
 

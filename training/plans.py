@@ -29,7 +29,7 @@ class Plan(Struct, forbid_unknown_fields=True, kw_only=True):
     # Of the divergence from the base model, in the loss.
     kl_weight: Annotated[float, Meta(ge=0, le=10)] = 0
     # Of one pass through the model, with padding. It decides memory and speed, not the update.
-    micro_batch_tokens: Positive = 8192
+    micro_batch_tokens: Positive | None = None
 
     # In steps. The last step always has both, and the base model is evaluated too.
     checkpoint_every: Positive = 10

@@ -53,7 +53,9 @@ def _why_left_out(
 
 
 def _row(sequence: Sequence, advantage: float) -> Row:
-    return Row(sequence.token_ids, sequence.loss_mask, sequence.logprobs, advantage)
+    """A phase may have a temperature of its own. An episode's calls all have the same."""
+    temperature = sequence.calls[-1]["sampling"]["temperature"]
+    return Row(sequence.token_ids, sequence.loss_mask, sequence.logprobs, advantage, temperature)
 
 
 def _measured(played: list[Played], lengths: list[int], left_out: Counter[str]) -> StepMetrics:

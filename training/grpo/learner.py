@@ -37,10 +37,10 @@ class Learner:
     def __init__(
         self, base: str, revision: str | None, plan: Plan, hardware: Hardware | None = None
     ) -> None:
-        self.plan = plan
+        self.plan, hardware = plan, hardware or Hardware.found()
         self.tokenizer = policies.load_tokenizer(base, revision or None)
         with memory.watched(f"loading {base}"):
-            objective = self._objective(base, revision or None, hardware or Hardware.found())
+            objective = self._objective(base, revision or None, hardware)
         self.model = objective.model
         self.weights = {
             name: each for name, each in self.model.named_parameters() if each.requires_grad
@@ -48,7 +48,8 @@ class Learner:
         self.optimiser = torch.optim.AdamW(
             self.weights.values(), lr=plan.rate, weight_decay=0, fused=True
         )
-        self.accumulator = Accumulator(objective, plan.micro_batch_tokens)
+        tokens = plan.micro_batch_tokens or hardware.micro_batch_tokens
+        self.accumulator = Accumulator(objective, tokens)
         self.team = Team()
         self.skipped = 0
 
@@ -121,8 +122,7 @@ class Learner:
         reference = None
         if whole and self.plan.kl_weight:
             reference = policies.load(base, revision, hardware.dtype(trained=False))
-        if hardware.gradient_checkpointing:
-            policies.recompute_activations(model)
+        policies.recompute_activations(model, hardware.recomputes_beyond)
         # TRL changes the tokenizer that it is given.
         tokenizer = copy.deepcopy(self.tokenizer)
         objective = Objective(model, reference, tokenizer, self.plan, hardware)

@@ -45,12 +45,13 @@ class Objective(trl.GRPOTrainer):
         self.accelerator: Any = Alone(self.accelerator)
         # Set only now, or TRL would load a reference itself, from any revision and file format.
         self.beta = plan.kl_weight
-        self.ref_model = reference
-        if reference is not None:
-            add_fused_lm_head(reference.to(self.args.device), temperature=self.temperature)
+        self.ref_model = reference and reference.to(self.args.device)
+        self._score_at(1.0)
 
     def weigh(self, rows: Sequence[Row], step_tokens: int) -> tuple[torch.Tensor, torch.Tensor]:
         """These rows' part of the step's loss, and the sum of their tokens' gaps."""
+        if (temperature := rows[0].temperature or 1.0) != self.temperature:
+            self._score_at(temperature)
         inputs = {name: each.to(self.args.device) for name, each in _inputs(rows).items()}
         inputs["num_items_in_batch"] = torch.tensor(float(step_tokens), device=self.args.device)
         if self.beta:
@@ -59,6 +60,15 @@ class Objective(trl.GRPOTrainer):
         self._metrics["eval"].clear()
         gaps = (self._logprobs - inputs["old_per_token_logps"]).abs()
         return loss, (gaps * inputs["tool_mask"]).sum()
+
+    def _score_at(self, temperature: float) -> None:
+        """TRL builds the temperature into a `forward` that it sets on the model."""
+        self.temperature = temperature
+        is_adapted = isinstance(self.model, peft.PeftModel)
+        policy = self.model.get_base_model() if is_adapted else self.model
+        for model in filter(None, [policy, self.ref_model]):
+            vars(model).pop("forward", None)
+            add_fused_lm_head(model, temperature, outputs=("log_probs", "entropy"))
 
     @torch.no_grad()
     def _reference_logprobs(self, inputs: Inputs) -> torch.Tensor:
@@ -114,7 +124,6 @@ def _config(plan: Plan, hardware: Hardware, folder: str) -> Config:
         use_cpu=not hardware.gpu,
         bf16=hardware.bfloat16,
         activation_checkpointing=False,
-        temperature=plan.harness.temperature or 1.0,
         # A mean over the step's tokens, which is the same however an episode is cut into rows.
         loss_type="dapo",
         epsilon=1 - LOWEST_RATIO,

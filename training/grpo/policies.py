@@ -14,17 +14,26 @@ from inference.engine.shapes import CannotServe, briefly
 from training.grpo import memory
 from training.grpo.rows import CannotLearn
 
+# Of a micro-batch. Few on a CPU, where a lack of memory is seldom an error that can be caught.
+GPU_TOKENS, CPU_TOKENS = 8192, 1024
+
 
 @dataclass(frozen=True)
 class Hardware:
     gpu: bool = False
     bfloat16: bool = False
-    gradient_checkpointing: bool = False
+    # In tokens. A larger micro-batch has gradient checkpointing.
+    recomputes_beyond: int = CPU_TOKENS
 
     @classmethod
     def found(cls) -> Self:
-        gpu = torch.cuda.is_available()
-        return cls(gpu, gpu and torch.cuda.is_bf16_supported(including_emulation=False), gpu)
+        if not torch.cuda.is_available():
+            return cls()
+        return cls(True, torch.cuda.is_bf16_supported(including_emulation=False), 0)
+
+    @property
+    def micro_batch_tokens(self) -> int:
+        return GPU_TOKENS if self.gpu else CPU_TOKENS
 
     def dtype(self, trained: bool) -> torch.dtype:
         """What is trained stays in float32, since bfloat16 would round a small step away."""
@@ -55,8 +64,14 @@ def load_tokenizer(source: str, revision: str | None) -> Any:
         raise CannotLearn(f"{source} has no usable tokenizer: {briefly(error)}") from error
 
 
-def recompute_activations(model: Any) -> None:
+def recompute_activations(model: Any, beyond: int) -> None:
     """Gradient checkpointing. transformers' own needs training mode, which brings dropout."""
     for layer in model.modules():
         if isinstance(layer, GradientCheckpointingLayer):
-            layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+            layer.forward = partial(_forward, layer.forward, beyond)
+
+
+def _forward(forward: Any, beyond: int, /, hidden_states: Any, *args: Any, **options: Any) -> Any:
+    if hidden_states.shape[:-1].numel() <= beyond:
+        return forward(hidden_states, *args, **options)
+    return checkpoint(partial(forward, **options), hidden_states, *args, use_reentrant=False)

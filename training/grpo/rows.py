@@ -14,6 +14,8 @@ class Row(Struct, frozen=True):
     # The sampler's. `logprobs[t]` is that of `token_ids[t]`.
     logprobs: list[float]
     advantage: float
+    # What it was sampled at. At 0 the log-probabilities are unscaled.
+    temperature: float = 1.0
 
     def __post_init__(self) -> None:
         if not len(self.token_ids) == len(self.loss_mask) == len(self.logprobs):
@@ -67,14 +69,18 @@ def deal(rows: Iterable[Row], processes: int) -> list[list[Row]]:
 
 
 def micro_batches(rows: Iterable[Row], tokens: int) -> list[list[Row]]:
-    """Each holds at most `tokens` with its padding, or else one row."""
+    """Each holds at most `tokens` with its padding, or else one row, and has one temperature."""
     batches: list[list[Row]] = []
-    for row in _longest_first(rows):
-        if batches and (len(batches[-1]) + 1) * batches[-1][0].end <= tokens:
+    for row in sorted(_longest_first(rows), key=lambda row: row.temperature):
+        if batches and _fits(row, batches[-1], tokens):
             batches[-1].append(row)
         else:
             batches.append([row])
     return batches
+
+
+def _fits(row: Row, batch: list[Row], tokens: int) -> bool:
+    return row.temperature == batch[0].temperature and (len(batch) + 1) * batch[0].end <= tokens
 
 
 def _longest_first(rows: Iterable[Row]) -> list[Row]:

@@ -27,15 +27,16 @@ def test_trl_is_the_version_that_these_tests_have_checked():
 
 
 @either
-@pytest.mark.parametrize("temperature", [1.0, 0.6])
-def test_the_gradient_is_that_of_the_documented_loss(base, lora_rank, temperature):
-    learner = tiny.learner(base, temperature, lora_rank=lora_rank)
+@pytest.mark.parametrize("temperatures", [[1.0], [0.6, 0, 1.4]])
+def test_the_gradient_is_that_of_the_documented_loss(base, lora_rank, temperatures):
+    learner = tiny.learner(base, lora_rank=lora_rank)
     rows = [
         row
         for seed, shift in enumerate([0, 0.1, 0.5, -0.5, -1.5])
+        for temperature in temperatures
         for row in tiny.rows(learner.model, 4, seed, temperature=temperature, shift=shift)
     ]
-    _, expected = by_hand(learner, rows, temperature=temperature)
+    _, expected = by_hand(learner, rows)
     assert tiny.alike(expected, tiny.gradient(learner, rows))
 
 
@@ -132,31 +133,30 @@ def test_a_step_with_nothing_to_teach_leaves_the_weights(base):
 
 @either
 def test_the_kl_term_pulls_toward_the_base(base, lora_rank):
-    learner = tiny.learner(base, 0.8, lora_rank=lora_rank, kl_weight=0.5)
+    learner = tiny.learner(base, lora_rank=lora_rank, kl_weight=0.5)
     learner.update(tiny.rows(learner.model, temperature=0.8))
     rows = [replace(row, advantage=0.0) for row in tiny.rows(learner.model, temperature=0.8)]
     reference = policies.load(base, None, torch.float32)
-    loss, expected = by_hand(learner, rows, temperature=0.8, reference=reference, kl_weight=0.5)
+    loss, expected = by_hand(learner, rows, reference=reference, kl_weight=0.5)
     assert loss > 0
     assert tiny.alike(expected, tiny.gradient(learner, rows), within=1e-3)
 
 
-@pytest.mark.parametrize("recomputed", [False, True])
+@pytest.mark.parametrize("beyond", [1024, 0])
 @pytest.mark.parametrize(
     ("family", "shape"),
     [
         ("llama", {"attention_dropout": 0.5}),
         ("gpt2", {"resid_pdrop": 0.5}),
         ("qwen3", {"head_dim": 16}),
+        ("qwen3_moe", {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}),
         ("gemma2", {"head_dim": 16, "sliding_window": 4, "final_logit_softcapping": 2.0}),
     ],
 )
 @pytest.mark.filterwarnings("ignore:fan_in_fan_out")
-def test_the_trainer_agrees_with_a_plain_pass_and_has_no_dropout(
-    tmp_path, family, shape, recomputed
-):
+def test_the_trainer_agrees_with_a_plain_pass_and_has_no_dropout(tmp_path, family, shape, beyond):
     base = tiny.save(tmp_path, family, **shape)
-    learner = tiny.learner(base, hardware=Hardware(gradient_checkpointing=recomputed))
+    learner = tiny.learner(base, hardware=Hardware(recomputes_beyond=beyond))
     update = learner.update(tiny.rows(policies.load(base, None, torch.float32)))
     assert update.logprob_gap < 1e-4 < update.gradient_norm
 
@@ -164,7 +164,7 @@ def test_the_trainer_agrees_with_a_plain_pass_and_has_no_dropout(
 @either
 def test_gradient_checkpointing_runs_each_layer_twice_for_the_same_gradient(base, lora_rank):
     plain = tiny.learner(base, lora_rank=lora_rank)
-    saving = tiny.learner(base, hardware=Hardware(gradient_checkpointing=True), lora_rank=lora_rank)
+    saving = tiny.learner(base, hardware=Hardware(recomputes_beyond=0), lora_rank=lora_rank)
     rows, passes = tiny.rows(plain.model), []
     mlp = next(each for name, each in saving.model.named_modules() if name.endswith("mlp"))
     mlp.register_forward_pre_hook(lambda *_: passes.append(1))
@@ -175,7 +175,7 @@ def test_gradient_checkpointing_runs_each_layer_twice_for_the_same_gradient(base
 @either
 def test_in_bfloat16_the_trained_weights_stay_in_float32(base, lora_rank):
     plain = tiny.learner(base, lora_rank=lora_rank)
-    half = tiny.learner(base, hardware=Hardware(False, True, True), lora_rank=lora_rank)
+    half = tiny.learner(base, hardware=Hardware(False, True, 0), lora_rank=lora_rank)
     rows = tiny.rows(plain.model)
     assert {each.dtype for each in half.weights.values()} == {torch.float32}
     exact, rounded = tiny.gradient(plain, rows), tiny.gradient(half, rows)

@@ -8,7 +8,7 @@ from tests.inference.engine.real import untrained
 from training.grpo.learner import Learner
 from training.grpo.policies import Hardware
 from training.grpo.rows import Row
-from training.plans import Plan, TrainingHarness
+from training.plans import Plan
 
 TEMPLATE = "{% for message in messages %}{{ message.content }}{% endfor %}"
 
@@ -21,9 +21,8 @@ def save(folder, family="llama", **shape):
     return str(folder)
 
 
-def learner(base, temperature=None, hardware=None, **plan):
-    harness = TrainingHarness(temperature=temperature)
-    plan = {"learning_rate": 1e-3, "lora_rank": 4, "harness": harness} | plan
+def learner(base, hardware=None, **plan):
+    plan = {"learning_rate": 1e-3, "lora_rank": 4} | plan
     return Learner(base, None, Plan(**plan), hardware or Hardware())
 
 
@@ -36,8 +35,14 @@ def logprobs(model, ids, temperature=1.0):
 
 def row(model, ids, mask, advantage, temperature=1.0, shift=0.0):
     """As if that model had sampled it, but for `shift` in each log-probability."""
-    exact = logprobs(model, ids, temperature).tolist()
-    return Row(ids, mask, [(a + shift) * b for a, b in zip(exact, mask, strict=True)], advantage)
+    exact = logprobs(model, ids, temperature or 1).tolist()
+    return Row(
+        ids,
+        mask,
+        [(a + shift) * b for a, b in zip(exact, mask, strict=True)],
+        advantage,
+        temperature,
+    )
 
 
 def rows(model, count=6, seed=0, **options):
@@ -50,10 +55,11 @@ def rows(model, count=6, seed=0, **options):
     return made
 
 
-def loss(model, given, temperature=1.0, reference=None, kl_weight=0.0):
+def loss(model, given, reference=None, kl_weight=0.0):
     """docs/grpo.md's formula, one row at a time."""
     total = 0
     for each in given:
+        temperature = each.temperature or 1
         now = logprobs(model, each.token_ids, temperature)
         ratio = (now - torch.tensor(each.logprobs)).exp()
         terms = -torch.min(
