@@ -39,5 +39,5 @@ class StepReport(Struct, forbid_unknown_fields=True, kw_only=True):
 class Outcome(Struct, forbid_unknown_fields=True):
     """How a trainer ended. It leaves this in its folder, as outcome.json."""
 
-    status: Literal["finished", "paused", "failed", "out_of_memory"]
+    status: Literal["finished", "paused", "interrupted", "failed", "out_of_memory"]
     detail: str = ""

@@ -46,7 +46,8 @@ def _find(
         if (place := places.get(group.task)) is None:
             raise results.unknown_task(batch, group.task)
         task, source = batch.tasks[place], by_position[batch.sources[place]]
-        if tasks.get(id) != (source.release_id, source.variant, source.split, task - source.first):
+        expected = source.release_id, source.variant, source.split, task - source.first
+        if id is None or tasks.get(id) != expected:
             detail = f"You have played no group {group.id!r} on the task {group.task!r}."
             raise HubError(422, "invalid", detail, "Give its `id`, or else its `rewards`.")
         where = {"step": batch.step, "task": task, "source": source.position}

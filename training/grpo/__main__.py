@@ -13,6 +13,7 @@ import click
 import msgspec
 
 from rollyard import HubError
+from rollyard._client.seats import is_refusal
 from training.grpo import engines
 from training.grpo.hub import Hub
 from training.grpo.learner import Learner
@@ -33,8 +34,11 @@ def main(run: str, folder: Path, engine_url: str, engine: str) -> None:
         outcome = _train(Hub(run), folder, engine_url, engine)
     except OutOfMemory as error:
         outcome = Outcome("out_of_memory", str(error))
-    except (CannotLearn, HubError) as error:
+    except CannotLearn as error:
         outcome = Outcome("failed", str(error))
+    except HubError as error:
+        # The next attempt may find another gateway, and goes on from the checkpoint.
+        outcome = Outcome("failed" if is_refusal(error) else "interrupted", str(error))
     if outcome:
         (folder / "outcome.json").write_bytes(msgspec.json.encode(outcome))
         sys.exit(outcome.detail or None)

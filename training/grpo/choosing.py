@@ -1,9 +1,12 @@
 """Which of a step's episodes reach the gradient, and the figures of how they went."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from statistics import fmean
 
+from msgspec import structs
+
+from inference.shapes import Json
 from rollyard.types import Record, Sequence
 from training.grpo.playing import Played
 from training.grpo.rows import Row
@@ -29,10 +32,27 @@ def choose(played: list[Played], weights: str) -> tuple[list[Row], StepMetrics]:
 
 def _by_episode(sequences: list[Sequence]) -> dict[str | None, list[Sequence]]:
     found = defaultdict(list)
-    for sequence in sequences:
+    for sequence in _without_lost_replies(sequences):
         if any(sequence.loss_mask):
             found[sequence.episode].append(sequence)
     return found
+
+
+def _without_lost_replies(sequences: list[Sequence]) -> Iterator[Sequence]:
+    """A call sent again after an outage has the same seed. Only its last reply was played."""
+
+    def key(sequence: Sequence, call: Json) -> object:
+        return sequence.episode, call["sampling"]["seed"], call["start"]
+
+    calls = [(each, call) for each in sequences for call in each.calls]
+    calls.sort(key=lambda pair: pair[1]["number"])
+    last = {key(each, call): call["number"] for each, call in calls}
+    for sequence in sequences:
+        mask = list(sequence.loss_mask)
+        for call in sequence.calls:
+            if call["number"] != last[key(sequence, call)]:
+                mask[call["start"] : call["end"]] = [0] * (call["end"] - call["start"])
+        yield structs.replace(sequence, loss_mask=mask)
 
 
 def _why_left_out(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlsplit
 
 import msgspec
 from msgspec import Struct
@@ -66,11 +66,6 @@ class Hub:
     def report(self, step: StepReport) -> None:
         self._ask("POST", f"{self._path}/steps", step)
 
-    def fail_running_episodes(self, reason: str) -> None:
-        query = urlencode({"model": self.run.model, "status": "running", "limit": 1000})
-        for episode in self._every("episodes", query):
-            self._ask("POST", f"episodes/{episode['id']}/close", {"error": reason})
-
     def has_unhealthy_release(self) -> bool:
         """Asking has the hub judge each afresh."""
         releases = (each.partition("@") for each in self.run.environments)
@@ -117,8 +112,8 @@ class Hub:
     def _file(self, steps: int, name: str) -> str:
         return f"{self._path}/checkpoints/{steps}/files/{quote(name)}"
 
-    def _every(self, path: str, query: str = "") -> list[Any]:
-        page = self._ask("GET", f"{path}?{query}")
+    def _every(self, path: str) -> list[Any]:
+        page = self._ask("GET", path)
         found: list[Any] = page["results"]
         while page["next"]:
             page = self._ask("GET", f"{path}?{urlsplit(page['next']).query}")

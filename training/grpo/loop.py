@@ -34,7 +34,7 @@ class Training:
     def __init__(self, hub: Hub, engine: Engine, learner: Learner, folder: Path) -> None:
         self.hub, self.engine, self.learner, self.folder = hub, engine, learner, folder
         self.plan = hub.run.plan
-        self.player = Player(hub)
+        self.player = Player(hub, self.heed_pause)
         self.stalls = Stalls(self.plan)
         # How many steps the weights have had, and how many the newest checkpoint's.
         self.steps = self.stored = hub.run.checkpoint.steps if hub.run.checkpoint else 0
@@ -52,7 +52,6 @@ class Training:
         return Outcome("finished")
 
     def resume(self) -> None:
-        self.hub.fail_running_episodes("Its training run was interrupted.")
         if checkpoint := self.hub.run.checkpoint:
             logger.info("Going on from the checkpoint after %d steps.", self.steps)
             with tempfile.TemporaryDirectory(dir=self.folder) as folder:
@@ -62,7 +61,7 @@ class Training:
         self.hub.begin(self.steps, self.engine.weights)
 
     def step(self) -> None:
-        self.rest(0)
+        self.heed_pause()
         began = time.monotonic()
         batch = self.next_batch()
         played = self.player.play(batch)
@@ -125,15 +124,16 @@ class Training:
 
     def give_up(self, reason: str) -> None:
         """With an unhealthy release the job pauses the run instead, and it can go on later."""
-        self.rest(SECONDS_FOR_A_PAUSE if self.hub.has_unhealthy_release() else 0)
+        if self.hub.has_unhealthy_release():
+            self.rest(SECONDS_FOR_A_PAUSE)
         self.store_checkpoint()
         raise CannotLearn(reason)
 
     def rest(self, seconds: float) -> None:
-        """Raises `Paused` as soon as the job asks for that."""
-        deadline = time.monotonic() + seconds
-        while not (self.folder / "pause").exists():
-            if (left := deadline - time.monotonic()) <= 0:
-                return
-            time.sleep(min(left, SECONDS_BETWEEN_LOOKS))
-        raise Paused
+        for _ in range(round(seconds / SECONDS_BETWEEN_LOOKS)):
+            self.heed_pause()
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+
+    def heed_pause(self) -> None:
+        if (self.folder / "pause").exists():
+            raise Paused

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
@@ -36,10 +37,14 @@ class Played:
 
 
 class Player:
-    """Its episodes run on the client's loop, and the caller's thread waits."""
+    """Its episodes run on the client's loop, and the caller's thread waits.
 
-    def __init__(self, hub: Hub) -> None:
+    `without_room` is called whenever a group has waited for minutes. It may raise to end the step.
+    """
+
+    def __init__(self, hub: Hub, without_room: Callable[[], None]) -> None:
         self._hub = hub
+        self._without_room = without_room
         self._run = hub.run
         self._client = AsyncClient()
         self._curriculum = background.wait(self._client.curriculum(hub.run.curriculum))
@@ -89,7 +94,9 @@ class Player:
             except HubError as error:
                 if error.code == "not_persistent":
                     self._stateless.add(release)
-                elif error.status != 429:
+                elif error.status == 429:
+                    self._without_room()
+                else:
                     raise
 
     def _options(self, task: ChosenTask, release: str) -> StartOptions:
@@ -101,7 +108,7 @@ class Player:
         return options
 
     async def _play(self, episode: AsyncEpisode, settings: TrainingHarness, rollout: int) -> str:
-        """The recording is left open: nobody else has its key, and closing costs a request."""
+        """The hub closes the recording with the step's report, which spares a request."""
         wanted = {"model": self._run.model, "episode": episode.id}
         chat = harness.RecordedChat(self._client, wanted | {"sampling": {"top_p": 1, "top_k": 0}})
         try:

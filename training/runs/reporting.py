@@ -2,7 +2,9 @@
 
 import msgspec
 from django.db.models import Max
+from django.utils import timezone
 
+from recordings.models import Recording
 from rollyard import HubError
 from training.reports import StepReport
 from training.runs import evaluating, policies, rights
@@ -24,6 +26,9 @@ def step(run: Run, report: StepReport) -> None:
         facts = msgspec.to_builtins({"groups": report.groups, "metrics": report.metrics})
         run.updates.create(step=report.step, **facts)
         policies.serve(run, report.weights)
+    for group in report.groups:
+        own = Recording.objects.filter(episode__group=group, model=run.model_id, closed_at=None)
+        own.update(closed_at=timezone.now())
 
 
 def start_from(run: Run, served: ServedWeights) -> None:

@@ -67,6 +67,17 @@ class Run:
     def live_episodes(self):
         return self.user.get("episodes", model=self.read()["model"], status="running")["results"]
 
+    def hold_in_mid_play(self):
+        """Its suspended trainer, and the episodes that it is playing."""
+        (trainer,) = self.trainers()
+
+        def playing():
+            trainer.suspend()
+            time.sleep(0.5)  # For the requests that it has sent.
+            return self.live_episodes() or trainer.resume()
+
+        return trainer, eventually(playing, 120)
+
     def download(self, folder):
         archive = self.user.http.get(self.read()["checkpoint"]["url"]).raise_for_status()
         zipfile.ZipFile(io.BytesIO(archive.content)).extractall(folder)

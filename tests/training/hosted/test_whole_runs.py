@@ -93,6 +93,7 @@ def test_a_run_trains_on_what_did_not_fail_and_reaches_the_leaderboard(
         kinds["joined"] += sum(len(each["weight_versions"]) > 1 for each in sequences)
         kinds["provoked"] += sum(each["status"] == "failed" for each in sequences)
     assert min(kinds.values()) > 0, kinds
+    assert not owner.get(f"recordings/{sequences[0]['recording']}")["is_open"]
 
     scores = run.listed("evaluations")
     assert [(each["steps"], each["status"]) for each in scores] == [
@@ -131,13 +132,7 @@ def test_every_weight_can_be_trained_and_a_pause_loses_nothing(start, base, tmp_
 def test_going_on_after_its_worker_was_killed_equals_not_stopping(owner, start, unbroken, tmp_path):
     run = start()
     run.until(lambda found: found["steps_done"] > 3)
-    (trainer,) = run.trainers()
-
-    def held_in_mid_play():
-        trainer.suspend()
-        return run.live_episodes() or trainer.resume()
-
-    cut_off = eventually(held_in_mid_play)
+    trainer, cut_off = run.hold_in_mid_play()
     first_tries = run.listed("steps")
     trainer.parent().parent().kill()
     run.until_it_is("succeeded")
@@ -166,7 +161,7 @@ def test_two_processes_train_as_one_does_through_a_restart_of_the_gateway(
 def test_old_weights_are_deleted_and_a_cancel_leaves_nothing(start):
     run = start(steps=1000)
     run.until(lambda found: found["steps_done"] > 2)
-    (trainer,) = run.trainers()
+    trainer, _ = run.hold_in_mid_play()
     folder, worker = Path(trainer.cwd()), trainer.parent().parent()
     assert not (folder / "weights" / "step-1").exists() and any((folder / "weights").iterdir())
     processes = worker.children(recursive=True)

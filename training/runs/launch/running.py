@@ -9,10 +9,19 @@ from django.db import transaction
 from environments.masking import Mask
 from jobs import clients, outages
 from jobs.leases import Lease, LeaseLost
-from jobs.lifecycle import JobFailed, JobPaused
+from jobs.lifecycle import JobFailed, JobInterrupted, JobPaused
 from nodes import addresses
 from training.runs import clearing, policies
-from training.runs.launch import endings, engines, fetching, trainers, variables, vllm, workplaces
+from training.runs.launch import (
+    endings,
+    engines,
+    fetching,
+    leftovers,
+    trainers,
+    variables,
+    vllm,
+    workplaces,
+)
 from training.runs.launch.engines import Endpoint
 from training.runs.launch.processes import Process, Processes, Program
 from training.runs.launch.watching import Watch
@@ -27,6 +36,7 @@ def run(lease: Lease) -> None:
         attempts.holding(lease) as attempt,
         workplaces.opened() as place,
         clients.token(lease.job) as token,
+        leftovers.failed_around(attempt, token),
         Processes(place, lease) as processes,
     ):
         launch = Launch(attempt, place, processes, token)
@@ -110,6 +120,8 @@ class Launch:
     def _failure(self, trainer: Process) -> Exception:
         if not (outcome := endings.outcome(self.folder)):
             return self.watch.death(trainer)
+        if outcome.status == "interrupted":
+            return JobInterrupted(outcome.detail)
         if outcome.status == "out_of_memory" and self.attempt.gpus:
             return JobFailed(f"{outcome.detail} {endings.sharing(trainer.name)}")
         return JobFailed(outcome.detail)
