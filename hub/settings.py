@@ -415,6 +415,7 @@ HUB_SWEEPS = {
     "recordings.tasks.sweep": SWEEP_SECONDS,
     "training.curriculum.tasks.sweep": SWEEP_SECONDS,
     "training.runs.tasks.sweep": SWEEP_SECONDS,
+    "training.runs.tasks.fire_schedules": SWEEP_SECONDS,
     JOB_PLACER: SWEEP_SECONDS,
 }
 # Each of these runs on every node, SWEEP_SECONDS apart.

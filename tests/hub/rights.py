@@ -306,6 +306,13 @@ RIGHTS = {
     f"PUT {CHECKPOINT}/files/<file>": NOBODY,
     f"POST {CHECKPOINT}/model": Right(WRITER, ENDPOINT),
     f"DELETE {CHECKPOINT}": WRITER,
+    **{f"POST api/v1/training/<id>/{verb}": WRITER for verb in ("pause", "resume", "cancel")},
+    "POST api/v1/training/<id>/priority": Right(WRITER, {"priority": 1}),
+    **{f"GET api/v1/training/{listed}": USER for listed in ("queue", "devices", "schedules")},
+    "POST api/v1/training/schedules": Right(WRITER, {"cron": "0 0 * * *", "run": TRAINING}),
+    "GET api/v1/training/schedules/<id>": READER,
+    "DELETE api/v1/training/schedules/<id>": WRITER,
+    **{f"POST api/v1/training/schedules/<id>/{verb}": WRITER for verb in ("pause", "resume")},
     # What `openreward` asks of its platform, and logged rollouts. The writer logged each.
     **{f"GET {PLATFORM}{below}": ANYONE for below in ("", "/variants", "/required-secrets")},
     f"GET {PLATFORM}/task-difficulty": USER,

@@ -95,6 +95,9 @@ class World:
         trainer.step(0)
         for steps in 0, 1:
             trainer.checkpoint(steps)
+        self.schedule = team.organisation.training_schedules.create(
+            created_by=team.writer, scopes=[], cron="0 0 * * *", timezone="UTC", request={}
+        )
         self.token = team.reader.tokens.get()
         url = settings.LOGIN_PROVIDERS[0].url
         self.login = SocialAccount.objects.create(user=team.reader, provider=url, uid="1")
@@ -145,7 +148,7 @@ class World:
         things |= {"tokens": self.token, "logins": self.login, **self.results.get(name, {})}
         things |= {"rollout": self.rollout, "rollouts": self.rollout, "runs": self.rollout.run}
         things |= {"webhooks": self.webhook, "curricula": self.curriculum}
-        things["training"] = self.trainings[ended]
+        things |= {"training": self.trainings[ended], "schedules": self.schedule}
         before_id = pattern.partition("/<id>")[0].rpartition("/")[2]
         values["id"] = (things.get(before_id) or self.invitation).id
         if before_id == "groups":
@@ -172,6 +175,8 @@ class World:
     def _field(self, value):
         if isinstance(value, list):
             return list(map(self._field, value))
+        if isinstance(value, dict):
+            return {key: self._field(each) for key, each in value.items()}
         if isinstance(value, tuple):
             return SimpleUploadedFile(*value)
         if value == "<base>":

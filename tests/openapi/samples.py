@@ -155,6 +155,8 @@ class Samples:
                 return self._send("POST", f"benchmarks/{benchmark}/reports", **CLAIM)["id"]
             case "curricula":
                 return self._curriculum()
+            case "schedules":
+                return self.training.schedule()
             case "rescorings":
                 return self._rescoring
             case "audits":

@@ -36,16 +36,29 @@ class Training:
             self.user.http.post(f"/api/v1/jobs/{self.user.get(f'training/{id}')['job']}/cancel")
         return id
 
+    def schedule(self):
+        wanted = self.body("create_schedule")
+        return staged.sure(self.user.http.post("/api/v1/training/schedules", json=wanted))["id"]
+
     def body(self, operation):
+        if operation == "create_schedule":
+            return self._new_schedule()
         served = {"steps": 0, "weights": "base"}
         return {
             "start_training": self.wanted,
+            "prioritise_training_run": {"priority": 1},
             "begin_from_weights": served,
             "evaluate_weights": served,
             "report_training_step": {"step": 0, "groups": [], "metrics": {}, "weights": "step-1"},
             "complete_checkpoint": {"steps": 0, "files": staged.listed(staged.FILES)},
             "register_checkpoint": {"name": f"model-{uuid.uuid4().hex}", "url": self.model_url},
         }.get(operation)
+
+    def _new_schedule(self):
+        """An owner may have only so many. Its day comes once in 28 years."""
+        for old in self.user.get("training/schedules")["results"][1:]:
+            self.user.http.delete(f"/api/v1/training/schedules/{old['id']}")
+        return {"cron": "0 0 29 2 */7", "run": self.wanted | {"start_at": None}}
 
     def _store_checkpoints(self):
         """The first is not the newest, and is not registered."""

@@ -1,7 +1,7 @@
 """Check a request for a run, and queue it. A refusal leaves nothing behind."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -33,10 +33,11 @@ class Draft(NamedTuple):
     benchmarks: list[Benchmark]
 
 
-def create(user: User, wanted: NewTrainingRun) -> Run:
+def create(user: User, wanted: NewTrainingRun, along: Callable[[Run], None] | None = None) -> Run:
+    """`along` is called in the transaction that stores the run."""
     draft = check(user, wanted)
     request = io.BytesIO(msgspec.json.encode(draft.curriculum))
-    curricula.create(user, request, along=partial(_store, draft))
+    curricula.create(user, request, along=partial(_store, draft, along))
     return draft.run
 
 
@@ -108,7 +109,7 @@ def _require_sound(release: Release) -> None:
         raise HubError(409, "audit_blocked", detail, hint)
 
 
-def _store(draft: Draft, curriculum: Curriculum) -> None:
+def _store(draft: Draft, along: Callable[[Run], None] | None, curriculum: Curriculum) -> None:
     """In the curriculum's transaction, which has the owner locked."""
     run = draft.run
     run.curriculum, run.model = curriculum, policies.make(run)
@@ -116,3 +117,5 @@ def _store(draft: Draft, curriculum: Curriculum) -> None:
     run.releases.set(draft.releases)
     run.benchmarks.set([stored_benchmarks.store(b, run.created_by) for b in draft.benchmarks])
     activity.record(run.created_by, "started the training run", run, run.owner)
+    if along:
+        along(run)

@@ -2,12 +2,17 @@ from celery import shared_task
 
 from training.runs import clearing
 from training.runs.launch import workplaces
-from training.runs.queue import scheduler
+from training.runs.queue import firing, scheduler
 
 
 @shared_task
 def schedule() -> None:
     scheduler.schedule()
+
+
+@shared_task
+def fire_schedules() -> None:
+    firing.sweep()
 
 
 @shared_task
