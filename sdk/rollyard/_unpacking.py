@@ -24,7 +24,7 @@ def unpack(packed: IO[bytes], folder: Path) -> int:
     try:
         with tempfile.TemporaryDirectory(dir=folder, prefix=".pulling-") as draft:
             count = _extract(packed, Path(draft))
-            _move(Path(draft), folder)
+            move(Path(draft), folder)
     except BaseException:
         if is_new:
             with contextlib.suppress(OSError):
@@ -60,7 +60,7 @@ def _create(folder: Path, info: zipfile.ZipInfo) -> IO[bytes]:
     return open(path, "xb", opener=lambda file, flags: os.open(file, flags, mode))
 
 
-def _move(draft: Path, folder: Path) -> None:
+def move(draft: Path, folder: Path) -> None:
     if any(path.name != draft.name for path in folder.iterdir()):
         raise FileExistsError(f"{folder} is no longer empty.")
     for path in list(draft.iterdir()):

@@ -3,12 +3,11 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
 import click
-from rich.table import Table
 
 from rollyard import _credentials, _jobs, _terminal
 from rollyard._http import Api
@@ -80,14 +79,12 @@ def create(environments: tuple[str, ...], as_json: bool, **options: Any) -> None
 @_terminal.json_option
 def list_curricula(as_json: bool) -> None:
     """List your curricula and your organisations', the newest first."""
-    found = _api().every("curricula")
-    if as_json:
-        click.echo(json.dumps({"results": found, "next": None}))
-    elif found:
-        columns = "id", "name", "owner", "status", "steps"
-        _print_table(columns, ([each[name] for name in columns] for each in found))
-    else:
-        click.echo("No curricula yet. `rollyard curriculum create` makes one.")
+    _terminal.print_list(
+        _api().every("curricula"),
+        ("id", "name", "owner", "status", "steps"),
+        "No curricula yet. `rollyard curriculum create` makes one.",
+        as_json,
+    )
 
 
 @curriculum.command()
@@ -135,7 +132,7 @@ def report(id: UUID, groups: list[Json], step: int, as_json: bool) -> None:
 def delete(id: UUID, as_json: bool) -> None:
     """Delete a curriculum and its history. Its episodes stay."""
     _api().request("DELETE", f"curricula/{id}")
-    click.echo(json.dumps({"id": str(id), "deleted": True}) if as_json else f"Deleted {id}.")
+    _terminal.print_deleted(id, as_json)
 
 
 def _api() -> Api:
@@ -181,9 +178,10 @@ def _show(api: Api, found: Json, as_json: bool) -> None:
         "Phase": phase,
         "Page": _url(api, found),
     }
-    lines = "\n".join(f"{label:<14}{value}".rstrip() for label, value in shown.items() if value)
-    whole = found | {"url": shown["Page"]}
-    click.echo(json.dumps(whole) if as_json else _terminal.printable(lines))
+    if as_json:
+        click.echo(json.dumps(found | {"url": shown["Page"]}))
+    else:
+        _terminal.print_facts(shown)
 
 
 def _show_batch(found: Json, as_json: bool) -> None:
@@ -197,13 +195,4 @@ def _show_batch(found: Json, as_json: bool) -> None:
     relaxed = f" Relaxed: {', '.join(found['relaxed'])}." * bool(found["relaxed"])
     click.echo(f"Step {found['step']}.{relaxed}", err=True)
     rows = ([t["id"], t["reason"], "\n".join(rewards[t["id"]])] for t in found["tasks"])
-    _print_table(("task", "reason", "rewards" * ("results" in found)), rows)
-
-
-def _print_table(columns: Iterable[str], rows: Iterable[list[Any]]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for place, name in enumerate(columns):  # The first is an id, which has to be copied whole.
-        table.add_column(name.capitalize(), overflow="fold", no_wrap=not place)
-    for row in rows:
-        table.add_row(*(_terminal.printable(str(cell)) for cell in row))
-    _terminal.console(stderr=False).print(table)
+    _terminal.print_table(("task", "reason", "rewards" * ("results" in found)), rows)

@@ -8,7 +8,6 @@ from typing import IO
 
 import click
 import httpx
-from rich.progress import DownloadColumn, Progress
 
 from rollyard import _credentials, _environments, _terminal, _unpacking
 from rollyard._http import Api
@@ -42,11 +41,6 @@ def pull(environment: _environments.Reference, folder: Path | None, as_json: boo
 
 
 def _download(response: httpx.Response, target: IO[bytes]) -> None:
-    columns = (*Progress.get_default_columns(), DownloadColumn())
-    console = _terminal.console()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("Pulling", total=int(response.headers.get("Content-Length", 0)) or None)
+    with _terminal.downloading(int(response.headers.get("Content-Length", 0))) as advance:
         for chunk in response.iter_bytes():
-            bar.advance(task, target.write(chunk))
+            advance(target.write(chunk))

@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import click
 from rich.progress import Progress
 
-from rollyard import _credentials, _terminal
+from rollyard import _credentials, _documents, _terminal
 from rollyard._http import Api
 from rollyard.errors import HubError
 
@@ -23,19 +22,7 @@ SECONDS_BETWEEN_LINES = 10
 def _read_verifier(context: click.Context, option: object, path: Path | None) -> Json | None:
     if path is None:
         return None
-    content = path.read_bytes()
-    try:
-        text = content.decode(json.detect_encoding(content))
-        is_json = text.lstrip().startswith("{") or path.suffix.lower() == ".json"
-        found = json.loads(text) if is_json else tomllib.loads(text)
-        json.dumps(found, allow_nan=False, ensure_ascii=False).encode()
-    except UnicodeError:
-        raise click.BadParameter(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except TypeError:
-        raise click.BadParameter(f"{path} has a date or a time. Put it in quotes.") from None
-    except (ValueError, RecursionError) as error:
-        form = "JSON" if is_json else "TOML"
-        raise click.BadParameter(f"{path} cannot be read as {form}: {error}.") from None
+    found = _documents.read(path)
     # It may stand under [verifier], as in a manifest.
     verifier = found.get("verifier", found) if isinstance(found, dict) else found
     if not isinstance(verifier, dict):

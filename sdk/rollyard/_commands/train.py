@@ -1,0 +1,100 @@
+"""`rollyard train`."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rollyard import _credentials, _documents, _terminal, _training
+from rollyard._commands import schedules
+from rollyard._http import Api
+
+Json = dict[str, Any]
+
+
+def _count(flag: str, help: str, least: int = 1) -> Callable[[Any], Any]:
+    return click.option(flag, type=click.IntRange(least), metavar="N", help=help)
+
+
+def _config(context: click.Context, option: object, path: Path | None) -> Json:
+    found = _documents.read(path) if path else {}
+    if not isinstance(found, dict) or not isinstance(found.get("harness", {}), dict):
+        raise click.BadParameter(f"{path} must hold one object, and its `harness` be another.")
+    return found
+
+
+def _moment(context: click.Context, option: object, text: str | None) -> str | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text).astimezone().isoformat()
+    except (ValueError, OverflowError):
+        raise click.BadParameter("Write it like 2030-01-31T22:00, or with a zone.") from None
+
+
+@click.command()
+@click.argument("environments", metavar="ENV...", nargs=-1)
+@click.option("--base", metavar="ID", help="The model to train, by its Hugging Face id.")
+@_count("--steps", "Updates of the weights.")
+@_count("--batch-size", "Tasks in a step.")
+@_count("--group-size", "Episodes for each task.", least=2)
+@_count("--max-tokens", "The most that the model may write in a turn.")
+@click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True), metavar="X")
+@_count("--lora-rank", "With 0, every weight is trained.", least=0)
+@_count("--seed", "Of the tasks, the samples and the adapter.", least=0)
+@click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=_config,
+    help="TOML or JSON, with any field of the request. Options go before it.",
+)
+@click.option("--name", help="What to call it in lists and on leaderboards.")
+@click.option("--owner", help="An organisation of yours. Defaults to you.")
+@_count("--gpus", "On each node. Defaults to 1 where a worker has one.", least=0)
+@_count("--nodes", "Workers that train it together.")
+@click.option("--priority", type=int, metavar="N", help="Among its owner's runs. Higher is sooner.")
+@click.option("--at", "start_at", metavar="TIME", callback=_moment, help="Start no sooner.")
+@click.option("--cron", metavar="EXPRESSION", help="Start such a run each time, and none now.")
+@click.option("--timezone", metavar="ZONE", help="Of --cron. Defaults to UTC.")
+@click.option("--detach", is_flag=True, help="Do not wait for it.")
+@_terminal.json_option
+def train(config: Json, detach: bool, as_json: bool, **options: Any) -> None:
+    """Train a model on some environments, and wait for it.
+
+    Ctrl-C stops the waiting, and not the run. `rollyard training` steers it.
+    """
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    timing = {name: given.pop(name) for name in ("cron", "timezone") if name in given}
+    wanted = _request(config, given)
+    if timing and "cron" not in timing:
+        raise click.UsageError("--timezone is for --cron. Give --at its zone, as in +02:00.")
+    api = Api(_credentials.find())
+    # Not as `json=`, which raises on a NaN: the hub says where it is.
+    if timing:
+        body = json.dumps(timing | {"run": wanted})
+        schedules.show(api.request("POST", schedules.ROUTE, content=body), as_json)
+    else:
+        run = api.request("POST", "training", content=json.dumps(wanted))
+        _see_through(api, run, detach, as_json)
+
+
+def _see_through(api: Api, run: Json, detach: bool, as_json: bool) -> None:
+    for warning in run["warnings"]:
+        click.secho(_terminal.printable(warning), fg="yellow", err=True)
+    if detach:
+        _training.show(api, run, as_json)
+    else:
+        click.echo(f"Training: {_training.page(api, run)}", err=True)
+        _training.wait(api, run, as_json)
+
+
+def _request(config: Json, given: Json) -> Json:
+    if "max_tokens" in given:
+        given["harness"] = config.get("harness", {}) | {"max_tokens": given.pop("max_tokens")}
+    wanted = config | given
+    if "environments" not in wanted:
+        raise click.UsageError("Name an environment, as owner/name or owner/name@version.")
+    if "base" not in wanted:
+        raise click.UsageError("Name the model to train with --base, such as Qwen/Qwen3-0.6B.")
+    return wanted
