@@ -8,7 +8,7 @@ import pytest
 
 from tests.hubs import FIXTURES, Hub
 
-collect_ignore = [] if find_spec("trl") else ["test_whole_runs.py"]
+collect_ignore = [] if find_spec("trl") else ["test_whole_runs.py", "test_by_hand.py"]
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -1,0 +1,106 @@
+"""These forms only gather a request, which is then checked like the API's."""
+
+from datetime import UTC
+from typing import Any
+
+from django import forms
+
+from training.plans import Plan, TrainingHarness
+
+_USUAL = Plan()
+
+
+def _number(label: str, usual: object, help_text: str = "", least: int = 1) -> forms.IntegerField:
+    widget = forms.NumberInput({"placeholder": usual})
+    return forms.IntegerField(
+        label=label, min_value=least, required=False, help_text=help_text, widget=widget
+    )
+
+
+def _text(label: str, example: str, help_text: str = "", **options: Any) -> forms.CharField:
+    widget = forms.TextInput({"placeholder": example, "spellcheck": "false"})
+    return forms.CharField(label=label, help_text=help_text, widget=widget, **options)
+
+
+class References(forms.MultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+    default_error_messages = {"required": "Choose at least one."}
+
+    def valid_value(self, value: str) -> bool:
+        """Only some are offered, and the request's own check knows them all."""
+        return True
+
+
+class Gathering(forms.Form):
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+
+
+class CheckpointForm(Gathering):
+    name = _text("Name", "", required=False)
+    url = _text("Where you will serve it", "", "It ends in /v1.")
+    key = forms.CharField(label="Its key, if any", required=False, widget=forms.PasswordInput)
+
+
+class RunForm(Gathering):
+    LEARNING = "steps", "batch_size", "group_size", "max_tokens", "learning_rate", "lora_rank"
+    FURTHER = "seed", "max_turns", "checkpoint_every", "evaluate_every", "system_prompt"
+    PLACING = "gpus", "nodes", "priority", "start_at", "cron", "timezone"
+
+    environments = References()
+    base = _text("Base model", "Qwen/Qwen3-0.6B", "Its Hugging Face id.")
+    name = _text("Name", "", "For lists and leaderboards.", required=False)
+    owner = forms.ChoiceField()
+
+    steps = _number("Steps", _USUAL.steps)
+    batch_size = _number("Tasks in a step", _USUAL.batch_size)
+    group_size = _number("Episodes for each task", _USUAL.group_size, least=2)
+    max_tokens = _number("Most tokens a turn", _USUAL.harness.max_tokens)
+    learning_rate = forms.FloatField(
+        min_value=0,
+        required=False,
+        help_text=f"{Plan(lora_rank=0).rate:g} without LoRA.",
+        widget=forms.NumberInput({"placeholder": f"{_USUAL.rate:g}"}),
+    )
+    lora_rank = _number("LoRA rank", _USUAL.lora_rank, "0 trains every weight.", least=0)
+
+    seed = _number("Seed", _USUAL.seed, least=0)
+    max_turns = _number("Most turns", "")
+    checkpoint_every = _number("Checkpoint every", _USUAL.checkpoint_every, "In steps.")
+    evaluate_every = _number("Evaluate every", _USUAL.evaluate_every, "In steps.")
+    system_prompt = forms.CharField(required=False, widget=forms.Textarea({"rows": 3}))
+
+    gpus = _number("GPUs on each node", "", "1, if a worker has any.", least=0)
+    nodes = _number("Nodes", 1)
+    priority = _number("Priority", 0, "Higher starts sooner.", least=-100)
+    start_at = forms.DateTimeField(
+        label="Start at, in UTC",
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local"}),
+    )
+    cron = _text("Or on a schedule", "0 2 * * *", "A cron expression.", required=False)
+    timezone = _text("Its time zone", "UTC", required=False)
+
+    def offer(self, environments: list[str], owners: list[str]) -> None:
+        chosen = self["environments"].value() or []
+        for name, offered in ("environments", [*chosen, *environments]), ("owner", owners):
+            field = self.fields[name]
+            assert isinstance(field, forms.ChoiceField)
+            field.choices = [(each, each) for each in dict.fromkeys(offered)]
+
+    def sections(self) -> list[list[forms.BoundField]]:
+        return [
+            [self[name] for name in each] for each in (self.LEARNING, self.FURTHER, self.PLACING)
+        ]
+
+    def request(self) -> dict[str, Any]:
+        """As the API takes it, but for a schedule's `cron` and `timezone`."""
+        given = self.given
+        if "start_at" in given:
+            given["start_at"] = given["start_at"].astimezone(UTC).isoformat()
+        if "system_prompt" in given:
+            given["system_prompt"] = given["system_prompt"].replace("\r\n", "\n")
+        of_harness = given.keys() & TrainingHarness.__struct_fields__
+        harness = {name: given.pop(name) for name in of_harness}
+        return given | {"harness": harness}
