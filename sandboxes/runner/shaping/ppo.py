@@ -20,6 +20,8 @@ EPOCHS, MINIBATCH = 4, 256
 RATE, LONGEST_GRADIENT = 1e-3, 0.5
 GAMMA, LAMBDA, CLIP = 0.99, 0.95, 0.2
 ENTROPY, VALUE = 0.01, 0.5
+# Advantages are divided by their deviation. With no floor, a bonus of any size would be as loud.
+LEAST_DEVIATION = 0.3
 
 
 class Rollout(NamedTuple):
@@ -115,7 +117,7 @@ class Learner:
 
     def set_gradients(self, inputs: Any, drawn: Any, before: Any, gains: Any, targets: Any) -> None:
         """Of the clipped loss, less the entropy, plus half the critic's squared error."""
-        gains = (gains - gains.mean()) / (gains.std() + 1e-8)
+        gains = (gains - gains.mean()) / max(gains.std(), LEAST_DEVIATION)
         outputs, spread = self.actor(inputs), self.actor.extra
         ratios = np.exp(self.policy.log_chance(outputs, spread, drawn) - before)
         is_free = np.where(gains > 0, ratios < 1 + CLIP, ratios > 1 - CLIP)

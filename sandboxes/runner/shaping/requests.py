@@ -33,9 +33,10 @@ def _records(orders: Orders) -> Iterator[Json]:
         yield {"type": "description", "description": survey.description()}
         return
     seeding.seed(request["seed"])
-    with Payer(request["code"]) as payer:
+    code = request["code"] and request["code"].removeprefix("\ufeff")  # As Python does for a file.
+    with Payer(code) as payer:
         if request["do"] == "dry_run":
-            yield {"type": "dry_run", "dry_run": dry_runs.run(survey, payer, request["code"])}
+            yield {"type": "dry_run", "dry_run": dry_runs.run(survey, payer, code)}
             return
         learner = ppo.Learner(arena, payer, request["seed"], is_dense=survey.is_dense)
         for ended in learner.train(request["episodes"]):

@@ -1,0 +1,1 @@
+"""What `benchmarks.shaping` probes, and its peer."""
