@@ -1,4 +1,4 @@
-"""Stable-Baselines3's PPO with its defaults, on a failing probe. It prints steps and CPU seconds."""
+"""Stable-Baselines3's PPO with its defaults, on a failing probe. Prints steps and CPU seconds."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""Call `workshop.shaping.probing` as a hub's worker would, in a process with that hub's settings."""
+"""Call `workshop.shaping.probing` as a hub's worker would, in a process with its settings."""
 
 import contextlib
 import multiprocessing

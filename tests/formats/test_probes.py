@@ -115,6 +115,7 @@ def test_memory_and_globals_last_one_episode(ask, ladder):
         ("sum(iter(int, 1))", "loops for ever"),
         ("while True: memory[len(memory)] = bytearray(10**7)", "ran out of memory"),
         ("while True: print('x' * 100)", "printed over"),
+        ("import time; time.sleep(0.05)", "tried to sleep"),
         ("exit()", "tried to exit"),
         ("import os; os._exit(0)", "tried to exit"),
         ("import os; os.abort()", "crashed its process"),
@@ -188,7 +189,7 @@ def test_the_dry_run_finds_invented_fields_however_they_are_read(findings):
         function(
             "info['mine'] = seen = info.get('has_key') or 'door_open' in info",
             "seen = [info.get(name) for name in ('carrying', 'near_' + 'goal', 'mine')]",
-            "if env_reward > 5 or action in (2, 7, 'pickup'): seen = env_reward > 5 and info['lap']",
+            "if action in (2, 7, 'pickup'): seen = env_reward > 5 and info['lap']",
             "return info['distance']",
         )
     )

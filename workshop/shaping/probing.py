@@ -159,7 +159,7 @@ def _ask(release: Release, target: Target, request: Json, check: Check) -> Itera
             yield record
     except processes.SandboxFailed as failure:
         cause = str(failure).rpartition("\n")[2].replace("\0", "")
-        raise CannotProbe(f"The environment failed under the probe. {cause}") from failure
+        raise CannotProbe(f"The probe failed. {cause}") from failure
     except (msgspec.DecodeError, RecursionError) as error:
         raise CannotProbe(f"The probe's report is malformed: {error}") from None
 

@@ -12,6 +12,7 @@ import pickle
 import signal
 import socket
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from types import FrameType
@@ -62,6 +63,7 @@ class Booth:
         _close_all_but(self.connection.fileno(), dump)
         sys.stdout = sys.stderr = self.output
         os._exit = sys.exit  # type: ignore[assignment]
+        time.sleep = lambda _: self.give_up(BadFunction("tried to sleep.", _running_line()))
         warnings.simplefilter("ignore")  # Showing one opens its source.
         isolation.limit_memory(None, MEMORY_MB)
         faulthandler.enable(dump)

@@ -100,6 +100,7 @@ class Payer:
         return BadFunction(_DEATHS.get(code, crash), int(line[1]) if line else None)
 
     def _end(self) -> int:
+        assert self.pid
         os.kill(self.pid, signal.SIGKILL)
         status, self.pid = os.waitpid(self.pid, 0)[1], 0
         return os.waitstatus_to_exitcode(status)

@@ -49,6 +49,7 @@ class Survey:
 
     def description(self) -> Json:
         guide, most = self.lane.guide, self.arena.max_steps
+        has_success = any(walk.episode.success is not None for walk in self.walks)
         return {
             "id": self.lane.env.spec.id,
             "rules": self._rules()[:LONGEST_TEXT],
@@ -56,7 +57,7 @@ class Survey:
             "action": self._action()[:LONGEST_TEXT],
             "info": {str(key): self._field(key) for key in list(self.fields)[:MOST_FIELDS]},
             "step_limit": min(guide.step_limit() or most, most),
-            "has_success": any(walk.episode.success is not None for walk in self.walks),
+            "has_success": has_success or any(map(self.may_have, ("is_success", "success"))),
             "is_dense": self.is_dense,
         }
 

@@ -40,9 +40,10 @@ def walk(name, steps, **arguments):
 
 
 def compare_views():
-    """Every environment of MiniGrid's own. It counts what the views held."""
+    """All of MiniGrid's that need no other package. It counts what the views held."""
     names = [name for name in gymnasium.registry if name.startswith("MiniGrid-")]
     cases = [(name, {}) for name in names if "WFC" not in name]
+    cases += [(f"BabyAI-{name}-v0", {}) for name in ("KeyInBox", "PutNextLocal", "BossLevel")]
     cases += [("MiniGrid-DoorKey-8x8-v0", {"agent_view_size": size}) for size in (3, 5, 11)]
     held = collections.Counter(environments=len(cases))
     for name, arguments in cases:
