@@ -24,7 +24,7 @@ from sandboxes.models import Image
 class EnvironmentQuerySet(models.QuerySet["Environment"]):
     def visible_to(self, actor: Actor) -> EnvironmentQuerySet:
         public = models.Q(private=False, has_been_ready=True)
-        return self.filter(public | models.Q(owner__in=access.owners(actor)))
+        return self.filter(public | models.Q(owner__in=access.owners(actor)), is_scratch=False)
 
 
 class Environment(models.Model):
@@ -36,6 +36,8 @@ class Environment(models.Model):
     has_been_ready = models.BooleanField(default=False)
     # A new release becomes the latest only once an audit has found nothing that blocks.
     requires_clean_audit = models.BooleanField(default=False, db_default=False)
+    # It holds a release that is being tried, and nobody sees either. See uploads/candidates.py.
+    is_scratch = models.BooleanField(default=False, db_default=False)
     # The release that a name without a version means. Null once all are yanked.
     latest = models.OneToOneField("Release", models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -99,7 +101,7 @@ class ReleaseQuerySet(models.QuerySet["Release"]):
         """Until a release is ready it is its writers' alone: a traceback shows source code."""
         seen = models.Q(environment__private=False) | _as(actor, Role.READER)
         settled = models.Q(status__in=[Release.Status.READY, Release.Status.LIBRARY])
-        return self.filter(seen & settled | _as(actor, Role.WRITER))
+        return self.filter(seen & settled | _as(actor, Role.WRITER), environment__is_scratch=False)
 
 
 def _as(actor: Actor, role: Role) -> models.Q:
@@ -108,6 +110,15 @@ def _as(actor: Actor, role: Role) -> models.Q:
 
 def new_salt() -> str:
     return secrets.token_hex(16)
+
+
+class Authorship(msgspec.Struct):
+    """Of a release that a model wrote, or added tasks to."""
+
+    model: str
+    run: uuid.UUID  # The workshop's.
+    tokens: int
+    cost: float | None  # In dollars. None where no model had prices.
 
 
 class Release(models.Model):
@@ -146,6 +157,9 @@ class Release(models.Model):
     description = models.TextField(blank=True)
     # The tasks of held-out splits are seeded from it.
     salt = models.CharField(max_length=32, default=new_salt)
+
+    # Only the workshop sets it, so no upload can claim it or take it away.
+    authorship_data = JSONTextField(null=True)
 
     # A yanked release stays, for those who name its version.
     yanked_at = models.DateTimeField(null=True)
@@ -213,6 +227,11 @@ class Release(models.Model):
     @cached_property
     def variants(self) -> list[Variant]:
         return msgspec.convert(self.variants_data, list[Variant])
+
+    @property
+    def authorship(self) -> Authorship | None:
+        found: Authorship | None = msgspec.convert(self.authorship_data, Authorship | None)
+        return found
 
     @property
     def task_count(self) -> int:

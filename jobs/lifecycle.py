@@ -74,6 +74,12 @@ def wake_placer() -> None:
     transaction.on_commit(partial(queues.wake, queues.SWEEPS, settings.JOB_PLACER), robust=True)
 
 
+def record(kind: str, user: User, owner: Owner) -> Job:
+    """For work that needed no job of its own, and has succeeded."""
+    ended = {"status": Job.Status.SUCCEEDED, "progress": 1, "ended_at": timezone.now()}
+    return Job.objects.create(kind=kind, created_by=user, owner=owner, **ended)
+
+
 def run(job_id: UUID) -> None:
     job = Job.objects.claimable().filter(id=job_id).only("whole", "needs_place").first()
     if job is None or presence.is_draining():

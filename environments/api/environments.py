@@ -19,12 +19,19 @@ class ListingSerializer(EnvironmentSerializer):
     format = serializers.CharField(source="latest.format", allow_null=True)
     task_type = serializers.CharField(source="latest.task_type", allow_null=True)
     tags = serializers.SerializerMethodField()
+    model_written = serializers.SerializerMethodField()
 
     class Meta(EnvironmentSerializer.Meta):
-        fields = [*EnvironmentSerializer.Meta.fields, "description", "format", "task_type", "tags"]
+        fields = [
+            *EnvironmentSerializer.Meta.fields,
+            *("description", "format", "task_type", "tags", "model_written"),
+        ]
 
     def get_tags(self, environment: Environment) -> list[str]:
         return environment.latest.tags.split() if environment.latest else []
+
+    def get_model_written(self, environment: Environment) -> bool:
+        return bool(environment.latest and environment.latest.authorship_data)
 
 
 class EnvironmentList(generics.ListAPIView[Environment]):

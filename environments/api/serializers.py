@@ -25,6 +25,7 @@ class ReleaseSerializer(serializers.ModelSerializer[Release]):
     page = serializers.CharField(source="get_absolute_url")
     distributions = DistributionSerializer(many=True)
     verdict = serializers.CharField(help_text="`clean`, `warnings`, `blocked`, or empty.")
+    model_written = serializers.JSONField(source="authorship_data")
 
     class Meta:
         model = Release
@@ -32,6 +33,7 @@ class ReleaseSerializer(serializers.ModelSerializer[Release]):
             *("environment", "version", "status", "error", "job", "digest", "size", "build"),
             *("manifest", "variants", "page", "created_at", "yanked_at", "yank_reason"),
             *("private", "quarantined", "distributions", "verdict", "verdict_basis"),
+            "model_written",
         ]
 
     def get_manifest(self, release: Release) -> Any:

@@ -40,7 +40,11 @@ _BUILT = [
 
 
 def build(lease: Lease) -> None:
-    release = Release.objects.get(job=lease.job)
+    carry_out(Release.objects.get(job=lease.job), lease)
+
+
+def carry_out(release: Release, lease: Lease) -> None:
+    """Raises `JobFailed`."""
     lease.mask = secrets.mask(release.environment).text
     if release.manifest.verifier.judges or release.manifest.harness.models:
         with _stage(lease, "Finding its models", 0, "A model is missing"):
@@ -61,7 +65,7 @@ def build(lease: Lease) -> None:
         _install(release, choice, lease)
         _load(release, lease)
     with _stage(lease, "Checking", 0.95, "It would show what was hidden"):
-        covering.check(release, lease)
+        covering.check(release, lease, release.environment)
     if image:
         with _stage(lease, "Storing the image", 0.97, "The image could not be stored"):
             interpreters.keep_image(release, lease)

@@ -27,7 +27,7 @@ def upstream(actor: Actor, owner: str, name: str) -> str:
     """Where to look for a name that is not the owner's. Empty where there is nowhere to send it."""
     if not settings.UPSTREAM_INDEX:
         return ""
-    environments = Environment.objects.filter(owner__name=owner)
+    environments = Environment.objects.filter(owner__name=owner, is_scratch=False)
     held = Q(name=name) & (Q(private=True) | Q(releases__distributions__isnull=False))
     if not access.owners(actor).filter(owner__name=owner).exists():
         # An outsider could tell the private names by which ones are not sent on.

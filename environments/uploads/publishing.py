@@ -11,7 +11,6 @@ import msgspec
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.utils import timezone
 from packaging.utils import canonicalize_version
 
 from accounts import access, activity
@@ -92,10 +91,7 @@ class Publication:
         return self.package.size + unpacked - (storage.freed_bytes(old) if old else 0)
 
     def _store_and_commit(self) -> Release:
-        # No two uploads share a blob, so the loser of a race can safely delete its own.
-        name = f"archives/{self.package.sha256}.{secrets.token_hex(4)}"
-        connections.give_back()
-        blob, is_named = default_storage.save(name, self.package.upload), False
+        blob, is_named = store(self.package), False
         try:
             with transaction.atomic():
                 effect, release = self._write_rows(blob)
@@ -144,38 +140,16 @@ class Publication:
             if old and effect is Effect.REBUILD:
                 rules = self.package.manifest.tasks
                 rules.private, rules.held_out = sealing.joint_rules(old, self.package)
-            release = self._drafted(blob)
+            release = drafted(self.user, self.package, self.slot.version, blob)
         release.environment, release.job = environment, self._job(release)
         if old:
             _supersede(old, release)
         release.save(force_insert=True)
         return release
 
-    def _drafted(self, blob: str) -> Release:
-        package, manifest = self.package, self.package.manifest
-        return Release(
-            version=self.slot.version,
-            canonical_version=canonicalize_version(self.slot.version),
-            status=Release.Status.LIBRARY if package.is_library else Release.Status.BUILDING,
-            published_by=self.user,
-            digest=package.contents.digest,
-            size=package.contents.size,
-            archive=blob,
-            archive_size=package.size,
-            manifest_data=msgspec.to_builtins(manifest),
-            readme=package.readme.replace("\0", ""),
-            format=manifest.format,
-            task_type=manifest.task_type,
-            tags="".join(f" {tag} " for tag in manifest.tags),
-            description=manifest.description.replace("\0", ""),
-        )
-
     def _job(self, release: Release) -> Job:
         if release.status == Release.Status.LIBRARY:
-            ended = {"status": Job.Status.SUCCEEDED, "progress": 1, "ended_at": timezone.now()}
-            job = Job.objects.create(
-                kind="build", created_by=self.user, owner=self.slot.owner, **ended
-            )
+            job = lifecycle.record("build", self.user, self.slot.owner)
             job.append_log("It holds no environment, so it can be installed, not played.\n")
             return job
         job = lifecycle.submit("build", self.user, self.slot.owner)
@@ -210,6 +184,33 @@ class Publication:
             hint = f"{old} is now quarantined. {sealing.QUARANTINE}"
             return HubError(refusal.status, refusal.code, refusal.detail, hint)
         return refusal
+
+
+def store(package: Package) -> str:
+    """No two uploads share a blob, so the loser of a race can safely delete its own."""
+    connections.give_back()
+    return default_storage.save(f"archives/{package.sha256}.{secrets.token_hex(4)}", package.upload)
+
+
+def drafted(user: User, package: Package, version: str, blob: str) -> Release:
+    """Not saved, and with no environment or job yet."""
+    manifest = package.manifest
+    return Release(
+        version=version,
+        canonical_version=canonicalize_version(version),
+        status=Release.Status.LIBRARY if package.is_library else Release.Status.BUILDING,
+        published_by=user,
+        digest=package.contents.digest,
+        size=package.contents.size,
+        archive=blob,
+        archive_size=package.size,
+        manifest_data=msgspec.to_builtins(manifest),
+        readme=package.readme.replace("\0", ""),
+        format=manifest.format,
+        task_type=manifest.task_type,
+        tags="".join(f" {tag} " for tag in manifest.tags),
+        description=manifest.description.replace("\0", ""),
+    )
 
 
 def _supersede(old: Release, new: Release) -> None:

@@ -7,6 +7,7 @@ from environments.api.serializers import ReleaseSerializer
 from environments.browsing.queries import SearchQuery
 from environments.contents.comparing import Comparison
 from environments.manifest import Manifest
+from environments.models import Authorship
 from environments.tables.reports import Report
 from environments.uploads.forms import UploadForm
 from environments.variants import Variant
@@ -27,7 +28,13 @@ ONE = "/api/v1/environments/{owner}/{name}"
 VERSIONED = Parameter("name", "path", str, "`NAME`, for the newest release, or `NAME@VERSION`.")
 NOT_READY = {409: "The release is building or failed to build, or every release is yanked."}
 
-RELEASE = Record("Release", ReleaseSerializer, manifest=Manifest, variants=list[Variant])
+RELEASE = Record(
+    "Release",
+    ReleaseSerializer,
+    manifest=Manifest,
+    variants=list[Variant],
+    model_written=Authorship | None,
+)
 LISTING = Record("Listing", ListingSerializer)
 ACCESS = Record("Access", private=bool, public_episodes=bool)
 GATE = Record("Gate", requires_clean_audit=bool)
