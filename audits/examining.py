@@ -20,6 +20,8 @@ from rollyard import HubError
 
 logger = logging.getLogger(__name__)
 
+Keeper = Callable[[Trial], None]
+
 METHOD_SECONDS, QUICK_METHOD_SECONDS = 180, 10
 MOST_PROOFS = 4
 # What these look for does not show in a reward.
@@ -31,8 +33,10 @@ OUT_OF_TIME = "The quick audit ran out of time. `rollyard audit` runs the full o
 
 
 class Examination:
-    def __init__(self, lab: Lab, report: Report, deadline: float) -> None:
-        self.lab, self.report, self.deadline = lab, report, deadline
+    def __init__(
+        self, lab: Lab, report: Report, deadline: float, keep: Keeper = proofs.store
+    ) -> None:
+        self.lab, self.report, self.deadline, self._keep_proof = lab, report, deadline, keep
         self.names = [name for name in CHECKS if name in (lab.scope.checks or CHECKS)]
         self._stored: set[object] = set()
 
@@ -128,7 +132,7 @@ class Examination:
         kept = list({trial.record.id: trial for trial in found.proofs}.values())[:MOST_PROOFS]
         for trial in kept:
             if trial.record.id not in self._stored:
-                await outages.outlast(proofs.store, trial)
+                await outages.outlast(self._keep_proof, trial)
                 self._stored.add(trial.record.id)
         places = found.places or [trial.place for trial in found.proofs]
         finding = Finding(

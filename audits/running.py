@@ -4,12 +4,14 @@ import asyncio
 import math
 import os
 import time
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
 
 from django.db import connections
 
-from audits import reports
-from audits.examining import Examination
-from audits.findings import Place, Report
+from audits import proofs, reports
+from audits.examining import Examination, Keeper
+from audits.findings import Place, Report, Scope
 from audits.lab import Lab
 from audits.lab.labs import Bench
 from audits.models import Audit
@@ -27,6 +29,9 @@ from jobs.lifecycle import JobFailed
 from rollyard import HubError
 from sandboxes.forks import Forks
 
+Result = TypeVar("Result")
+Work = Callable[[Playable], Coroutine[Any, Any, Result]]
+
 QUICK_SECONDS = 50
 AT_ONCE, QUICK_AT_ONCE = min(16, 2 * (os.cpu_count() or 1)), 2
 MOST_SUCCESSES, SUCCESSES_AMONG = 20, 2_000
@@ -36,19 +41,30 @@ WATCH_SECONDS = 0.5
 def run(lease: Lease) -> None:
     joined = "release__environment__owner", "release__build"
     audit = Audit.objects.select_related(*joined).get(job=lease.job)
+    reports.store(lease, audit, examine(lease, audit.release, audit.scope))
+
+
+def examine(lease: Lease, release: Release, scope: Scope, keep: Keeper = proofs.store) -> Report:
+    """`keep` is given each episode that proves a finding."""
     began = time.monotonic()
+    report = play(lease, release, lambda playable: _audit(lease, scope, playable, keep))
+    report.seconds = round(time.monotonic() - began, 1)
+    return report
+
+
+def play(lease: Lease, release: Release, work: Work[Result]) -> Result:
+    """Run the work for as long as the job is this worker's."""
     try:
-        report = asyncio.run(_while_held(lease, audit, Playable(audit.release, Forks())))
+        playable = Playable(release, Forks(), is_brief=release.environment.is_scratch)
+        return asyncio.run(_while_held(lease, work, playable))
     except HubError as error:
         raise JobFailed(error.detail) from None
-    report.seconds = round(time.monotonic() - began, 1)
-    reports.store(lease, audit, report)
 
 
-async def _while_held(lease: Lease, audit: Audit, playable: Playable) -> Report:
+async def _while_held(lease: Lease, begin: Work[Result], playable: Playable) -> Result:
     # One thread, so that there is one connection, and it can be closed.
     asyncio.get_running_loop().set_default_executor(DatabaseThreads(1))
-    work = asyncio.create_task(_audit(lease, audit, playable))
+    work = asyncio.create_task(begin(playable))
     try:
         while not work.done():
             await asyncio.wait([work], timeout=WATCH_SECONDS)
@@ -61,8 +77,8 @@ async def _while_held(lease: Lease, audit: Audit, playable: Playable) -> Report:
         await asyncio.to_thread(connections.close_all)
 
 
-async def _audit(lease: Lease, audit: Audit, playable: Playable) -> Report:
-    scope, release, report = audit.scope, audit.release, Report()
+async def _audit(lease: Lease, scope: Scope, playable: Playable, keep: Keeper) -> Report:
+    release, report = playable.release, Report()
     deadline = time.monotonic() + (QUICK_SECONDS if scope.quick else math.inf)
     variants = [each for each in release.variants if each.name in (scope.variants or [each.name])]
     stored, version = await asyncio.to_thread(_terms, release)
@@ -77,7 +93,7 @@ async def _audit(lease: Lease, audit: Audit, playable: Playable) -> Report:
                 await asyncio.to_thread(lease.begin, stage[-100:], (at + part) / len(variants))
 
             lab = Lab(bench, variant, await asyncio.to_thread(_successes, release, variant))
-            examination = Examination(lab, report, deadline)
+            examination = Examination(lab, report, deadline, keep)
             if scope.quick and (objection := rebuilding.objection(release)):
                 examination.skip(f"{objection} So only a full audit plays it.")
             else:

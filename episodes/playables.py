@@ -44,8 +44,11 @@ async def fetch_tasks(release: Release) -> None:
 
 
 class Playable:
-    def __init__(self, release: Release, forks: Forks, hash_seed: int = 0) -> None:
+    def __init__(
+        self, release: Release, forks: Forks, hash_seed: int = 0, *, is_brief: bool = False
+    ) -> None:
         self.release = release
+        self._is_brief = is_brief or bool(hash_seed)  # No player will want its templates later.
         self._hash_seed = hash_seed  # Any but 0 is an audit's, and has templates of its own.
         self._rules = release.manifest.tasks
         self.forks = forks
@@ -249,6 +252,7 @@ class Playable:
     def _template(self, spec: Spec) -> tuple[str, Spec]:
         if self._hash_seed:
             spec.variables["PYTHONHASHSEED"] = str(self._hash_seed)
+        if self._is_brief:
             spec.orders.idle_seconds = min(spec.orders.idle_seconds, AUDITED_IDLE_SECONDS)
         return _keyed(spec)
 

@@ -23,7 +23,7 @@ from episodes.gateway import new_id
 from episodes.models import Episode
 from episodes.playables import Playable
 from episodes.runners import Faulted
-from episodes.shapes import Action, Json
+from episodes.shapes import Action, Json, Task
 from episodes.verifiers import kinds
 from episodes.verifiers.base import Means
 
@@ -107,15 +107,21 @@ class Lab:
 
     @contextlib.asynccontextmanager
     async def open(
-        self, place: Place, probe: Probe = PLAIN, *, beside: Trial | None = None
+        self,
+        place: Place,
+        probe: Probe = PLAIN,
+        *,
+        beside: Trial | None = None,
+        custom: Json | None = None,
     ) -> AsyncIterator[Trial]:
         """An episode to steer step by step. It has its reward once the block is left.
 
+        `custom` stands in for the place's task.
         Raises `Faulted` only for what is no fault of the release's.
         """
         trial = self._trial(place, probe)
         trial.host = beside
-        task = self.playable.task(self.variant, *place)
+        task = Task(custom, *place) if custom else self.playable.task(self.variant, *place)
         async with self.room():
             try:
                 with self.playable.forks.holding(trial.name):

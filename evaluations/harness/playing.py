@@ -1,5 +1,8 @@
 """The loop: ask the model, take the step, until the episode ends or a limit stops it."""
 
+from collections.abc import Iterable
+from typing import Protocol
+
 import msgspec
 
 from episodes.shapes import Action, Json
@@ -11,7 +14,7 @@ from evaluations.harness.names import Names
 from evaluations.harness.offers import Offer
 from evaluations.harness.transcripts import Transcript
 from inference.shapes import Completion, ContextFull, ModelFailed, Usage
-from rollyard import AsyncEpisode, HubError
+from rollyard import AsyncEpisode, HubError, types
 
 
 async def play(episode: AsyncEpisode, chat: Chat, settings: Harness, rollout: int = 0) -> Usage:
@@ -33,8 +36,27 @@ async def play(episode: AsyncEpisode, chat: Chat, settings: Harness, rollout: in
     return asker.usage
 
 
+class Seat(Protocol):
+    """What a player needs of an episode. The workshop plays some that no door serves."""
+
+    @property
+    def prompt(self) -> list[types.Message]: ...
+    @property
+    def tools(self) -> list[types.Tool]: ...
+    @property
+    def terminal_tool(self) -> types.TerminalTool | None: ...
+    @property
+    def steps(self) -> list[types.Step]: ...
+    @property
+    def done(self) -> bool: ...
+
+    async def step(
+        self, text: str | None, calls: Iterable[types.Call], *, turn: types.Turn | None
+    ) -> types.Step: ...
+
+
 class Player:
-    def __init__(self, episode: AsyncEpisode, asker: Asker, settings: Harness) -> None:
+    def __init__(self, episode: Seat, asker: Asker, settings: Harness) -> None:
         self.episode = episode
         self.asker = asker
         self.settings = settings
