@@ -65,7 +65,9 @@ JOB_KINDS = {
     "audit": "audits.running.run",
     "build": "environments.builds.building.build",
     "curriculum": "training.curriculum.preparing.prepare",
+    "drafting": "workshop.drafting.running.run",
     "evaluation": "evaluations.running.run",
+    "growing": "workshop.growing.running.run",
     "rescoring": "episodes.rescoring.running.run",
     "screening": "training.curriculum.identifiers.screening.run",
     "training": "training.runs.launch.running.run",
@@ -417,6 +419,7 @@ HUB_SWEEPS = {
     "training.runs.tasks.sweep": SWEEP_SECONDS,
     "training.runs.tasks.fire_schedules": SWEEP_SECONDS,
     JOB_PLACER: SWEEP_SECONDS,
+    "workshop.tasks.sweep": 600,
 }
 # Each of these runs on every node, SWEEP_SECONDS apart.
 NODE_SWEEPS = [

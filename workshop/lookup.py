@@ -7,9 +7,8 @@ from workshop.models import Run, RunQuerySet
 
 def visible(actor: Actor) -> RunQuerySet:
     joined = "release__environment__owner", "result__environment__owner"
-    return Run.objects.visible_to(actor).select_related(
-        "owner", "job__created_by", "model__owner", *joined
-    )
+    runs = Run.objects.visible_to(actor).defer("material")
+    return runs.select_related("owner", "job__created_by", "model__owner", *joined)
 
 
 def find(actor: Actor, id: UUID) -> Run:

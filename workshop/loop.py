@@ -101,20 +101,30 @@ def holding(lease: Lease) -> Iterator[None]:
         yield
 
 
+def why_it_stopped(budget: Budget, rounds: Sequence[Round]) -> str:
+    """For a brief that is not done."""
+    if len(rounds) >= budget.rounds:
+        spent = f"Its {budget.rounds} rounds are spent." if budget.rounds > 1 else "It had 1 round."
+    else:
+        spent = f"Its budget of {budget.tokens:,} tokens has no room for round {len(rounds) + 1}."
+    last = rounds[-1].problem.partition("\n")[0] if rounds else ""
+    return f"{spent} In the last: {last}" if last else spent
+
+
 def _room(budget: Budget, rounds: Sequence[Round], prompt: list[Json]) -> int:
     if budget.tokens is None:
         return budget.reply_tokens
-    left = budget.tokens - sum(map(_tokens, rounds)) - _estimate(prompt)
+    left = budget.tokens - sum(map(tokens, rounds)) - estimate(prompt)
     return min(left, budget.reply_tokens) if left >= FEWEST_REPLY_TOKENS else 0
 
 
-def _tokens(round: Round) -> int:
+def tokens(round: Round) -> int:
     """An endpoint that reports no usage is held to the budget too."""
-    return round.tokens or _estimate([*round.prompt, {"content": round.reply}])
+    return round.tokens or estimate([*round.prompt, {"content": round.reply}])
 
 
-def _estimate(messages: list[Json]) -> int:
-    return sum(len(message["content"]) for message in messages) // CHARACTERS_A_TOKEN
+def estimate(messages: list[Json]) -> int:
+    return sum(len(str(message["content"])) for message in messages) // CHARACTERS_A_TOKEN
 
 
 def _write(lease: Lease, brief: Brief, round: Round, earlier: Sequence[Round], room: int) -> None:
@@ -124,9 +134,7 @@ def _write(lease: Lease, brief: Brief, round: Round, earlier: Sequence[Round], r
     request = brief.sampling | {"messages": round.prompt, "max_tokens": room}
     completion = _ask(lease, round.run.model, request)
     round.reply = storable(completion.text[:LONGEST_REPLY])
-    usage = completion.usage
-    round.input_tokens, round.output_tokens = usage.input_tokens, usage.output_tokens
-    round.cost = usage.cost
+    round.charge(completion.usage)
     try:
         _require_whole(completion, room)
         round.code = brief.code(round.reply, earlier)

@@ -4,6 +4,7 @@ import uuid
 
 from django.db import models
 from django.urls import reverse
+from msgspec.structs import astuple
 
 from accounts import access
 from accounts.models import Actor, Owner, Role
@@ -39,6 +40,8 @@ class Run(models.Model):
     result = models.ForeignKey(Release, models.PROTECT, null=True, related_name="+")
     settings = JSONTextField(default=dict)
     outcome = JSONTextField(default=dict)
+    # What it was given that is too large to show among its settings.
+    material = JSONTextField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = RunQuerySet.as_manager()
@@ -92,3 +95,6 @@ class Round(models.Model):
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    def charge(self, usage: Usage) -> None:
+        self.input_tokens, self.output_tokens, self.cost = astuple(self.usage + usage)

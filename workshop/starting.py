@@ -28,6 +28,7 @@ def start(
     wanted: msgspec.Struct,
     model: Model | None,
     release: Release | None = None,
+    material: object = None,
 ) -> Run:
     access.require_role(user, owner, Role.WRITER)
     owner.lock()
@@ -43,6 +44,7 @@ def start(
         model=model,
         release=release,
         settings=msgspec.to_builtins(wanted),
+        material=material,
     )
 
 

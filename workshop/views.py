@@ -3,6 +3,7 @@
 A kind fills it with `templates/workshop/KIND/run.html` and `workshop.KIND.pages.context`.
 """
 
+from typing import Any, cast
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
@@ -12,10 +13,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.module_loading import import_string
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from accounts.models import User
 from jobs import lifecycle
+from rollyard import HubError
 from workshop import lookup
+from workshop.forms import WishForm
 from workshop.models import Run
 
 PAGE_SIZE = 50
@@ -53,6 +57,22 @@ def run(request: HttpRequest, id: UUID) -> HttpResponse:
 def cancel(request: HttpRequest, id: UUID) -> HttpResponse:
     lifecycle.cancel((found := lookup.find(request.user, id)).job)
     return redirect(found)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@login_required
+def begin(request: HttpRequest, kind: type[WishForm]) -> HttpResponse:
+    user, is_sent = cast(User, request.user), request.method == "POST"
+    sent = (request.POST, request.FILES) if is_sent else (None, None)
+    form = kind(*sent, initial=request.GET.dict())
+    context: dict[str, Any] = {"form": form, "has_models": form.offer(user)}
+    try:
+        if form.is_valid():
+            return redirect(form.start(user))
+    except HubError as error:
+        context["problem"] = error
+    status = getattr(context.get("problem"), "status", 422) if is_sent else 200
+    return render(request, form.page, context, status=status)
 
 
 def _edition(run: Run) -> str:

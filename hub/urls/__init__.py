@@ -19,6 +19,7 @@ from hub.urls import (
     rubrics,
     scores,
     training,
+    workshop,
 )
 
 PARTS = (
@@ -34,6 +35,7 @@ PARTS = (
     curricula,
     training,
     recordings,
+    workshop,
 )
 
 urlpatterns = [

@@ -11,6 +11,7 @@ from rollyard import __version__, _terminal
 from rollyard._commands.audit import audit
 from rollyard._commands.curriculum import curriculum
 from rollyard._commands.diff import diff
+from rollyard._commands.draft import draft
 from rollyard._commands.eval import evaluate
 from rollyard._commands.export import export
 from rollyard._commands.importing import import_environments
@@ -47,7 +48,7 @@ class Commands(click.Group):
             sys.exit(1)
 
 
-FOR_AUTHORS = audit, diff, import_environments, init, publish, pull, secret, yank
+FOR_AUTHORS = audit, diff, draft, import_environments, init, publish, pull, secret, yank
 FOR_TRAINERS = curriculum, record, sequences, train, training
 FOR_PLAYERS = evaluate, export, login, logout, model, play, rescore
 

@@ -63,6 +63,10 @@ TRAINING = {**CURRICULUM, "base": "<base>"}
 CHECKPOINT = "api/v1/training/<id>/checkpoints/<steps>"
 OF_A_TRAINING_RUN = ("", "/steps", "/evaluations", "/checkpoints")
 OF_ITS_TRAINER = ("steps", "weights", "evaluations", "checkpoints")
+SHOP = "api/v1/workshop"
+DRAFT = {"description": "Sums.", "model": "acme/small", "name": "acme/drafted"}
+FACTS = "facts.csv", b"subject,relation,object\nEmma,author,Jane Austen\n"
+GROWTH = {"environment": "acme/table", "model": "acme/small", "facts": FACTS, "hops": 1}
 RESCORING = {"environment": "acme/plain", "verifier": {"kind": "exact", "answer": "answer"}}
 
 # For a name that is given alone, as if it were Right(name).
@@ -321,6 +325,14 @@ RIGHTS = {
     "GET training/<id>/checkpoints/<steps>/model/": WRITER,
     "POST training/<id>/checkpoints/<steps>/model/": Right(WRITER, ENDPOINT),
     **{f"POST training/schedules/<id>/{verb}/": WRITER for verb in ("pause", "resume", "delete")},
+    # The workshop.
+    **{f"GET workshop/{below}": USER for below in ("", "drafting/", "growing/")},
+    **{f"POST {at}": Right(WRITER, DRAFT) for at in ("workshop/drafting/", f"{SHOP}/drafting")},
+    **{f"POST {at}": Right(WRITER, GROWTH) for at in ("workshop/growing/", f"{SHOP}/growing")},
+    f"GET {SHOP}/runs": USER,
+    **{f"GET {SHOP}/runs/<id>{below}": WRITER for below in ("", "/rounds")},
+    "GET workshop/<id>/": WRITER,
+    "POST workshop/<id>/cancel/": WRITER,
     # What `openreward` asks of its platform, and logged rollouts. The writer logged each.
     **{f"GET {PLATFORM}{below}": ANYONE for below in ("", "/variants", "/required-secrets")},
     f"GET {PLATFORM}/task-difficulty": USER,

@@ -40,6 +40,7 @@ from tests.settings import ON_POSTGRES
 from tests.training import trained
 from tests.training.runs import staged
 from tests.wire import Session
+from tests.workshop import drafted
 from training.curriculum import batches
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -81,6 +82,8 @@ class World:
         self.rollout = rows.rollout(team.writer, "acme/guarded", ANSWER)
         self.curriculum = trained.curriculum(team.writer, **rights.CURRICULUM)
         batches.of_step(self.curriculum, 0)
+        self.workshop_run = drafted.row(team.writer, "acme/small", ANSWER)
+        drafted.table(team.writer, "acme/table")
         colleague = User.objects.create_user("colleague")
         Membership.objects.create(owner=team.organisation, user=colleague, role=Role.READER)
         self.invitation, link = invitations.make(team.owner, team.organisation)
@@ -149,6 +152,8 @@ class World:
         things |= {"rollout": self.rollout, "rollouts": self.rollout, "runs": self.rollout.run}
         things |= {"webhooks": self.webhook, "curricula": self.curriculum}
         things |= {"training": self.trainings[ended], "schedules": self.schedule}
+        if "workshop" in pattern:
+            things |= dict.fromkeys(["workshop", "runs"], self.workshop_run)
         before_id = pattern.partition("/<id>")[0].rpartition("/")[2]
         values["id"] = (things.get(before_id) or self.invitation).id
         if before_id == "groups":

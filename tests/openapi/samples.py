@@ -98,6 +98,8 @@ class Samples:
 
     def _in_the_path(self, name, path):
         match name, path.partition(f"/{{{name}}}")[0].rpartition("/")[2]:
+            case "id", "runs" if "/workshop/" in path:
+                return self._workshop_run
             case "id", things:
                 return self._id(things)
             case "owner", _ if "webhooks" in path:
@@ -230,6 +232,8 @@ class Samples:
             "start_evaluation": {"environment": self.sums, "model": "small", "limit": 1},
             "create_benchmark": {"environment": self.sums, "rollouts": 2},
             "create_curriculum": {"batch_size": 1, "strategy": "random", "tasks": [OUTSIDE]},
+            "start_drafting": {"description": "Sums.", "model": "small", "rounds": 1},
+            "start_growing": {"environment": self.sums, "model": "small", "rounds": 1},
             "choose_batch": {"step": 0},
             "report_rewards": {"step": 0, "groups": [{"task": "sum", "rewards": [0, 1, None]}]},
             "name_benchmark": {"name": "Main"},
@@ -277,6 +281,12 @@ class Samples:
             path = f"evaluations/{started['id']}"
             eventually(lambda path=path: self.user.get(path)["status"] == "complete", 90)
         return self.user.get(path)
+
+    @functools.cached_property
+    def _workshop_run(self):
+        id = self._send("POST", "workshop/drafting", **self._body("start_drafting"))["id"]
+        eventually(lambda: self.user.get(f"workshop/runs/{id}")["ended_at"], 90)
+        return id
 
     @functools.cached_property
     def _rescoring(self):

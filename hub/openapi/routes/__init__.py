@@ -24,6 +24,7 @@ from hub.openapi.routes import (
     scores,
     service,
     training,
+    workshop,
     worlds,
 )
 
@@ -41,6 +42,7 @@ SECTIONS = [
     curricula.SECTION,
     training.SECTION,
     devices.SECTION,
+    workshop.SECTION,
     rollouts.READING,
     environments.READING,
     environments.PUBLISHING,

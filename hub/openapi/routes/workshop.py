@@ -1,13 +1,43 @@
-from hub.openapi.operations import Operation, Section, page
+from hub.openapi.operations import FORM, Operation, Section, page
 from hub.openapi.routes.paging import Paged
 from workshop import documents
+from workshop.drafting.requests import NewDraft
+from workshop.forms import GrowthForm
 
 ONE = "/api/v1/workshop/runs/{id}"
+TOO_MANY = "You have too many runs that have yet to end."
 
 SECTION = Section(
     "Workshop",
     "A model writes code, the hub measures it, and the model revises it. For an owner's writers.",
     [
+        Operation(
+            "POST /api/v1/workshop/drafting",
+            "start_drafting",
+            "Have a model draft an environment",
+            "If a draft is kept, the run's `result` is its release, which is private.",
+            body=NewDraft,
+            example={"description": "Book a meeting room without a clash.", "model": "local"},
+            status=201,
+            reply=documents.WorkshopRun,
+            others={404: "There is no such model.", 409: "The name is taken.", 429: TOO_MANY},
+        ),
+        Operation(
+            "POST /api/v1/workshop/growing",
+            "start_growing",
+            "Have a model add tasks to a task table",
+            "By walks over the `facts`, or without them by back-translation.",
+            body=GrowthForm,
+            body_type=FORM,
+            status=201,
+            reply=documents.WorkshopRun,
+            others={
+                400: "The body cannot be read, or the table has no such split.",
+                404: "There is no such release or model.",
+                409: "The release is not ready, or was yanked.",
+                429: TOO_MANY,
+            },
+        ),
         Operation(
             "GET /api/v1/workshop/runs",
             "list_workshop_runs",

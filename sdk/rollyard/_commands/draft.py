@@ -1,0 +1,106 @@
+"""`rollyard draft`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rollyard import _credentials, _jobs, _terminal
+from rollyard._http import Api
+from rollyard.errors import HubError
+
+Json = dict[str, Any]
+
+OF_A_DRAFT = ("name", "weak", "strong", "dependencies")
+OF_A_TABLE = ("count", "split", "solver", "facts", "hops")
+
+
+@click.command()
+@click.argument("description", required=False)
+@click.option("--model", metavar="NAME", required=True, help="The model that writes.")
+@click.option("--rounds", type=int, help="Most rounds: 5, or 10 with --add-to.")
+@click.option("--tokens", type=int, help="Most tokens of all models together: 500,000.")
+@click.option("--reply-tokens", type=int, help="Most tokens of one reply: 8,192.")
+@click.option("--name", help="NAME or OWNER/NAME. By default the model chooses.")
+@click.option("--weak", metavar="NAME", help="A model that must not beat --strong.")
+@click.option("--strong", metavar="NAME")
+@click.option("--dependency", "dependencies", multiple=True, help="It may import this. Repeatable.")
+@click.option("--add-to", "environment", metavar="ENV", help="Add tasks to this table instead.")
+@click.option("--count", type=int, help="How many to add: 20.")
+@click.option("--split", help="Where to add them: train.")
+@click.option("--solver", metavar="NAME", help="It must answer each. By default, --model.")
+@click.option(
+    "--facts",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Ask about walks over this table of subject, relation and object.",
+)
+@click.option("--hops", type=int, help="Of each walk: 2.")
+@_terminal.json_option
+def draft(as_json: bool, **options: Any) -> None:
+    """Have a model write an environment from a description, or add tasks to a table.
+
+    It exits with 1 if nothing was kept. Ctrl-C cancels.
+    """
+    wanted = {name: value for name, value in options.items() if value not in (None, ())}
+    _require_one_purpose(wanted)
+    api, console = Api(_credentials.find()), _terminal.console()
+    run = _start(api, wanted)
+    console.print(f"Follow it at {api.url}{run['page']}")
+    try:
+        _jobs.follow(api, run["job"], console)
+    except KeyboardInterrupt:
+        api.request("POST", f"jobs/{run['job']}/cancel")
+    outcome = _outcome(api, run["id"])
+    click.echo(json.dumps(outcome) if as_json else _terminal.printable(_in_words(outcome)))
+    sys.exit(0 if outcome["status"] == "ready" else 1)
+
+
+def _require_one_purpose(wanted: Json) -> None:
+    is_table = "environment" in wanted
+    if stray := [name for name in (OF_A_DRAFT if is_table else OF_A_TABLE) if name in wanted]:
+        flag = f"--{stray[0]}".replace("dependencies", "dependency")
+        raise click.UsageError(f"{flag} {'does not go with' if is_table else 'needs'} --add-to.")
+    if "hops" in wanted and "facts" not in wanted:
+        raise click.UsageError("--hops needs --facts.")
+    if not is_table and "description" not in wanted:
+        raise click.UsageError("Describe the environment, or name a table with --add-to.")
+
+
+def _start(api: Api, wanted: Json) -> Any:
+    try:
+        if "environment" not in wanted:
+            return api.request("POST", "workshop/drafting", json=wanted)
+        facts = wanted.pop("facts", None)
+        files = {"facts": (facts.name, facts.read_bytes())} if facts else None
+        return api.request("POST", "workshop/growing", data=wanted, files=files)
+    except HubError as error:
+        if error.code != "invalid":
+            raise
+        raise click.UsageError(_terminal.printable(str(error))) from None
+
+
+def _outcome(api: Api, id: str) -> Json:
+    run, rounds = api.patiently(f"workshop/runs/{id}"), api.every(f"workshop/runs/{id}/rounds")
+    environment, _, version = (run["result"] or "").partition("@")
+    return {
+        "status": "ready" if environment else run["status"],
+        "environment": environment or None,
+        "version": version or None,
+        "error": None if environment else run["error"],
+        **run["outcome"],
+        "id": id,
+        "page": api.url + run["page"],
+        "usage": run["usage"],
+        "rounds": [{key: r[key] for key in ("number", "problem", "measured")} for r in rounds],
+    }
+
+
+def _in_words(outcome: Json) -> str:
+    usage, count = outcome["usage"], len(outcome["rounds"])
+    cost = "" if usage["cost"] is None else f", ${usage['cost']:,.4f}"
+    tokens = usage["input_tokens"] + usage["output_tokens"]
+    spent = f"{count} round{'s' * (count != 1)}, {tokens:,} tokens{cost}"
+    result = outcome["error"] or f"{outcome['environment']}@{outcome['version']} is ready."
+    return f"{result}\n{spent}. {outcome['page']}"

@@ -1,0 +1,59 @@
+"""Releases that are being tried, and what a worker that died leaves of them."""
+
+import contextlib
+from datetime import timedelta
+
+import pytest
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
+from environments.models import Environment, Release
+from environments.uploads import candidates as staging
+from environments.uploads import packages, storage
+from inference.models import Model
+from jobs import lifecycle
+from jobs.models import Job
+from rollyard import HubError
+from tests import rows
+from tests.workshop import drafted
+from workshop import candidates, starting
+
+
+@pytest.fixture
+def run(team):
+    Model.objects.create(owner=team.organisation, name="small", created_by=team.writer)
+    return drafted.row(team.writer, "acme/small", "x = 1")
+
+
+def test_nobody_sees_a_candidate_and_a_sweep_removes_it_once_its_job_is_over(team, run):
+    package = packages.read(candidates.zipped({"server.py": drafted.SERVER}))
+    release = staging.stage(team.writer, run.owner, package, f"{run.job.id.hex}-1")
+    assert not Release.objects.visible_to(team.owner) and not Environment.objects.visible_to(
+        team.owner
+    )
+
+    for step in (lambda: None, lambda: lifecycle.cancel(run.job)):
+        step()
+        candidates.sweep()
+        assert Release.objects.get() == release
+    Job.objects.update(ended_at=timezone.now() - timedelta(minutes=1))
+    candidates.sweep()
+
+    assert not Environment.objects.exists() and Job.objects.get() == run.job
+    assert not default_storage.exists(release.archive.name) and storage.used_bytes(run.owner) == 0
+
+
+def test_no_upload_can_claim_the_mark(team):
+    with pytest.raises(HubError, match="Unknown key 'model_written'"):
+        rows.release(team.writer, files={"rollyard.toml": "model_written = true"})
+
+
+def test_open_runs_are_limited_and_share_half_as_many_lanes_as_there_are_threads(
+    team, run, settings
+):
+    with contextlib.suppress(HubError):
+        for _ in range(starting.MOST_OPEN_EACH + 1):
+            drafted.row(team.writer, "acme/small", "")
+    lanes = list(Job.objects.values_list("whole", flat=True))
+    assert len(lanes) == starting.MOST_OPEN_EACH
+    assert None not in lanes and len(set(lanes)) == settings.JOBS_AT_ONCE // 2
