@@ -50,12 +50,25 @@ def interval(values: Sequence[float], bounds: Interval | None) -> Interval | Non
         return None
     least, most = min(values), max(values)
     if bounds is None and not 0 <= least <= most <= 1:
-        return _student(values) if least < most else None
+        return student(values)
     low, high = bounds or (0, 1)
     low, high = min(low, least), max(high, most)
     shares = [share(value, (low, high)) for value in values]
     lower, upper = _lower_limit(shares), 1 - _lower_limit([1 - each for each in shares])
     return low * (1 - lower) + high * lower, low * (1 - upper) + high * upper
+
+
+def student(values: Sequence[float]) -> Interval | None:
+    """For the mean of values that have no bounds. None where they have no spread."""
+    from scipy.special import stdtrit
+
+    if min(values) == max(values):
+        return None
+    count, centre, unit = len(values), mean(values), _unit(values)
+    squares = math.fsum((value / unit - centre / unit) ** 2 for value in values)
+    margin = float(stdtrit(count - 1, 1 - ALPHA / 2)) * math.sqrt(squares / (count - 1) / count)
+    low, high = centre - margin * unit, centre + margin * unit
+    return (low, high) if math.isfinite(low) and math.isfinite(high) else None
 
 
 def share(value: float, bounds: Interval) -> float:
@@ -132,16 +145,6 @@ def _lower_limit(shares: Sequence[float]) -> float:
     gap = deviation / math.sqrt(high_share * (1 - high_share))
     quantile = float(betaincinv(high_share * count, (1 - high_share) * count, ALPHA / 2))
     return max(0.0, centre - gap * (high_share - quantile))
-
-
-def _student(values: Sequence[float]) -> Interval | None:
-    from scipy.special import stdtrit
-
-    count, centre, unit = len(values), mean(values), _unit(values)
-    squares = math.fsum((value / unit - centre / unit) ** 2 for value in values)
-    margin = float(stdtrit(count - 1, 1 - ALPHA / 2)) * math.sqrt(squares / (count - 1) / count)
-    low, high = centre - margin * unit, centre + margin * unit
-    return (low, high) if math.isfinite(low) and math.isfinite(high) else None
 
 
 def _matrix(by_task: Sequence[ByTask]) -> tuple["NDArray[np.float64]", float]:

@@ -70,6 +70,7 @@ JOB_KINDS = {
     "growing": "workshop.growing.running.run",
     "rescoring": "episodes.rescoring.running.run",
     "screening": "training.curriculum.identifiers.screening.run",
+    "shaping": "workshop.shaping.running.run",
     "training": "training.runs.launch.running.run",
 }
 # The task that finds nodes for the jobs that need a place.

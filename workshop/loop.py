@@ -40,7 +40,13 @@ class Budget(NamedTuple):
     reply_tokens: int = 4096
 
 
-class Brief(abc.ABC):
+class Measurer(abc.ABC):
+    @abc.abstractmethod
+    def measure(self, round: Round) -> Json:
+        """Raises `Problem`, and then whatever it has put in `round.measured` is kept."""
+
+
+class Brief(Measurer):
     """What one kind of run asks for, and how it judges what it gets."""
 
     # Further fields of each chat completion, such as `temperature`.
@@ -53,10 +59,6 @@ class Brief(abc.ABC):
     @abc.abstractmethod
     def code(self, reply: str, earlier: Sequence[Round]) -> str:
         """Raises `Problem`."""
-
-    @abc.abstractmethod
-    def measure(self, round: Round) -> Json:
-        """Raises `Problem`, and then whatever it has put in `round.measured` is kept."""
 
     @abc.abstractmethod
     def is_done(self, rounds: Sequence[Round]) -> bool:
@@ -82,7 +84,7 @@ def revise(lease: Lease, run: Run, brief: Brief, budget: Budget, arm: str = "") 
         rounds.append(round)
 
 
-def measure_given(lease: Lease, run: Run, brief: Brief, code: str, arm: str = "") -> Round:
+def measure_given(lease: Lease, run: Run, brief: Measurer, code: str, arm: str = "") -> Round:
     """An arm's only round, for code that no model wrote."""
     with holding(lease):
         round, _ = run.rounds.get_or_create(arm=arm, number=1, defaults={"code": storable(code)})
@@ -155,7 +157,7 @@ def _require_whole(completion: Completion, room: int) -> None:
         raise Problem(f"The reply has more than {limits}. Write less.")
 
 
-def _measure(lease: Lease, brief: Brief, round: Round) -> None:
+def _measure(lease: Lease, brief: Measurer, round: Round) -> None:
     try:
         round.measured = brief.measure(round)
     except Problem as problem:

@@ -37,7 +37,7 @@ class Run(models.Model):
     model = models.ForeignKey(Model, models.PROTECT, null=True, related_name="+")
     # The release that it starts from, and the one that it made.
     release = models.ForeignKey(Release, models.PROTECT, null=True, related_name="+")
-    result = models.ForeignKey(Release, models.PROTECT, null=True, related_name="+")
+    result = models.ForeignKey(Release, models.SET_NULL, null=True, related_name="+")
     settings = JSONTextField(default=dict)
     outcome = JSONTextField(default=dict)
     # What it was given that is too large to show among its settings.
@@ -62,7 +62,7 @@ class Round(models.Model):
     """One reply and what came of it. It is stored before it is measured, having been paid for."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="rounds", db_index=False)
-    # Empty, but for a baseline's own line of rounds.
+    # Empty, but for a final run and for a baseline's own line of rounds.
     arm = models.CharField(max_length=64, blank=True)
     number = models.PositiveIntegerField()  # From 1, within its arm.
 

@@ -44,7 +44,9 @@ def run(request: HttpRequest, id: UUID) -> HttpResponse:
     found = lookup.find(request.user, id)
     context = {"run": found, "job": found.job, "edition": _edition(found)}
     if request.GET.get("edition") == context["edition"] and request.headers.get("HX-Request"):
-        response = render(request, "workshop/stage.html", context)
+        response = render(
+            request, [f"workshop/{found.kind}/poll.html", "workshop/stage.html"], context
+        )
         response.headers["HX-Retarget"], response.headers["HX-Reselect"] = "#stage", "#stage"
         return response
     context["log"] = found.job.log_after()[0][-LONGEST_LOG:]

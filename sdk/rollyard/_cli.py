@@ -26,6 +26,7 @@ from rollyard._commands.record import record
 from rollyard._commands.rescore import rescore
 from rollyard._commands.secret import secret
 from rollyard._commands.sequences import sequences
+from rollyard._commands.shape import shape
 from rollyard._commands.train import train
 from rollyard._commands.training import training
 from rollyard._commands.yank import yank
@@ -49,7 +50,7 @@ class Commands(click.Group):
 
 
 FOR_AUTHORS = audit, diff, draft, import_environments, init, publish, pull, secret, yank
-FOR_TRAINERS = curriculum, record, sequences, train, training
+FOR_TRAINERS = curriculum, record, sequences, shape, train, training
 FOR_PLAYERS = evaluate, export, login, logout, model, play, rescore
 
 

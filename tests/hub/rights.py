@@ -67,6 +67,7 @@ SHOP = "api/v1/workshop"
 DRAFT = {"description": "Sums.", "model": "acme/small", "name": "acme/drafted"}
 FACTS = "facts.csv", b"subject,relation,object\nEmma,author,Jane Austen\n"
 GROWTH = {"environment": "acme/table", "model": "acme/small", "facts": FACTS, "hops": 1}
+SHAPE = {"environment": "acme/lake", "model": "acme/small"}
 RESCORING = {"environment": "acme/plain", "verifier": {"kind": "exact", "answer": "answer"}}
 
 # For a name that is given alone, as if it were Right(name).
@@ -326,9 +327,11 @@ RIGHTS = {
     "POST training/<id>/checkpoints/<steps>/model/": Right(WRITER, ENDPOINT),
     **{f"POST training/schedules/<id>/{verb}/": WRITER for verb in ("pause", "resume", "delete")},
     # The workshop.
-    **{f"GET workshop/{below}": USER for below in ("", "drafting/", "growing/")},
+    **{f"GET workshop/{below}": USER for below in ("", "drafting/", "growing/", "shaping/")},
     **{f"POST {at}": Right(WRITER, DRAFT) for at in ("workshop/drafting/", f"{SHOP}/drafting")},
     **{f"POST {at}": Right(WRITER, GROWTH) for at in ("workshop/growing/", f"{SHOP}/growing")},
+    **{f"POST {at}": Right(WRITER, SHAPE) for at in ("workshop/shaping/", f"{SHOP}/shaping")},
+    **{f"POST {at}": WRITER for at in ("workshop/<id>/publish/", f"{SHOP}/runs/<id>/publish")},
     f"GET {SHOP}/runs": USER,
     **{f"GET {SHOP}/runs/<id>{below}": WRITER for below in ("", "/rounds")},
     "GET workshop/<id>/": WRITER,

@@ -40,7 +40,7 @@ from tests.settings import ON_POSTGRES
 from tests.training import trained
 from tests.training.runs import staged
 from tests.wire import Session
-from tests.workshop import drafted
+from tests.workshop import drafted, shaped
 from training.curriculum import batches
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -84,6 +84,7 @@ class World:
         batches.of_step(self.curriculum, 0)
         self.workshop_run = drafted.row(team.writer, "acme/small", ANSWER)
         drafted.table(team.writer, "acme/table")
+        self.shaping_run = shaped.run(team.writer, shaped.release(team.writer))
         colleague = User.objects.create_user("colleague")
         Membership.objects.create(owner=team.organisation, user=colleague, role=Role.READER)
         self.invitation, link = invitations.make(team.owner, team.organisation)
@@ -153,7 +154,8 @@ class World:
         things |= {"webhooks": self.webhook, "curricula": self.curriculum}
         things |= {"training": self.trainings[ended], "schedules": self.schedule}
         if "workshop" in pattern:
-            things |= dict.fromkeys(["workshop", "runs"], self.workshop_run)
+            run = self.shaping_run if "publish" in pattern else self.workshop_run
+            things |= dict.fromkeys(["workshop", "runs"], run)
         before_id = pattern.partition("/<id>")[0].rpartition("/")[2]
         values["id"] = (things.get(before_id) or self.invitation).id
         if before_id == "groups":

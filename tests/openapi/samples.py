@@ -18,6 +18,7 @@ from tests.recordings import vocabulary
 from tests.recordings.recorded import Recording, TokenModel
 from tests.recordings.vision import CAT, VisionModel, sha256, shows
 from tests.wire import Session
+from tests.workshop import shaped
 
 TABLE = "sums.csv", b"question,answer\nTwo and two?,4\nThree and one?,4\n"
 DIARY = "--name", "diary", "--private"
@@ -55,6 +56,9 @@ def prepare(user, colleague, folder, model):
         user.http.post("/api/v1/releases", files=files, data={"private": "true"}).raise_for_status()
     (table := folder.with_name(TABLE[0])).write_bytes(TABLE[1])
     user.publish(table, "--private")
+    (lake := folder.with_name("lake")).mkdir()
+    (lake / "rollyard.toml").write_text(shaped.MANIFEST)
+    user.publish(lake, "--private")
     for name in MODELS.values():
         model.register(user, name, concurrency=1)
     words = vocabulary.write(folder.with_name("words"), vocabulary.template("vision"))
@@ -99,7 +103,7 @@ class Samples:
     def _in_the_path(self, name, path):
         match name, path.partition(f"/{{{name}}}")[0].rpartition("/")[2]:
             case "id", "runs" if "/workshop/" in path:
-                return self._workshop_run
+                return self._shaping_run if "publish" in path else self._workshop_run
             case "id", things:
                 return self._id(things)
             case "owner", _ if "webhooks" in path:
@@ -233,6 +237,8 @@ class Samples:
             "create_benchmark": {"environment": self.sums, "rollouts": 2},
             "create_curriculum": {"batch_size": 1, "strategy": "random", "tasks": [OUTSIDE]},
             "start_drafting": {"description": "Sums.", "model": "small", "rounds": 1},
+            "start_shaping": {"environment": "lake", "model": "small", "revisions": 0},
+            "publish_shaped_release": {"name": "shaped-lake"},
             "start_growing": {"environment": self.sums, "model": "small", "rounds": 1},
             "choose_batch": {"step": 0},
             "report_rewards": {"step": 0, "groups": [{"task": "sum", "rewards": [0, 1, None]}]},
@@ -285,6 +291,13 @@ class Samples:
     @functools.cached_property
     def _workshop_run(self):
         id = self._send("POST", "workshop/drafting", **self._body("start_drafting"))["id"]
+        eventually(lambda: self.user.get(f"workshop/runs/{id}")["ended_at"], 90)
+        return id
+
+    @functools.cached_property
+    def _shaping_run(self):
+        wanted = {"reward": shaped.NOTHING, "probe_only": True, "probe_episodes": 20}
+        id = self._send("POST", "workshop/shaping", environment="lake", **wanted)["id"]
         eventually(lambda: self.user.get(f"workshop/runs/{id}")["ended_at"], 90)
         return id
 

@@ -66,9 +66,11 @@ def draw(
     values: Sequence[tuple[Span, float | None]],
     overall: tuple[Span, float | None],
     url: Callable[[Span], str],
+    scale: Scale | None = None,
 ) -> Chart:
     """The points are evenly spaced. Each opens what is behind it, and so does the headline."""
-    scale, width, points = Scale.holding(value for _, value in values), 100 / len(values), []
+    scale = scale or Scale.holding(value for _, value in values)
+    width, points = 100 / len(values), []
     for place, (steps, value) in enumerate(values):
         y = None if value is None else 100 - 100 * scale.share(value)
         left, x = place * width, (place + 0.5) * width

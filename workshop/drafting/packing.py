@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import tomli_w
+import tomlkit
 
 from accounts.names import normalise
 from environments import manifest as manifests
@@ -50,7 +50,7 @@ def pack(files: Files, dependencies: list[str], readme: str) -> Packed:
     name = re.sub(r"[^a-z0-9-]", "", normalise(table.pop("name", "").rpartition("/")[2]))
     table.pop("version", None)
     own = {
-        MANIFEST: tomli_w.dumps(table | {"format": "ors", "downloads": "none"}),
+        MANIFEST: tomlkit.dumps(table | {"format": "ors", "downloads": "none"}),
         "requirements.txt": "".join(f"{line}\n" for line in (SDK, *dependencies)),
         "README.md": readme,
     }

@@ -1,11 +1,9 @@
 """The table that a run starts from, and the package of the one that it makes."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import msgspec
-import tomli_w
 
 from environments import taskfiles
 from environments.builds import unpacking
@@ -15,6 +13,7 @@ from environments.models import Release
 from environments.tables import entries
 from environments.tables.vocabulary import split_type
 from inference.shapes import Json
+from workshop import manifests
 
 ENTRY = "tasks.jsonl"
 # The column that tells a model's rows from the others.
@@ -71,12 +70,4 @@ def _manifest(base: Manifest, split_column: str) -> str:
     table = msgspec.to_builtins(base) | {"entry": ENTRY, "name": "", "version": ""}
     kept = {key: value for key, value in table["tasks"].items() if key not in _OF_THE_OLD_FILE}
     table["tasks"] = kept | {"split": split_column}
-    return tomli_w.dumps(_beyond(table, msgspec.to_builtins(Manifest())))
-
-
-def _beyond(table: Mapping[str, Any], defaults: Mapping[str, Any]) -> Json:
-    changed = {key: value for key, value in table.items() if value != defaults.get(key)}
-    return {
-        key: _beyond(value, defaults.get(key) or {}) if isinstance(value, dict) else value
-        for key, value in changed.items()
-    }
+    return manifests.text_of(table)

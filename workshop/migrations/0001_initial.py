@@ -76,7 +76,7 @@ class Migration(migrations.Migration):
                     "result",
                     models.ForeignKey(
                         null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
+                        on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
                         to="environments.release",
                     ),

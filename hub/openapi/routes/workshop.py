@@ -1,8 +1,10 @@
 from hub.openapi.operations import FORM, Operation, Section, page
+from hub.openapi.routes.environments import RELEASE
 from hub.openapi.routes.paging import Paged
 from workshop import documents
 from workshop.drafting.requests import NewDraft
 from workshop.forms import GrowthForm
+from workshop.shaping import api as shaping
 
 ONE = "/api/v1/workshop/runs/{id}"
 TOO_MANY = "You have too many runs that have yet to end."
@@ -36,6 +38,35 @@ SECTION = Section(
                 404: "There is no such release or model.",
                 409: "The release is not ready, or was yanked.",
                 429: TOO_MANY,
+            },
+        ),
+        Operation(
+            "POST /api/v1/workshop/shaping",
+            "start_shaping",
+            "Refine or probe a shaping function for a Gymnasium release",
+            "Give either a `model` or your own `reward`.",
+            body=shaping.NewShapingRun,
+            example={"environment": "admin/door-key", "model": "local"},
+            status=201,
+            reply=documents.WorkshopRun,
+            others={
+                400: "The body cannot be read, or the function does not parse.",
+                404: "There is no such release, variant or model.",
+                409: "The release is not Gymnasium's, is not ready, or holds out its train split.",
+                429: TOO_MANY,
+            },
+        ),
+        Operation(
+            f"POST {ONE}/publish",
+            "publish_shaped_release",
+            "Publish a shaping run's function in a new release",
+            "Its `job` builds it. With no field, a second call gives the same release.",
+            body=shaping.ShapedRelease,
+            status=201,
+            reply=RELEASE,
+            others={
+                400: "The body cannot be read, or the name or the version is not valid.",
+                409: "The run has no probed function, or the version exists.",
             },
         ),
         Operation(
