@@ -12,6 +12,9 @@ from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 from rich.table import Table
 
+# A width at which each row is one line, for whatever reads a pipe.
+UNWRAPPED = 10_000
+
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print the result as one JSON document."
 )
@@ -37,7 +40,9 @@ def print_table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> Non
         table.add_column(name.replace("_", " ").capitalize(), overflow="fold", no_wrap=not place)
     for row in rows:
         table.add_row(*("" if cell is None else printable(str(cell)) for cell in row))
-    console(stderr=False).print(table)
+    if not (shown := console(stderr=False)).is_terminal:
+        shown.width = UNWRAPPED
+    shown.print(table)
 
 
 def print_list(found: list[Any], columns: Sequence[str], if_empty: str, as_json: bool) -> None:

@@ -34,9 +34,18 @@ def list_runs(as_json: bool) -> None:
     """List your runs and your organisations', the newest first."""
     _terminal.print_list(
         _api().every("training"),
-        ("id", "name", "owner", "status", "steps_done", "waiting"),
+        ("id", "name", "status", "steps_done"),
         "No runs yet. `rollyard train` starts one.",
         as_json,
+    )
+
+
+@training.command()
+@_terminal.json_option
+def queue(as_json: bool) -> None:
+    """List the runs that wait, and why each does."""
+    _terminal.print_list(
+        _api().every("training/queue"), ("run", "owner", "waiting"), "No run waits.", as_json
     )
 
 

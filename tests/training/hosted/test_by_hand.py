@@ -1,6 +1,7 @@
 """Training as a person does it: from a terminal, and in a browser."""
 
 import json
+import re
 import shutil
 import zipfile
 
@@ -59,10 +60,11 @@ def test_the_command_trains_and_its_checkpoint_is_downloaded_and_registered(
 
 def test_the_commands_steer_a_run_and_a_schedule(owner, vowels, base):
     train = "train", vowels, "--base", base, "--batch-size", 2, "--json"
-    run = done(owner.cli(*train, "--at", "2999-01-01T00:00", "--detach"))
+    run = done(owner.cli(*train, "--at", "2999-01-01T00:00Z", "--detach"))
     assert run["status"] == "scheduled"
+    assert "It starts at 2999-01-01" in owner.cli("training", "queue").stdout
     assert done(owner.cli("training", "pause", run["id"], "--json"))["status"] == "paused"
-    assert "admin paused it." in owner.cli("training", "list").stdout
+    assert re.search(f"{run['id']} .* paused", owner.cli("training", "list").stdout)
     assert done(owner.cli("training", "cancel", run["id"], "--json"))["status"] == "cancelled"
     assert owner.cli("training", "watch", run["id"]).returncode == 1
 
