@@ -31,6 +31,14 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// A poll replaces these, and a reader who has scrolled one should not lose their place.
+document.addEventListener("htmx:beforeSwap", ({ target }) => {
+  for (const { id, scrollTop } of target.querySelectorAll("[data-keeps-scroll]")) {
+    const restore = () => document.getElementById(id)?.scrollTo({ top: scrollTop });
+    document.addEventListener("htmx:afterSwap", restore, { once: true });
+  }
+});
+
 // So that reloading does not send the form again and make a second token.
 if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
 

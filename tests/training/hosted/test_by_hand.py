@@ -85,7 +85,7 @@ def test_from_the_form_to_the_episode_behind_a_point(visit, owner, vowels, base)
 
     reward = page.locator("figure", has=page.get_by_role("heading", name="Reward"))
     expect(reward.locator("circle").nth(1)).to_be_attached(**PATIENT)
-    expect(page.locator("figure")).to_have_count(8)
+    expect(page.locator("figure")).to_have_count(9)
     page.get_by_role("button", name="Pause").press("Enter")
     expect(page.locator("#status")).to_have_text("paused", **PATIENT)
     with page.expect_download() as download:

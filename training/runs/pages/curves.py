@@ -50,6 +50,7 @@ OF_STEPS = (
         "Log-probability gap",
         "The mean distance between the sampler's and the trainer's, for each trained token.",
     ),
+    _mean_of("gradient_norm", "Gradient norm", "Before it is clipped to 1."),
 )
 HELD_OUT = _mean_of(
     "score", "Held-out score", "The mean reward on tasks that are never trained on."
