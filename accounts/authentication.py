@@ -14,7 +14,7 @@ class TokenAuthentication(BaseAuthentication):
         if not key:
             return None
         if user := tokens.holder(key):
-            return user, None
+            return tokens.admitted(user, str(request.method), request.path), None
         raise tokens.unauthenticated(key)
 
     def authenticate_header(self, request: Request) -> str:

@@ -11,6 +11,7 @@ from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from accounts.confinements import Confinement
 from accounts.names import LONGEST, validate_owner_name
 
 
@@ -82,6 +83,7 @@ class User(AbstractUser):
     scopes: frozenset[str] = frozenset(Scope.values)
     token_expires_at: datetime | None = None
     token_job: UUID | None = None
+    confinement: Confinement | None = None
 
     @transaction.atomic
     def save(self, *args: Any, **kwargs: Any) -> None:
@@ -162,6 +164,8 @@ class Token(models.Model):
     internal = models.BooleanField(default=False)
     # The job that plays with it. Only the hub's own code sets this.
     job = models.UUIDField(null=True, editable=False)
+    # A `Confinement`, for a job that must not do all that its scopes allow.
+    confinement = models.JSONField(null=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

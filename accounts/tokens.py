@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
+import msgspec
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts import access, activity, keys
+from accounts.confinements import Confinement
 from accounts.models import Scope, Token, User
 from rollyard import HubError
 
@@ -24,6 +26,7 @@ def issue(
     *,
     internal: bool = False,
     job: UUID | None = None,
+    confinement: Confinement | None = None,
 ) -> str:
     """A token that is made with another has no scope that it lacks, and does not outlive it."""
     granted = sorted(set(map(Scope, scopes)), key=Scope.values.index)
@@ -40,6 +43,7 @@ def issue(
             expires_at=min(filter(None, ends), default=None),
             internal=internal,
             job=job,
+            confinement=msgspec.to_builtins(confinement),
         )
         if not internal:
             activity.record(user, "made the token", token, user.owner, ", ".join(granted))
@@ -70,7 +74,15 @@ def holder(key: str) -> User | None:
         return None
     token.user.scopes = frozenset(token.scopes)
     token.user.token_expires_at, token.user.token_job = token.expires_at, token.job
+    token.user.confinement = token.confinement and msgspec.convert(token.confinement, Confinement)
     return token.user
+
+
+def admitted(user: User, method: str, path: str) -> User:
+    """Every door asks, once it knows a token's holder."""
+    if user.confinement:
+        user.confinement.require(method, path)
+    return user
 
 
 def unauthenticated(key: str) -> HubError:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection
 from typing import NamedTuple
 
+from accounts import confinements
 from accounts.models import Membership, User
 from environments import secrets
 from environments.models import Environment, Release
@@ -21,6 +22,11 @@ class Permit(NamedTuple):
 
 async def check(ticket: Ticket) -> None:
     check_size([*ticket.secrets.items(), *ticket.variables.items()])
+    if confinement := ticket.player.confinement:
+        if ticket.is_held_out:
+            raise confinements.refusal("play a held-out task")
+        if ticket.playable.release.id not in confinement.releases:
+            raise confinements.refusal(f"play {ticket.playable.release}")
     if ticket.variables:
         wish = "override its variables"
     elif ticket.player.token_job:  # Its seeds are a benchmark's, and its user never has its key.

@@ -31,6 +31,9 @@ class Callers:
         self._known: dict[str, _Known] = {}
         self._checks: dict[str, asyncio.Task[User | None]] = {}
 
+    async def admit(self, key: str, method: str, path: str) -> User:
+        return tokens.admitted(await self.identify(key), method, path)
+
     async def identify(self, key: str) -> User:
         if known := self._known.get(key):
             age = time.monotonic() - known.checked_at

@@ -1,5 +1,6 @@
 """From a model's name to the model, or to an error that helps."""
 
+from accounts import confinements
 from accounts.models import Actor, Owner, User
 from accounts.names import normalise
 from inference.models import Model, ModelQuerySet
@@ -16,6 +17,8 @@ def find_to_call(user: User, name: str) -> Model:
     if (model := find(user, name)).in_training and not user.token_job:
         detail = f"{model} stands for a training run's weights, which only that run may call."
         raise HubError(409, "in_training", detail, "Register one of its checkpoints instead.")
+    if user.confinement and model.id != user.confinement.model:
+        raise confinements.refusal(f"call {model}")
     return model
 
 

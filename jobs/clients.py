@@ -8,6 +8,7 @@ from uuid import UUID
 from django.conf import settings
 
 from accounts import tokens
+from accounts.confinements import Confinement
 from accounts.models import Scope, Token
 from jobs import outages
 from jobs.models import Job
@@ -34,12 +35,14 @@ class JobClient(AsyncClient):
 
 
 @contextlib.contextmanager
-def token(job: Job, *scopes: Scope) -> Iterator[str]:
-    """It may choose the seeds of held-out tasks, so its key must never leave the worker."""
+def token(job: Job, *scopes: Scope, confinement: Confinement | None = None) -> Iterator[str]:
+    """Unconfined, it may choose the seeds of held-out tasks, so it must never leave the worker."""
     name, user = f"Job {job.id}, attempt {job.attempt}", job.created_by
     earlier = Token.objects.filter(user=user, job=job.id)
     earlier.delete()
-    key = tokens.issue(user, name, scopes or [Scope.PLAY], internal=True, job=job.id)
+    key = tokens.issue(
+        user, name, scopes or [Scope.PLAY], internal=True, job=job.id, confinement=confinement
+    )
     try:
         yield key
     finally:

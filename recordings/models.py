@@ -48,6 +48,8 @@ class RecordingQuerySet(models.QuerySet["Recording"]):
             return self.none()
         episode = Exists(Episode.objects.visible_to(actor).filter(id=OuterRef("episode")))
         own, shared = Q(created_by=actor), Q(model__in=Model.objects.visible_to(actor))
+        if actor.confinement:
+            return self.filter(own, Q(episode=None) | Q(episode), model=actor.confinement.model)
         return self.filter((own & Q(episode=None)) | (Q(episode) & (own | shared)))
 
     def callable(self) -> RecordingQuerySet:

@@ -55,7 +55,7 @@ def _caller(request: HttpRequest) -> Actor:
         # With no CSRF check here, a browser's cookie may only read.
         return request.user if request.method in ("GET", "HEAD") else AnonymousUser()
     if user := tokens.holder(key):
-        return user
+        return tokens.admitted(user, str(request.method), request.path)
     raise HubError(401, "unauthenticated", tokens.unauthenticated(key).detail, _HOW)
 
 

@@ -229,7 +229,8 @@ def _innermost(shape: Any, path: list[str]) -> Any:
     for name in path:
         inner = next((field.type for field in shape.fields if field.encode_name == name), None)
         inner = getattr(inner, "item_type", inner)
-        shape = inner if isinstance(inner, msgspec.inspect.StructType) else shape
+        kinds = getattr(inner, "types", [inner])  # A union has one struct at most.
+        shape = next((k for k in kinds if isinstance(k, msgspec.inspect.StructType)), shape)
     return shape
 
 

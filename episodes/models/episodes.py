@@ -66,6 +66,8 @@ class EpisodeQuerySet(models.QuerySet["Episode"]):
             shared |= Q(player=actor)
         written = Q(release__environment__owner__in=access.owners(actor, Role.WRITER))
         allowed = written | (shared & ~Q(door=Episode.Door.AUDIT))
+        if isinstance(actor, User) and actor.confinement:
+            allowed &= Q(player=actor, held_out=False, release__in=actor.confinement.releases)
         return self.filter(allowed, release__environment__in=Environment.objects.visible_to(actor))
 
     def without_audits(self) -> EpisodeQuerySet:

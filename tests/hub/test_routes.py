@@ -92,7 +92,8 @@ class World:
         staged.add_worker()
         self.base = staged.base(settings.DATA_DIR / "base")
         self.trainings = [
-            staged.run(team.writer, **rights.CURRICULUM, base=self.base) for _ in ("open", "ended")
+            staged.run(team.writer, **rights.TRAINING | {"base": self.base})
+            for _ in ("open", "ended")
         ]
         lifecycle.cancel(self.trainings[1].job)
         trainer = staged.Trainer.of(self.trainings[0])

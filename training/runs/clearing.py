@@ -20,7 +20,7 @@ def after_attempt(run: Run) -> None:
 
 
 def sweep() -> None:
-    """For runs that paused or lost their worker, and for weights whose evaluation is over."""
+    """For runs that lost their worker, and for weights whose evaluation is over."""
     serving = HeldOut.objects.filter(
         evaluation__model__in_training=True, evaluation__model__retired_at=None
     )

@@ -73,7 +73,7 @@ class McpDoor:
         if exchange.header(b"origin") not in ("", settings.HUB_URL):
             detail = "A page of another site may not use this server."
             raise HubError(403, "bad_origin", detail, "Send no Origin header, or the hub's own.")
-        user = await self.gateway.callers.identify(exchange.key)
+        user = await self.gateway.callers.admit(exchange.key, exchange.method, exchange.path)
         access.require_scope(user, Scope.PLAY)
         return Session.new(user, exchange.key, Address.parse(exchange.path, exchange.query))
 

@@ -56,7 +56,7 @@ class OrsDoor:
         method, handler = ROUTES[name]
         if exchange.method != method:
             raise HubError(405, "wrong_method", f"/{name} takes {method}, not {exchange.method}.")
-        user = await self.gateway.callers.identify(exchange.key)
+        user = await self.gateway.callers.admit(exchange.key, exchange.method, exchange.path)
         visit = Visit(exchange, user, prefix, self.gateway, self.sessions)
         if name in IN_A_SESSION:
             await visit.locate()

@@ -49,7 +49,7 @@ class RestDoor:
         return exchange.method == "POST" and _PATH.fullmatch(exchange.path) is not None
 
     async def __call__(self, exchange: Exchange) -> None:
-        user = await self.gateway.callers.identify(exchange.key)
+        user = await self.gateway.callers.admit(exchange.key, exchange.method, exchange.path)
         access.require_scope(user, Scope.PLAY)
         match = _PATH.fullmatch(exchange.path)
         assert match

@@ -40,6 +40,9 @@ class Visit:
             if "job" in episode.record.config and not self.user.token_job:
                 hint = "To stop it, cancel its evaluation."
                 raise HubError(403, "forbidden", "A job of the hub is playing this episode.", hint)
+            job = episode.record.config.get("job")
+            if self.user.confinement and job != str(self.user.token_job):
+                raise self.not_found()
             episode.awaits_client = False
         return episode
 

@@ -21,7 +21,7 @@ from tests.hubs import eventually
 from tests.monitoring import fleets
 from tests.recordings import vocabulary
 from training.curriculum import preparing
-from training.runs import creating, policies
+from training.runs import confining, creating, policies
 from training.runs.requests import NewTrainingRun
 
 EQUIPMENT = Equipment([Device("stage/cpu/0", "cpu", "0")], True, False, "127.0.0.1")
@@ -68,7 +68,8 @@ class Trainer:
         job.status, job.attempt = "running", job.attempt + 1
         job.save()
         Token.objects.filter(job=job.id).delete()
-        key = tokens.issue(job.created_by, "Trainer", ["play"], internal=True, job=job.id)
+        own = {"internal": True, "job": job.id, "confinement": confining.of(run)}
+        key = tokens.issue(job.created_by, "Trainer", ["play"], **own)
         policies.point(run, ENGINE, "engine-key")
         return cls(Client(headers={"X-API-Key": key}), run.id)
 
@@ -130,11 +131,20 @@ def on_hub(user, engine=None, **wanted):
     eventually(lambda: user.get(f"curricula/{made['curriculum']}")["status"] == "ready", 90)
     job, hub = uuid.UUID(made["job"]).hex, user.hub
     key = sure(user.http.post("/api/v1/tokens", json={"name": job, "scopes": ["play"]}))["token"]
-    own = "UPDATE accounts_token SET job = ?, internal = TRUE WHERE digest = ?"
-    hub.query(own, job, keys.digest(key))
+    own = "UPDATE accounts_token SET job = ?, confinement = ?, internal = TRUE WHERE digest = ?"
+    hub.query(own, job, _confinement(hub, made), keys.digest(key))
     running = "status = 'running', attempt = 1, leased_until = '2999-01-01 00:00:00'"
     hub.query(f"UPDATE jobs_job SET {running} WHERE id = ?", job)
     if engine:
         name = made["model"].partition("/")[2]
         hub.query("UPDATE inference_model SET url = ? WHERE name = ?", engine, name)
     return made["id"], key
+
+
+def _confinement(hub, made):
+    id = uuid.UUID(made["id"]).hex
+    releases = hub.query("SELECT release_id FROM training_run_releases WHERE run_id = ?", id)
+    [(model,)] = hub.query("SELECT model_id FROM training_run WHERE id = ?", id)
+    requests = confining.requests(made["id"], made["curriculum"])
+    ids = [str(uuid.UUID(str(release))) for (release,) in releases]
+    return json.dumps({"requests": requests, "releases": ids, "model": model})

@@ -11,7 +11,7 @@ from jobs import clients, outages
 from jobs.leases import Lease, LeaseLost
 from jobs.lifecycle import JobFailed, JobInterrupted, JobPaused
 from nodes import addresses
-from training.runs import clearing, policies
+from training.runs import clearing, confining, policies
 from training.runs.launch import (
     endings,
     engines,
@@ -35,7 +35,7 @@ def run(lease: Lease) -> None:
     with (
         attempts.holding(lease) as attempt,
         workplaces.opened() as place,
-        clients.token(lease.job) as token,
+        clients.token(lease.job, confinement=confining.of(attempt.run)) as token,
         leftovers.failed_around(attempt, token),
         Processes(place, lease) as processes,
     ):

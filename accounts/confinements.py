@@ -1,0 +1,26 @@
+"""A token that may do one job's work, and nothing else that its user could."""
+
+import re
+from uuid import UUID
+
+from msgspec import Struct
+
+from rollyard import HubError
+
+
+class Confinement(Struct, frozen=True):
+    # A pattern that "METHOD /path" has to match.
+    requests: str
+    # It plays and reads the tasks of these releases that are not held out.
+    releases: frozenset[UUID]
+    # The one model that it calls.
+    model: int | None
+
+    def require(self, method: str, path: str) -> None:
+        if not re.fullmatch(self.requests, f"{method} {path}"):
+            raise refusal(f"use {method} {path[:200]}")
+
+
+def refusal(wish: str) -> HubError:
+    detail = f"This token is for one job's work, and may not {wish}."
+    return HubError(403, "forbidden", detail, "Use a token of your own.")
