@@ -85,7 +85,8 @@ def serve(
 ) -> None:
     """Run a Hugging Face model behind an OpenAI-compatible API.
 
-    ID is the model's id, such as HuggingFaceTB/SmolLM2-135M-Instruct, or its folder.
+    ID is the model's id, such as HuggingFaceTB/SmolLM2-135M-Instruct, or its folder. The folder
+    of a LoRA adapter, such as a training run's checkpoint, is served on the base that it names.
     """
     from inference.engine import addresses, server
     from inference.engine.shapes import CannotServe

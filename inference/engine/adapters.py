@@ -36,6 +36,8 @@ class Config(msgspec.Struct):
     rank_pattern: dict[str, int] | None = None
     alpha_pattern: dict[str, float] | None = None
     init_lora_weights: bool | str = True
+    base_model_name_or_path: str | None = None
+    revision: str | None = None
 
 
 class Update(NamedTuple):
@@ -59,6 +61,18 @@ def read(model: Any, folder: Path) -> Adapter:
     if not updates:
         raise CannotServe("has no weights.")
     return Adapter(updates)
+
+
+def is_alone_in(folder: Path) -> bool:
+    return (folder / CONFIG).is_file() and not (folder / "config.json").exists()
+
+
+def base_of(folder: Path) -> tuple[str, str | None]:
+    """The model that it was trained on, and its revision. Raises as `read` does."""
+    config = _config(folder)
+    if not config.base_model_name_or_path:
+        raise CannotServe("names no base model. Serve that, with --lora NAME=PATH.")
+    return config.base_model_name_or_path, config.revision or None
 
 
 @contextlib.contextmanager

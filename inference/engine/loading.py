@@ -1,6 +1,8 @@
 """From a model's id or folder to an engine."""
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import Any
 
 import torch
 import transformers
+from msgspec import structs
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from inference.engine import adapters, batching, caches, checkpoints
@@ -48,42 +51,63 @@ def load(source: str, options: Options) -> Engine:
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
     device = _device(options.device)
+    folder = Path(source)
+    is_adapter = adapters.is_alone_in(folder)
+    with _about_the_adapter(folder):
+        base, revision = adapters.base_of(folder) if is_adapter else (source, None)
     try:
-        model = _model(source, device, options.dtype)
-        tokenizer = load_tokenizer(source)
+        model = _model(base, revision, device, options.dtype)
+        has_own = (folder / "tokenizer_config.json").is_file()
+        tokenizer = load_tokenizer(source) if has_own else load_tokenizer(base, revision)
     except CannotServe:
         raise
     except Exception as error:  # Every file has its own parser, with its own errors.
         hint = "Give a Hugging Face id, or a folder that save_pretrained wrote."
-        raise CannotServe(f"{source} could not be loaded: {briefly(error)}\n{hint}") from error
-    return assemble(options.served_as or source, model, tokenizer, options)
+        raise CannotServe(f"{base} could not be loaded: {briefly(error)}\n{hint}") from error
+    with _about_the_adapter(folder):
+        adapter = adapters.read(model, folder) if is_adapter else None
+    return assemble(options.served_as or source, model, tokenizer, options, adapter)
 
 
-def load_tokenizer(source: str) -> Any:
+def load_tokenizer(source: str, revision: str | None = None) -> Any:
     """As tokenizer.json has it. AutoTokenizer may rebuild it, and lose how digits are split."""
     try:
-        transformers.utils.cached_file(source, "tokenizer.json")
+        transformers.utils.cached_file(source, "tokenizer.json", revision=revision)
     except OSError:
-        return transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-    return transformers.PreTrainedTokenizerFast.from_pretrained(source)
+        return transformers.AutoTokenizer.from_pretrained(
+            source, revision=revision, trust_remote_code=False
+        )
+    return transformers.PreTrainedTokenizerFast.from_pretrained(source, revision=revision)
 
 
-def assemble(name: str, model: Any, tokenizer: Any, options: Options) -> Engine:
-    """An engine around a model that is already in memory."""
+def assemble(
+    name: str, model: Any, tokenizer: Any, options: Options, adapter: adapters.Adapter | None = None
+) -> Engine:
+    """An engine around a model that is already in memory. With `adapter`, `name` means both."""
     if options.chat_template is not None:
         _use_template(tokenizer, options.chat_template)
     tokens = _cache_bytes(model, options) // _bytes_per_token(name, model)
     prefix_tokens = int(tokens * PREFIX_SHARE)
     limits = _limits(model, options, tokens - prefix_tokens)
     batch = batching.TorchBatch(model, prefix_tokens)
+    versions = _versions(name, model, batch, options)
+    versions.base = structs.replace(versions.base, weights=adapter)
     return Engine(
-        versions=_versions(name, model, batch, options),
+        versions=versions,
         prompter=Prompter(tokenizer),
         scheduler=Scheduler(batch, limits),
         vocabulary=model.get_input_embeddings().num_embeddings,
         end_ids=_end_ids(model, tokenizer),
         placement=f"{model.device} in {str(model.dtype).removeprefix('torch.')}",
     )
+
+
+@contextlib.contextmanager
+def _about_the_adapter(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except CannotServe as error:
+        raise CannotServe(f"The adapter in {folder} {error}") from None
 
 
 def _versions(name: str, model: Any, batch: batching.TorchBatch, options: Options) -> Versions:
@@ -118,11 +142,11 @@ def _device(name: str | None) -> torch.device:
         raise CannotServe(f"{detail}\nTry --device cpu.") from error
 
 
-def _model(source: str, device: torch.device, dtype: str | None) -> Any:
+def _model(source: str, revision: str | None, device: torch.device, dtype: str | None) -> Any:
     halves = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     precision = getattr(torch, dtype or ("bfloat16" if halves else "float32"))
     try:
-        return checkpoints.pretrained(source, device, precision)
+        return checkpoints.pretrained(source, device, precision, revision=revision)
     except CannotServe as error:
         raise CannotServe(f"{source} {error}") from None
 

@@ -191,3 +191,21 @@ def test_a_pickle_is_never_opened_and_a_checkpoint_has_to_fit(tmp_path):
     ]:
         with pytest.raises(HubError, match=words):
             load(engine, kind, name)
+
+
+def test_an_adapters_folder_is_served_on_the_base_that_it_names(tmp_path):
+    base, folder = tmp_path / "base", tmp_path / "step-10"
+    untrained.model("llama", **FAMILIES["llama"]).save_pretrained(base)
+    untrained.tokenizer().save_pretrained(base)
+    peer, options = adapted(folder, ALL), loading.Options(cache_mb=8, dtype="float32")
+    with pytest.raises(CannotServe, match="names no base model"):
+        loading.load(str(folder), options)
+    config = json.loads((folder / adapters.CONFIG).read_text())
+    (folder / adapters.CONFIG).write_text(
+        json.dumps(config | {"base_model_name_or_path": str(base)})
+    )
+    engine, order = loading.load(str(folder), options), mixed_orders()[0]
+    heard = begin(engine, "step-10", order)
+    finish(engine)
+    bare = untrained.model("llama", **FAMILIES["llama"]).to(DEVICE)
+    assert error(peer, order, heard) < 2e-4 < 0.01 < error(bare, order, heard)
