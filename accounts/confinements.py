@@ -11,8 +11,8 @@ from rollyard import HubError
 class Confinement(Struct, frozen=True):
     # A pattern that "METHOD /path" has to match.
     requests: str
-    # It plays and reads the tasks of these releases that are not held out.
-    releases: frozenset[UUID]
+    # All that it plays and reads: for the name of a split, the releases.
+    splits: dict[str, frozenset[UUID]]
     # The one model that it calls.
     model: int | None
 

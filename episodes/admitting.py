@@ -22,11 +22,11 @@ class Permit(NamedTuple):
 
 async def check(ticket: Ticket) -> None:
     check_size([*ticket.secrets.items(), *ticket.variables.items()])
-    if confinement := ticket.player.confinement:
-        if ticket.is_held_out:
-            raise confinements.refusal("play a held-out task")
-        if ticket.playable.release.id not in confinement.releases:
-            raise confinements.refusal(f"play {ticket.playable.release}")
+    release, split = ticket.playable.release, ticket.task.split
+    if (confinement := ticket.player.confinement) and release.id not in confinement.splits.get(
+        split, ()
+    ):
+        raise confinements.refusal(f"play the split {split!r} of {release}")
     if ticket.variables:
         wish = "override its variables"
     elif ticket.player.token_job:  # Its seeds are a benchmark's, and its user never has its key.
@@ -38,7 +38,7 @@ async def check(ticket: Ticket) -> None:
         wish = "start a group on a held-out task"
     else:
         return
-    await asyncio.to_thread(require_writer, ticket.playable.release, ticket.player, wish)
+    await asyncio.to_thread(require_writer, release, ticket.player, wish)
 
 
 async def check_gradable(ticket: Ticket, size: int) -> None:

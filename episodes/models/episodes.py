@@ -67,7 +67,8 @@ class EpisodeQuerySet(models.QuerySet["Episode"]):
         written = Q(release__environment__owner__in=access.owners(actor, Role.WRITER))
         allowed = written | (shared & ~Q(door=Episode.Door.AUDIT))
         if isinstance(actor, User) and actor.confinement:
-            allowed &= Q(player=actor, held_out=False, release__in=actor.confinement.releases)
+            own = [Q(split=name, release__in=ids) for name, ids in actor.confinement.splits.items()]
+            allowed &= Q(player=actor) & Q(Q(id=None), *own, _connector=Q.OR)
         return self.filter(allowed, release__environment__in=Environment.objects.visible_to(actor))
 
     def without_audits(self) -> EpisodeQuerySet:

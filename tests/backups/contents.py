@@ -1,6 +1,7 @@
 """A program that fills a hub with awkward values, or prints all of its rows, through the ORM."""
 
 import hashlib
+import io
 import json
 import random
 import sys
@@ -8,6 +9,7 @@ from datetime import UTC, datetime
 
 import django
 from django.apps import apps
+from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import models
 from django.db.models.functions import Cast
@@ -30,6 +32,9 @@ def fill():
     from jobs.models import Job
     from tests import rows
     from tests.recordings import stored
+    from tests.training.runs import staged
+    from training.runs.checkpoints import storing
+    from training.runs.requests import NewCheckpoint
 
     schema.migrate()
     bootstrap.ensure_admin()
@@ -54,6 +59,13 @@ def fill():
     whole_second = moment.replace(microsecond=0)
     rows.episode(team.reader, release, parent=parent, ended_at=whole_second, model=AWKWARD)
     stored.recording(team.reader, parent, [(AWKWARD, [0, 2**32 - 1])] * 2, "acme/judge")
+    staged.add_worker()
+    base = staged.base(settings.SCRATCH_DIR / "base")
+    run = staged.run(team.writer, owner="acme", environments=["acme/quiz"], base=base)
+    Job.objects.filter(id=run.job_id).update(status="running")
+    run.job.refresh_from_db()
+    weights = storing.receive(run, 0, "model.safetensors", io.BytesIO(bytes(range(256))), 0)
+    storing.complete(run, NewCheckpoint(0, [weights]))
     rows.rollout(team.writer, "acme/quiz", AWKWARD)
     Job.objects.create(kind="build", owner=team.organisation, created_by=team.writer)
     for name in ("Kept", "Deleted"):

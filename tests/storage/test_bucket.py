@@ -4,15 +4,21 @@ import os
 import subprocess
 import sys
 import tracemalloc
+import zipfile
 
 import pytest
 from django.core.files import File
 from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 
 from environments.outages import StorageUnavailable
 from hub.backing.bucket import BucketStorage
+from tests import rows
 from tests.hubs import ROLLYARD, eventually, free_port
 from tests.storage.relay import HANGING, Relay
+from tests.training.runs import staged
+from training.runs.checkpoints import downloading, keeping, storing
+from training.runs.requests import NewCheckpoint
 
 pytestmark = pytest.mark.services
 
@@ -40,6 +46,33 @@ def connect(variables, relay, monkeypatch):
         return BucketStorage(timeout, bucket_name=bucket, location=location)
 
     return connect
+
+
+def test_a_checkpoint_goes_up_and_comes_down_in_little_memory(connect, team, tmp_path, monkeypatch):
+    monkeypatch.setattr(default_storage, "_wrapped", bucket := connect())
+    staged.add_worker()
+    wanted = {"environments": [str(rows.release(team.writer))], "base": staged.base(tmp_path)}
+    staged.Trainer.of(run := staged.run(team.writer, **wanted))
+    run.job.refresh_from_db()
+    block, digest = os.urandom(MB), hashlib.sha256()
+    with (tmp_path / "large").open("w+b") as file:
+        file.writelines([block] * 96)
+        file.seek(0)
+        tracemalloc.start()
+        try:
+            arrived = storing.receive(run, 0, "model.safetensors", file, 96 * MB)
+            upload = storing.complete(run, NewCheckpoint(0, [arrived])).uploads.get()
+            with (tmp_path / "all.zip").open("wb") as whole:
+                whole.writelines(downloading._zipped("all", [upload]))
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    digest.update(zipfile.Path(tmp_path / "all.zip", "all/model.safetensors").read_bytes())
+    assert digest.hexdigest() == arrived.sha256 == hashlib.sha256(block * 96).hexdigest()
+    assert peak < 40 * MB
+    keeping.remove(run.checkpoints.all())
+    keeping.sweep()
+    assert not bucket.exists(upload.path)
 
 
 def test_a_large_file_goes_both_ways_in_little_memory(connect, tmp_path):

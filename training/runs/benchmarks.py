@@ -13,15 +13,19 @@ from rollyard import HubError
 from training.curriculum.models import Source
 from training.runs.requests import HeldOutChoices, NewTrainingRun
 
+# Each is an environment and a split. Another version's would have the same tasks.
+Splits = set[tuple[str, str]]
+
 
 def choose(
     user: User, wanted: NewTrainingRun, releases: Sequence[Release], pool: Sequence[Source]
 ) -> list[Benchmark]:
-    """One for each variant that is trained on and has a held-out split. Some are not rows yet."""
+    """One for each variant that is trained on, if it has a split for that. Some are not rows."""
     if wanted.held_out is False:
         return []
     choices = HeldOutChoices() if wanted.held_out is True else wanted.held_out
-    named = [_named(user, releases, text) for text in choices.benchmarks]
+    seen = {(source.environment, source.split) for source in pool}
+    named = [_named(user, releases, seen, text) for text in choices.benchmarks]
     usual = Choices(
         limit=choices.limit,
         rollouts=choices.rollouts,
@@ -33,27 +37,37 @@ def choose(
         benchmarks.choose(release, structs.replace(usual, variant=variant, split=split))
         for release in releases
         if release.environment_id not in covered
-        for variant, split in _held_out_splits(release)
+        for variant, split in _unseen_splits(release, seen)
         if (release.id, variant) in trained
     ]
     return list({benchmark.id: benchmark for benchmark in named + others}.values())
 
 
-def _held_out_splits(release: Release) -> Iterator[tuple[str, str]]:
+def _unseen_splits(release: Release, seen: Splits) -> Iterator[tuple[str, str]]:
+    """One that the release holds out, or else one for testing that this run leaves alone."""
     plan = release.manifest.verifier.plan
     if plan and plan.uses("pairwise"):  # It ranks a group's episodes, and scores no model.
         return
+    held_out = release.manifest.tasks.held_out
     for variant in release.variants:
-        filled = {split.name for split in variant.splits if split.count}
-        if names := [name for name in release.manifest.tasks.held_out if name in filled]:
-            yield variant.name, "test" if "test" in names else names[0]
+        unseen = [
+            split
+            for split in variant.splits
+            if split.count and (split.name in held_out or split.type != "train")
+            if (str(release.environment), split.name) not in seen
+        ]
+        if unseen:
+            best = max(
+                unseen, key=lambda s: (s.name in held_out, s.name == "test", s.type == "test")
+            )
+            yield variant.name, best.name
 
 
-def _named(user: User, releases: Sequence[Release], text: str) -> Benchmark:
+def _named(user: User, releases: Sequence[Release], seen: Splits, text: str) -> Benchmark:
     benchmark = benchmarks.find(user, text) if benchmarks.is_id(text) else _by_name(releases, text)
-    if not benchmark.is_held_out:
-        detail = f"The benchmark {benchmark} is of a split that is not held out."
-        raise HubError(422, "invalid", detail, "Name one whose tasks are never trained on.")
+    if (str(benchmark.release.environment), benchmark.definition.split) in seen:
+        detail = f"The benchmark {benchmark} is of a split that this run trains on."
+        raise HubError(422, "invalid", detail, "Name one of a split that is held out.")
     if benchmark.definition.scorer.metric != "reward":
         detail = f"The benchmark {benchmark} scores success, and a run reports mean rewards."
         raise HubError(422, "invalid", detail, "Name one whose `metric` is `reward`.")

@@ -7,8 +7,11 @@ from training.runs.models import Run
 
 
 def of(run: Run) -> Confinement:
-    releases = frozenset(run.releases.values_list("id", flat=True))
-    return Confinement(requests(run.id, run.curriculum_id), releases, run.model_id)
+    """Its curriculum has to be ready. No held-out split is among that one's sources."""
+    splits: dict[str, frozenset[UUID]] = {}
+    for split, release in run.curriculum.sources.values_list("split", "release"):
+        splits[split] = splits.get(split, frozenset()) | {release}
+    return Confinement(requests(run.id, run.curriculum_id), splits, run.model_id)
 
 
 def requests(run_id: UUID, curriculum_id: UUID) -> str:

@@ -147,4 +147,4 @@ def _confinement(hub, made):
     [(model,)] = hub.query("SELECT model_id FROM training_run WHERE id = ?", id)
     requests = confining.requests(made["id"], made["curriculum"])
     ids = [str(uuid.UUID(str(release))) for (release,) in releases]
-    return json.dumps({"requests": requests, "releases": ids, "model": model})
+    return json.dumps({"requests": requests, "splits": {"train": ids}, "model": model})

@@ -142,7 +142,17 @@ def test_a_named_benchmark_takes_the_place_of_its_environments_own(team, quiz, a
     chosen = Benchmark.objects.filter(id__in=staged.sure(ask(**wanted))["benchmarks"])
     assert (chosen.get(release=quiz), chosen.filter(release=other).count()) == (main, 1)
     trained_on = scored.benchmark(quiz, split="train")
-    assert "not held out" in refused(held_out={"benchmarks": [trained_on.id]})
+    assert "that this run trains on" in refused(held_out={"benchmarks": [trained_on.id]})
+
+
+def test_a_test_split_that_is_not_held_out_is_used_unless_it_is_trained_on(team, ask):
+    release = rows.release(team.writer, "acme/plain")
+    release.variants_data[0]["splits"][1]["type"] = "test"
+    release.save()
+    (id,) = staged.sure(ask(environments=["acme/plain"]))["benchmarks"]
+    assert Benchmark.objects.get(id=id).definition.split == "test"
+    both = ["acme/plain", {"environment": "acme/plain", "split": "test"}]
+    assert staged.sure(ask(environments=both))["benchmarks"] == []
 
 
 def test_starting_takes_a_writer_whose_token_may_write(team, quiz, base):
