@@ -20,6 +20,7 @@ def requests(run_id: UUID, curriculum_id: UUID) -> str:
         "GET": [
             f"{own}(/.*)?",
             f"{curriculum}(/.*)?",
+            "environments/[^/]+/[^/]+/health",
             "episodes(/[^/]+(/steps|/reward)?)?",
             "groups/[^/]+",
             "recordings/.+",

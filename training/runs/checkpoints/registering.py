@@ -11,7 +11,7 @@ from evaluations.models import Evaluation
 from inference import families, registry
 from inference.models import Model
 from rollyard import HubError
-from training.runs import evaluating, judges, policies, summaries
+from training.runs import evaluating, judges, policies
 from training.runs.bases import Base
 from training.runs.checkpoints import downloading
 from training.runs.documents import RegisteredCheckpoint
@@ -48,7 +48,7 @@ def register(user: User, run: Run, steps: int, wanted: CheckpointModel) -> Regis
         model=str(model),
         url=model.url,
         served_as=model.served_as,
-        commands=[*_fetching(checkpoint), _built_in(checkpoint, model)],
+        commands=[_download(checkpoint), _built_in(checkpoint, model)],
         vllm_command=_vllm(checkpoint, model),
     )
 
@@ -81,11 +81,9 @@ def _continue_row(checkpoint: Checkpoint, model: Model) -> None:
         earlier.evaluations.filter(served_as=earlier.served_as).update(served_as=model.served_as)
 
 
-def _fetching(checkpoint: Checkpoint) -> list[str]:
-    url = summaries.of_checkpoint(checkpoint).url
-    archive = f"{checkpoint.run.label_after(checkpoint.steps)}.zip"
-    download = f'curl --fail -H "Authorization: Bearer $ROLLYARD_TOKEN" -o {archive} {url}'
-    return [download, f"unzip {archive}"]
+def _download(checkpoint: Checkpoint) -> str:
+    run, steps = checkpoint.run, checkpoint.steps
+    return f"rollyard training download {run.id} {run.label_after(steps)} --steps {steps}"
 
 
 def _built_in(checkpoint: Checkpoint, model: Model) -> str:
