@@ -4,6 +4,7 @@ import asyncio
 import functools
 import gc
 import os
+import re
 from typing import cast
 
 from django.core.asgi import get_asgi_application
@@ -23,13 +24,15 @@ from episodes.doors.ors.door import OrsDoor  # noqa: E402
 from episodes.doors.porter import Door, Porter  # noqa: E402
 from episodes.doors.rest.door import RestDoor  # noqa: E402
 from episodes.gateway import Gateway  # noqa: E402
+from hub import unspooled  # noqa: E402
 from hub.monitoring.scraping import MetricsDoor  # noqa: E402
 from nodes import logs  # noqa: E402
 from recordings.door import ProxyDoor  # noqa: E402
 from rollyard import HubError  # noqa: E402
-from training.runs.checkpoints import admitting  # noqa: E402
 
 UPLOAD_PATHS = ("/api/v1/releases", "/api/v1/tables", "/publish/", "/pypi/")
+# It may have gigabytes, and its view holds it to its owner's quota.
+CHECKPOINT_FILE = re.compile("/api/v1/training/[^/]+/checkpoints/[^/]+/files/")
 
 
 class Application:
@@ -82,6 +85,8 @@ def _tune_collector() -> None:
 
 async def _to_django(exchange: Exchange, scope: Scope, receive: Receive) -> None:
     """Django spools a whole body before any view runs, so its size is capped out here."""
+    is_upload = exchange.path.startswith(UPLOAD_PATHS) or exchange.path == "/api/v1/curricula"
+    largest = settings.LARGEST_UPLOAD_BYTES if is_upload else settings.LARGEST_REQUEST_BYTES
     size = 0
 
     async def counted() -> Message:
@@ -92,24 +97,16 @@ async def _to_django(exchange: Exchange, scope: Scope, receive: Receive) -> None
         return message
 
     try:
-        announced = int(exchange.header(b"content-length") or 0)
-        if announced > (largest := await _largest_body(exchange, announced)):
-            raise too_large(largest)
         _check_media_types(exchange)
+        if exchange.method == "PUT" and CHECKPOINT_FILE.match(exchange.path):
+            await unspooled.serve(django, scope, receive, exchange.send)
+            return
+        if int(exchange.header(b"content-length") or 0) > largest:
+            raise too_large(largest)
         with full_disk_reported():
             await django(scope, counted, exchange.send)
     except HubError as error:
         await exchange.refuse(error)
-
-
-async def _largest_body(exchange: Exchange, announced: int) -> int:
-    if exchange.method == "PUT" and (path := admitting.FILE_PATH.fullmatch(exchange.path)):
-        try:
-            return await asyncio.to_thread(admitting.largest_file, path, exchange.key, announced)
-        except outages.ERRORS:
-            raise outages.database_away() from None
-    is_upload = exchange.path.startswith(UPLOAD_PATHS) or exchange.path == "/api/v1/curricula"
-    return int(settings.LARGEST_UPLOAD_BYTES if is_upload else settings.LARGEST_REQUEST_BYTES)
 
 
 def _check_media_types(exchange: Exchange) -> None:

@@ -50,7 +50,7 @@ def model(request: HttpRequest, owner: str, name: str) -> HttpResponse:
     user = cast(User, request.user)
     found = lookup.find(user, f"{owner}/{name}")
     context = {"model": found, "prompt": checking.PROMPT}
-    context["writes"] = access.has_role(user, found.owner_id, Role.WRITER)
+    context["writes"] = not found.in_training and access.has_role(user, found.owner_id, Role.WRITER)
     if request.method == "POST":
         context["prompt"] = prompt = cleaned(CheckForm(request.POST))["prompt"]
         context["check"] = checking.check(user, found, prompt)

@@ -1,6 +1,7 @@
 """Store what a run's trainer reports. Each report is safe to repeat."""
 
 import msgspec
+from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
@@ -9,6 +10,7 @@ from rollyard import HubError
 from training.reports import StepReport
 from training.runs import evaluating, policies, rights
 from training.runs.checkpoints import keeping
+from training.runs.documents import HeldOutScore
 from training.runs.models import Run
 from training.runs.requests import ServedWeights
 
@@ -43,10 +45,17 @@ def start_from(run: Run, served: ServedWeights) -> None:
         policies.serve(run, served.weights)
 
 
-def evaluate(run: Run, served: ServedWeights) -> None:
+def evaluate(run: Run, served: ServedWeights) -> HeldOutScore:
+    """An evaluation that cannot start, as when a judge has changed, does not cost the run."""
     with rights.reporting(run):
         require_reached(run, served.steps)
-        evaluating.start(run, served.steps, served.weights)
+        try:
+            with transaction.atomic():
+                evaluating.start(run, served.steps, served.weights)
+        except HubError as refusal:
+            run.job.append_log(f"The weights after {served.steps} steps get no score. {refusal}\n")
+            return HeldOutScore(served.steps, "incomplete", None, None, [])
+    return evaluating.score_after(run, served.steps)
 
 
 def require_reached(run: Run, steps: int) -> None:

@@ -146,7 +146,7 @@ SECTION = Section(
             OWN,
             body=requests.ServedWeights,
             reply=documents.HeldOutScore,
-            others={409: f"{STOPPED} Or a benchmark's `judge_changed`."},
+            others={409: STOPPED},
         ),
     ],
 )

@@ -9,13 +9,15 @@ from accounts.models import Owner
 from environments.uploads import storage
 from jobs import lifecycle
 from jobs.models import Job
+from rollyard import HubError
 from tests import rows
 from tests.training.runs import staged
 from tests.training.runs.staged import FILES, listed, sure
 from training.curriculum import deleting as curricula
 from training.curriculum.models import Curriculum
 from training.runs import clearing
-from training.runs.models import Upload
+from training.runs.checkpoints import storing
+from training.runs.models import Run, Upload
 
 MB = 2**20
 
@@ -82,6 +84,14 @@ def test_it_counts_against_the_owners_quota(team, trainer):
     refusal = trainer.put(0, "more", bytes(MB // 2))
     assert (refusal.status_code, refusal.json()["code"]) == (413, "storage_quota")
     assert "checkpoint after 0 steps does not fit" in refusal.json()["detail"]
+
+
+def test_a_file_of_no_announced_size_is_read_no_further_than_the_quota(run, trainer):
+    Owner.objects.update(storage_quota_mb=1)
+    run, large = Run.objects.get(id=run.id), io.BytesIO(bytes(20 * MB))
+    with pytest.raises(HubError, match="does not fit"):
+        storing.receive(run, 0, "large", large, 0)
+    assert large.tell() < 4 * MB and left_after_a_sweep(paths()) == 0
 
 
 def test_old_ones_are_pruned_but_for_one_that_is_registered(trainer, writer, settings):

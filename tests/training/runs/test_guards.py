@@ -20,7 +20,8 @@ def send(caller, method, path, **body):
 
 
 def calling(user, name, model):
-    return scored.release(user, name, tasks=3, manifest=f"[harness.models]\nuser = '{model}'\n")
+    manifest = f"[tasks]\nheld_out = ['test']\n[harness.models]\nuser = '{model}'\n"
+    return scored.release(user, name, tasks=3, manifest=manifest)
 
 
 @pytest.fixture
@@ -33,6 +34,13 @@ def run(team, quiz, start):
 def test_a_judge_of_the_base_models_family_is_allowed_with_a_warning(writer):
     (warning,) = writer.get()["warnings"]
     assert "acme/judge is of the same family" in warning
+
+
+def test_a_changed_judge_costs_a_score_and_not_the_run(run, trainer, writer):
+    sure(send(writer, "patch", "models/acme/judge", served_as="Llama-4"))
+    assert trainer.evaluate(0)["status"] == "incomplete"
+    assert trainer.get("/evaluations")["results"] == []
+    assert "now served as 'Llama-4'" in run.job.log_after()[0]
 
 
 def test_no_environment_can_name_the_weights_in_training(team, run, trainer):

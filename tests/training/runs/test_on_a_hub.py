@@ -84,14 +84,28 @@ def test_a_file_beyond_the_usual_limit_of_a_request_goes_up_and_comes_down(coach
         assert [archive.read(name) for name in archive.namelist()] == [weights]
 
 
+def begin_upload(hub, trainer, key, size):
+    connection = socket.create_connection(("127.0.0.1", hub.port), 60)
+    head = f"PUT {trainer.path}/checkpoints/0/files/large HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+    connection.sendall(f"{head}X-API-Key: {key}\r\nContent-Length: {size}\r\n\r\n".encode())
+    return connection
+
+
 def test_a_file_that_may_not_be_stored_is_refused_before_it_is_sent(hub, coach, trainer):
     def status(key):
-        head = f"PUT {trainer.path}/checkpoints/0/files/large HTTP/1.1\r\nHost: 127.0.0.1\r\n"
-        with socket.create_connection(("127.0.0.1", hub.port), 60) as connection:
-            connection.sendall(
-                f"{head}X-API-Key: {key}\r\nContent-Length: {2**40}\r\n\r\n".encode()
-            )
+        with begin_upload(hub, trainer, key, 2**40) as connection:
             return int(connection.recv(100).split()[1])
 
     keys = "none", coach.token, trainer.http.headers["X-API-Key"]
     assert list(map(status, keys)) == [401, 403, 413]
+
+
+def test_a_file_goes_into_storage_as_it_arrives_and_leaves_if_it_breaks_off(hub, trainer):
+    def stored():
+        return set(hub.data.glob("files/checkpoints/*")) - before
+
+    before = set(hub.data.glob("files/checkpoints/*"))
+    with begin_upload(hub, trainer, trainer.http.headers["X-API-Key"], 2**30) as connection:
+        connection.sendall(bytes(3 * 2**20))
+        eventually(stored, 60)
+    eventually(lambda: not stored(), 120)

@@ -1,4 +1,4 @@
-from typing import IO, cast
+from typing import cast
 from uuid import UUID
 
 from django.http import HttpResponseBase
@@ -38,9 +38,8 @@ def checkpoint(request: Request, id: UUID, steps: int) -> Response:
 def file(request: Request, id: UUID, steps: int, file: str) -> HttpResponseBase:
     if request.method == "PUT":
         size = int(request.headers.get("Content-Length") or 0)
-        return reply(
-            storing.receive(trained(request, id), steps, file, cast(IO[bytes], request), size)
-        )
+        content = getattr(request, "scope", {}).get("body", request)  # See hub/unspooled.py.
+        return reply(storing.receive(trained(request, id), steps, file, content, size))
     return downloading.file(downloading.find(rights.find(request.user, id), steps), file)
 
 

@@ -56,9 +56,7 @@ def weights(request: Request, id: UUID) -> Response:
 @parser_classes([Unread])
 def evaluation_list(request: Request, id: UUID) -> Response:
     if request.method == "POST":
-        found, served = trained(request, id), body(request, ServedWeights)
-        reporting.evaluate(found, served)
-        return reply(evaluating.score_after(found, served.steps))
+        return reply(reporting.evaluate(trained(request, id), body(request, ServedWeights)))
     held_out = rights.find(request.user, id).held_out.all()
     return reply({"results": evaluating.scores(held_out), "next": None})
 

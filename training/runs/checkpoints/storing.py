@@ -24,14 +24,21 @@ _NAME = re.compile(r"(\w[\w.+-]*/){0,4}\w[\w.+-]*", re.ASCII)
 
 
 class _Hashed(io.RawIOBase):
-    def __init__(self, source: IO[bytes]) -> None:
-        self._source, self.digest, self.count = source, hashlib.sha256(), 0
+    """It ends early once it has passed `most`, which the quota then refuses."""
+
+    def __init__(self, source: IO[bytes], most: int) -> None:
+        self._source, self._most = source, most
+        self.digest, self.count = hashlib.sha256(), 0
+
+    @property
+    def is_cut(self) -> bool:
+        return self.count > self._most
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        piece = self._source.read(len(buffer))
+        piece = b"" if self.is_cut else self._source.read(len(buffer))
         self.digest.update(piece)
         self.count += len(piece)
         buffer[: len(piece)] = piece
@@ -42,30 +49,17 @@ class _InLargePieces(File):  # type: ignore[type-arg]
     DEFAULT_CHUNK_SIZE = PIECE_BYTES
 
 
-def room_for(run: Run, steps: int, name: str, size: int) -> int:
-    """How large the file may be. Raises if that is less than `size`."""
-    replaced = sum(_pending(run, steps).filter(name=name).values_list("size", flat=True))
-    used, quota = storage.used_bytes(run.owner) - replaced, quotas.storage_bytes(run.owner)
-    if used + size > quota:
-        detail = (
-            f"The checkpoint after {steps} steps does not fit: its {name[:200]} needs {size:,} "
-            f"bytes, and {run.owner} has used {used:,} of its {quota:,}."
-        )
-        hint = "Delete checkpoints or runs, or ask the hub's operator for a larger quota."
-        raise HubError(413, "storage_quota", detail, hint)
-    return quota - used
-
-
 def receive(run: Run, steps: int, name: str, content: IO[bytes], size: int) -> CheckpointFile:
     """`size` is what the sender announced, or 0. The same name again replaces the file."""
-    upload, hashed = _reserve(run, steps, name, size), _Hashed(content)
+    upload = _reserve(run, steps, name, size)
     own = Upload.objects.filter(id=upload.id)
     try:
+        hashed = _Hashed(content, _room_for(run, steps, name, size))
         connections.give_back()
         default_storage.save(upload.path, _InLargePieces(io.BufferedReader(hashed)))
         found = CheckpointFile(name, hashed.count, hashed.digest.hexdigest())
         with rights.reporting(run):
-            room_for(run, steps, name, found.size)
+            _room_for(run, steps, name, found.size)
             facts = {"file": upload.path, "size": found.size, "sha256": found.sha256}
             if not own.filter(run=run).update(**facts):
                 detail = f"{name} was sent again while it was being stored."
@@ -102,12 +96,26 @@ def _reserve(run: Run, steps: int, name: str, size: int) -> Upload:
         detail = f"The run has only {run.plan.steps} steps."
         raise HubError(422, "invalid", detail, "Name the steps that the weights follow.")
     with rights.reporting(run):
-        room_for(run, steps, name, size)
+        _room_for(run, steps, name, size)
         keeping.discard(_pending(run, steps).filter(name=name))
         if _pending(run, steps).count() >= MOST_FILES:
             detail = f"A checkpoint has {MOST_FILES:,} files at most."
             raise HubError(422, "invalid", detail, "Save it in larger shards.")
         return run.uploads.create(steps=steps, name=name, size=size)
+
+
+def _room_for(run: Run, steps: int, name: str, size: int) -> int:
+    """How large the file may be. Raises if that is less than `size`."""
+    replaced = sum(_pending(run, steps).filter(name=name).values_list("size", flat=True))
+    used, quota = storage.used_bytes(run.owner) - replaced, quotas.storage_bytes(run.owner)
+    if used + size > quota:
+        detail = (
+            f"The checkpoint after {steps} steps does not fit: its {name[:200]} needs {size:,} "
+            f"bytes, and {run.owner} has used {used:,} of its {quota:,}."
+        )
+        hint = "Delete checkpoints or runs, or ask the hub's operator for a larger quota."
+        raise HubError(413, "storage_quota", detail, hint)
+    return quota - used
 
 
 def _pending(run: Run, steps: int) -> keeping.Uploads:
