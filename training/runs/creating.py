@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from accounts import activity, owners
+from accounts import activity, owners, quotas
 from accounts.models import User
 from accounts.names import normalise
+from environments.builds import judging
+from environments.manifest import BadManifest
 from environments.models import Release
 from evaluations import benchmarks as stored_benchmarks
 from evaluations.models import Benchmark
@@ -45,6 +47,7 @@ def check(user: User, wanted: NewTrainingRun) -> Draft:
     """Raises whatever `create` would. The base model comes last, since that takes the network."""
     owner = owners.find(user, normalise((wanted.owner or user.username)[:100]))
     rights.require_writer(user, owner)
+    _require_playable(user, wanted)
     pool = sources.hosted(user, owner, wanted.environments)
     releases = _releases(pool)
     run = Run(
@@ -65,6 +68,16 @@ def check(user: User, wanted: NewTrainingRun) -> Draft:
     run.base, run.revision = bases.inspect(wanted.base)
     run.label = policies.label(run, wanted.name)
     return Draft(run, curriculum, releases, held_out)
+
+
+def _require_playable(user: User, wanted: NewTrainingRun) -> None:
+    if 0 in (each.harness.temperature for each in (wanted, *wanted.phases)):
+        detail = "At a `temperature` of 0 a group's episodes are all alike, and teach nothing."
+        raise HubError(422, "invalid", detail, "Leave it out, which means 1.")
+    if (quota := quotas.live_episodes(user.owner)) is not None and quota < wanted.group_size:
+        detail = f"A group has {wanted.group_size} episodes, and {user} may have {quota} live."
+        hint = "Lower `group_size`, or ask the hub's operator for a larger quota."
+        raise HubError(403, "quota_exceeded", detail, hint)
 
 
 def _releases(pool: Sequence[Source]) -> list[Release]:
@@ -107,6 +120,11 @@ def _require_sound(release: Release) -> None:
         detail = f"{release} has a blocking finding, so its rewards may teach the wrong thing."
         hint = f"Mend it, or have its owner accept the finding at {release.get_audit_url()}."
         raise HubError(409, "audit_blocked", detail, hint)
+    try:
+        judging.require_models(release)
+    except BadManifest as lack:
+        detail = f"Every episode of {release} would fail. {lack}"
+        raise HubError(409, "judge_changed", detail, "Ask its owner to mend that.") from None
 
 
 def _store(draft: Draft, along: Callable[[Run], None] | None, curriculum: Curriculum) -> None:

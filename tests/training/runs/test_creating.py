@@ -66,6 +66,7 @@ def test_a_run_is_queued_with_its_curriculum_and_its_model(ask, base):
         ({"batch_size": 4}, "the pool has only 3 tasks"),
         ({"environments": [{"environment": "acme/quiz", "split": "test"}]}, "is held out"),
         ({"environments": ["acme/quizz"]}, "acme/quiz"),
+        ({"harness": {"temperature": 0}}, "teach nothing"),
         ({"strategy": "best"}, "The strategies are"),
         ({"gpus": 8}, "too_many_devices"),
         ({"held_out": {"benchmarks": ["Main"]}}, "unknown_benchmark"),
@@ -95,6 +96,16 @@ def test_an_environment_whose_only_split_is_held_out_is_refused(team, refused):
     tasks = {"test": rows.TASKS["test"]}
     rows.release(team.writer, "acme/exam", files={"rollyard.toml": HELD_OUT}, tasks=tasks)
     assert "no tasks to train on" in refused(environments=["acme/exam"])
+
+
+def test_an_environment_whose_judge_is_gone_is_refused(team, refused):
+    scored.release(team.writer, "acme/chat", tasks=3, manifest="[harness.models]\nuser = 'gone'\n")
+    assert "acme has no such model" in refused(environments=["acme/chat"])
+
+
+def test_a_group_has_to_fit_its_players_quota(refused):
+    Owner.objects.update(live_episode_quota=4)
+    assert "writer may have 4 live" in refused(group_size=5)
 
 
 def test_a_hub_without_a_trainer_or_without_room_refuses(refused):
