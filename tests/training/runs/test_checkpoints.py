@@ -19,6 +19,8 @@ from training.runs import clearing
 from training.runs.checkpoints import storing
 from training.runs.models import Run, Upload
 
+pytestmark = pytest.mark.slow
+
 MB = 2**20
 
 

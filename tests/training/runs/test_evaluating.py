@@ -10,6 +10,8 @@ from tests.training.runs import staged
 from tests.training.runs.staged import sure
 from training.runs import clearing
 
+pytestmark = pytest.mark.slow
+
 HELD_OUT = "[tasks]\nheld_out = ['test']\n"
 
 

@@ -12,6 +12,8 @@ from huggingface_hub import constants, hf_api
 from rollyard import HubError
 from training.runs import bases
 
+pytestmark = pytest.mark.slow
+
 COMMIT = "c0ffee" + "0" * 34
 
 
