@@ -1,11 +1,13 @@
 """Where the other nodes reach this one."""
 
 import contextlib
+import fcntl
 import socket
 
 from django.conf import settings
 
 LOOPBACK = "127.0.0.1"
+_SIOCGIFADDR = 0x8915
 
 
 def of_worker() -> str:
@@ -13,6 +15,17 @@ def of_worker() -> str:
     if not settings.SHARED_DATABASE:
         return LOOPBACK
     return str(settings.NODE_ADDRESS) or facing_the_database()
+
+
+def interface_of(address: str) -> str | None:
+    """The network interface whose first IPv4 address this is."""
+    with socket.socket() as probe:
+        for _, name in socket.if_nameindex():
+            with contextlib.suppress(OSError):
+                request = fcntl.ioctl(probe, _SIOCGIFADDR, name.encode().ljust(40, b"\0"))
+                if request[20:24] == socket.inet_aton(socket.gethostbyname(address)):
+                    return name
+    return None
 
 
 def facing_the_database() -> str:

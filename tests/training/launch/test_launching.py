@@ -150,3 +150,10 @@ def test_an_outage_that_outlasts_the_lease_ends_the_processes(launch, monkeypatc
     monkeypatch.setattr(Lease, "_renew", fail)
     assert launched.ended().status == "queued"
     assert "could not renew its lease" in launched.log
+
+
+@slow
+def test_a_trainer_that_lost_the_hub_is_tried_again(launch):
+    launched = launch("end('interrupted', 'The hub cannot be reached.')")
+    assert launched.ended().status == "queued"
+    assert "The hub cannot be reached." in launched.log

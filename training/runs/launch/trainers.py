@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from jobs import clients
+from nodes import addresses
 from training.runs.launch import engines, variables
 from training.runs.launch.engines import Endpoint
 from training.runs.launch.processes import Program
@@ -27,7 +28,12 @@ def program(attempt: Attempt, folder: Path, endpoint: Endpoint | None, token: st
         "ROLLYARD_TOKEN": token,
         "ROLLYARD_ENGINE_KEY": endpoint.key if endpoint else "",
     }
-    return Program("trainer", command, given | own | _interfaces(attempt))
+    if run.nodes == 1:
+        own |= variables.on_interface("lo")
+    elif name := addresses.interface_of(addresses.of_worker()):
+        # Gloo would go by the host's name, which often means loopback. The operator's choice wins.
+        given = variables.on_interface(name) | given
+    return Program("trainer", command, given | own)
 
 
 def _torchrun(attempt: Attempt, folder: Path) -> list[str]:
@@ -41,8 +47,3 @@ def _torchrun(attempt: Attempt, folder: Path) -> list[str]:
         f"--master-port={attempt.port or engines.free_port(host)}",
         *(f"--rdzv-conf=timeout={MEETING_SECONDS}", f"--log-dir={folder / 'torchrun'}"),
     ]
-
-
-def _interfaces(attempt: Attempt) -> dict[str, str]:
-    is_one_machine = attempt.run.nodes == 1 or attempt.address == "127.0.0.1"
-    return variables.ON_LOOPBACK if is_one_machine else {}

@@ -12,8 +12,6 @@ COMPUTING = r"CC|CXX|(CUDA|NVIDIA|NCCL|GLOO|FI|OMP|MKL|KMP|TRITON|PYTORCH|TORCH[
 CACHE = r"HF_HOME|HF_HUB_CACHE"
 DOWNLOADING = r"HF_\w+|(?i:(HTTPS?|ALL|NO)_PROXY)|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE"
 
-# For processes that talk only to others on this node.
-ON_LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
 _ALWAYS = {
     "PYTHONUNBUFFERED": "1",
     "NO_COLOR": "1",
@@ -53,6 +51,10 @@ def for_computing(folder: Path, gpus: list[str], *patterns: str) -> dict[str, st
         own["TMPDIR"] = str(temporary)
     # As nvidia-smi numbers them. CUDA's own order puts the fastest first.
     return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} | inherited(COMPUTING, *patterns) | own
+
+
+def on_interface(name: str) -> dict[str, str]:
+    return {"GLOO_SOCKET_IFNAME": name, "NCCL_SOCKET_IFNAME": name}
 
 
 def secrets() -> list[tuple[str, str]]:

@@ -67,7 +67,7 @@ def program(run: Run, folder: Path, endpoint: Endpoint, gpus: list[str]) -> Prog
         "VLLM_NO_USAGE_STATS": "1",
         "VLLM_HOST_IP": "127.0.0.1",
         "PYTHONPATH": str(_PLUGINS),
-        **variables.ON_LOOPBACK,
+        **variables.on_interface("lo"),
     }
     given = variables.for_computing(folder, gpus, r"VLLM_\w+")
     # It runs tools that were installed with it, such as ninja.
