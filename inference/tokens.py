@@ -85,7 +85,8 @@ def context_call(model: Model) -> Call[int | None]:
                 cards = {str(card.get("id")): card for card in listed if isinstance(card, dict)}
             case _:
                 return None
-        card = cards.get(model.served_as, {})
+        base = next(iter(cards.values()), {}) if model.in_training else {}
+        card = cards.get(model.served_as, base)
         parent = cards.get(str(card.get("parent")), {})
         length = card.get("max_model_len") or parent.get("max_model_len")
         return length if type(length) is int and length > 0 else None
@@ -135,7 +136,9 @@ def generation(
         advice = "It has to honour `return_token_ids`, as vLLM and the built-in engine do."
         raise Refusal("sent no token ids", "no_tokens", advice=advice)
     stop = choice.stop_reason
-    versions = _versions(choice, len(choice.token_ids), served_as or model.served_as)
+    # vLLM answers under the base's name even once a run has replaced all of its weights.
+    name = model.served_as if model.in_training else served_as or model.served_as
+    versions = _versions(choice, len(choice.token_ids), name)
     return Generation(
         token_ids=choice.token_ids,
         logprobs=_logprobs(logprobs, len(choice.token_ids)),

@@ -138,3 +138,13 @@ def test_an_adapter_has_the_context_of_its_parent(register, scripted):
     models = [register(served_as=name) for name in ("base", "tuned", "x", "absent")]
     found = ask(lambda caller: asyncio.gather(*map(caller.context, models)))
     assert found == [512, 512, None, None]
+
+
+def test_weights_that_a_run_replaced_in_place_have_its_name_for_them_and_the_bases_context(
+    register, scripted
+):
+    scripted.routes["/v1/models"] = lambda body: {"data": [{"id": "base", "max_model_len": 512}]}
+    answer(scripted, reply() | {"model": "base"})
+    model = register(served_as="step-3", in_training=True)
+    assert generate(model).weight_versions == [(0, "step-3")]
+    assert ask(lambda caller: caller.context(model)) == 512
