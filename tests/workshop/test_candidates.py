@@ -12,11 +12,13 @@ from environments.uploads import candidates as staging
 from environments.uploads import packages, storage
 from inference.models import Model
 from jobs import lifecycle
+from jobs.leases import Lease
 from jobs.models import Job
 from rollyard import HubError
 from tests import rows
 from tests.workshop import drafted
 from workshop import candidates, starting
+from workshop.drafting import running
 
 
 @pytest.fixture
@@ -41,6 +43,12 @@ def test_nobody_sees_a_candidate_and_a_sweep_removes_it_once_its_job_is_over(tea
 
     assert not Environment.objects.exists() and Job.objects.get() == run.job
     assert not default_storage.exists(release.archive.name) and storage.used_bytes(run.owner) == 0
+
+
+def test_a_hub_that_does_not_isolate_runs_nothing_that_a_model_wrote(run, settings):
+    settings.SANDBOX = "process"
+    with pytest.raises(lifecycle.JobFailed, match="does not isolate"):
+        running.run(Lease(run.job))
 
 
 def test_no_upload_can_claim_the_mark(team):

@@ -204,7 +204,7 @@ def test_a_draft_that_is_being_built_is_seen_by_nobody_and_goes_with_a_cancel(ad
     assert round["ended_at"] is None and "server.py" in listings.read(round["code"])
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_with_one_worker_a_draft_outlasts_a_restart_and_an_endless_import(
     tmp_path, builds, scripted
 ):

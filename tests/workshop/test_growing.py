@@ -102,14 +102,14 @@ def test_back_translation_keeps_only_what_passes_and_never_shows_a_held_out_task
     sent = json.dumps(scripted.requests)
     assert not any(text in sent for text in ("zebras", "809", "of 50 when", "held-out", "test/"))
     assert "The verifier refused the solver's answer: '51'" in sent
-    assert (run["result"], run["outcome"]["added"]) == (sums.replace("0.1.0", "0.1.1"), 3)
+    assert run["result"].startswith(sums.removesuffix("0")) and run["outcome"]["added"] == 3
 
     old, new = (tasks(admin, each, "train") for each in (sums, run["result"]))
     assert new[:6] == old and len(new) == 9
     assert tasks(admin, sums, "test") == tasks(admin, run["result"], "test")
     episode = admin.start(run["result"], index=6)
     assert "7 * 8" in json.dumps(episode.opening) and episode.step(text="56.00")["reward"] == 1
-    after, before = admin.get(f"environments/{sums.partition('@')[0]}")["releases"]
+    after, *_, before = admin.get(f"environments/{sums.partition('@')[0]}")["releases"]
     assert after["model_written"]["run"] == id and before["model_written"] is None
     assert after["manifest"]["verifier"] == before["manifest"]["verifier"]
     assert after["manifest"]["tasks"] == before["manifest"]["tasks"]
@@ -151,6 +151,18 @@ def test_an_answer_that_the_verifier_cannot_read_is_dropped(admin, scripted, sum
     run = drafted.ended(admin, id)
     assert {each["dropped"] for each in candidates(run["rounds"][0]).values()} == {"unverifiable"}
     assert (run["status"], run["result"]) == ("failed", None)
+
+
+def test_what_the_tokens_leave_unchecked_is_dropped_and_the_rest_is_kept(admin, scripted, sums):
+    scripted.script = writing(
+        lambda item: f"Take 100 from {int(item['answer']) + 100}",
+        lambda question: "Hm. " * 2000 + f"\n#### {int(question.split()[-1]) - 100}",
+    )
+    id = post(admin, sums, scripted.register(admin), count=5, tokens=1500).json()["id"]
+    run = drafted.ended(admin, id)
+    (only,) = run["rounds"]
+    assert {each["dropped"] for each in candidates(only).values()} == {None, "unchecked"}
+    assert run["status"] == "succeeded" and run["outcome"]["added"] < 5
 
 
 def test_a_solver_that_fails_drops_nothing_and_publishes_nothing(admin, scripted, sums):

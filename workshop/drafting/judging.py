@@ -53,7 +53,7 @@ class Judging:
         self.measured.audit = Audited(
             [*map(self._found, report.findings)], len(report.passed), skipped
         )
-        if blocking := {each.check: 0 for each in report.findings if each.severity == "blocking"}:
+        if blocking := sorted({f.check for f in report.findings if f.severity == "blocking"}):
             raise Problem(f"The audit blocks it: {', '.join(blocking)}.")
         if broken := [each for each in report.skipped if each.broke_off]:
             raise Problem(f"The check {broken[0].check} could not finish. {broken[0].reason}")

@@ -12,7 +12,7 @@ from workshop.growing.leads import Lead
 from workshop.growing.prompts import LONGEST_QUESTION
 from workshop.growing.shapes import Reason
 from workshop.growing.tables import Splits
-from workshop.playing import Purse
+from workshop.playing import BudgetSpent, Purse
 
 Objection = tuple[Reason, str] | None
 
@@ -77,15 +77,15 @@ async def verify(
         return "unverifiable", own.fault.detail if own.fault else "The verifier refuses its answer."
     column = lab.manifest.tasks.prompt
     posed = row | {column: f"{lead.evidence}\n\n{row[column]}".strip()}
-    async with lab.open(place, custom=posed) as trial:
-        await playing.let_play(lab, trial, solver, purse)
+    try:
+        async with lab.open(place, custom=posed) as trial:
+            await playing.let_play(lab, trial, solver, purse)
+    except BudgetSpent as spent:
+        return "unchecked", str(spent)
     if trial.fault:
         return "unverifiable", f"The verifier failed on the solver's reply. {trial.fault.detail}"
     if trial.record.success:
         return None
-    given = (
-        " ".join(map(actions.as_text, actions.input_of(trial.actions[-1]).values()))
-        if trial.steps
-        else ""
-    )
-    return "unsolved", f"The verifier refused the solver's answer: {given[-LONGEST_QUOTE:]!r}."
+    given = [v for action in trial.actions[-1:] for v in actions.input_of(action).values()]
+    quote = " ".join(map(actions.as_text, given))[-LONGEST_QUOTE:]
+    return "unsolved", f"The verifier refused the solver's answer: {quote!r}."

@@ -5,7 +5,14 @@ from typing import Literal
 from msgspec import Struct
 
 Reason = Literal[
-    "missing", "gives-away", "off-topic", "duplicate", "held-out", "unverifiable", "unsolved"
+    "missing",
+    "gives-away",
+    "off-topic",
+    "duplicate",
+    "held-out",
+    "unverifiable",
+    "unsolved",
+    "unchecked",
 ]
 
 
