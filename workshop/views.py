@@ -65,8 +65,7 @@ def cancel(request: HttpRequest, id: UUID) -> HttpResponse:
 @login_required
 def begin(request: HttpRequest, kind: type[WishForm]) -> HttpResponse:
     user, is_sent = cast(User, request.user), request.method == "POST"
-    sent = (request.POST, request.FILES) if is_sent else (None, None)
-    form = kind(*sent, initial=request.GET.dict())
+    form = kind(request.POST, request.FILES) if is_sent else kind(initial=request.GET.dict())
     context: dict[str, Any] = {"form": form, "has_models": form.offer(user)}
     try:
         if form.is_valid():

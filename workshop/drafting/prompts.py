@@ -96,9 +96,14 @@ def _feedback(earlier: Sequence[Round]) -> Iterator[str]:
         for each in grave[:MOST_FINDINGS]:
             yield f"{each.check} ({each.severity}): {each.detail} {each.remedy}\n{each.proof}"
     if before:
-        gists = (" ".join(each.problem.split())[:LONGEST_REMINDER] for each in before)
-        yield "Earlier tries failed like this:\n" + "\n".join(f"- {gist}" for gist in gists)
+        yield "Earlier tries failed like this:\n" + "\n".join(map(_reminder, before))
     yield (
         "Mend the cause, and keep to the description. Send each file that changes, whole. "
         "The others stay as they are."
     )
+
+
+def _reminder(round: Round) -> str:
+    """A traceback's cause is in its last line."""
+    lines = round.problem.splitlines()
+    return "- " + " ".join(line[:LONGEST_REMINDER] for line in lines[:1] + lines[1:][-1:])
