@@ -25,7 +25,7 @@ NAMES = st.sampled_from("abcde")
     ],
 )
 def test_facts_are_read_as_a_spreadsheet_saves_them(tmp_path, name, content):
-    last = (b";" if name == "a.csv" else b"\t").join([b"Rousseau", b"born  in", b"Geneva\n"])
+    last = (b";" if name == "a.csv" else b"\t").join([b"Rousseau", b"born  in", b"Geneva\0\n"])
     (path := tmp_path / name).write_bytes(content.replace(b"{}", last * 2))
     assert facts.read(path) == KNOWN
 
@@ -61,6 +61,10 @@ def test_following_a_walks_relations_from_its_start_reaches_its_answer_alone(kno
         assert reached == {walk[-1].object}
         assert len({walk[0].subject, *(step.object for step in walk)}) == hops + 1
         assert set(walk) <= set(graph.evidence(walk))
+
+
+def test_a_name_in_another_case_or_width_is_the_same():
+    assert Graph([KNOWN[0], Fact("\uff32OUSSEAU", "born in", "Geneva")]).walks(2, 10)
 
 
 def test_a_table_with_a_context_column_gets_the_facts_there():

@@ -59,7 +59,7 @@ def _fact(row: Row) -> Fact:
 def _text(row: Row, name: str, cell: object) -> str:
     if not isinstance(cell, str):
         raise BadTable(f"{row.place}: its {name} is not text. Give each fact a row of its own.")
-    if not (text := " ".join(unicodedata.normalize("NFC", cell).split())):
+    if not (text := " ".join(unicodedata.normalize("NFC", cell.replace("\0", "")).split())):
         raise BadTable(f"{row.place}: its {name} is empty.")
     if len(text) > LONGEST_CELL:
         raise BadTable(f"{row.place}: its {name} is longer than {LONGEST_CELL} characters.")

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -14,14 +15,12 @@ DISTRACTORS = 12
 
 
 class Graph:
-    """Names are compared without case."""
-
     def __init__(self, facts: Sequence[Fact]) -> None:
         self.facts = facts
         self._about = defaultdict[str, list[Fact]](list)
         ends = defaultdict[tuple[str, str], dict[str, Fact]](dict)
         for fact in facts:
-            subject, relation, end = map(str.casefold, fact)
+            subject, relation, end = map(_key, fact)
             self._about[subject].append(fact)
             ends[subject, relation].setdefault(end, fact)
         # Through a relation with two objects, a question would have two answers.
@@ -40,7 +39,7 @@ class Graph:
     def evidence(self, walk: Walk) -> list[Fact]:
         """Its facts, shuffled among others about the same things and some at random."""
         rng = random.Random(str(walk))
-        near = [f for step in walk for f in self._about[step.subject.casefold()] if f not in walk]
+        near = [f for step in walk for f in self._about[_key(step.subject)] if f not in walk]
         near = rng.sample(near, min(len(near), DISTRACTORS // 2))
         far = rng.sample(self.facts, min(len(self.facts), DISTRACTORS - len(near)))
         chosen = list(dict.fromkeys([*walk, *near, *far]))
@@ -53,5 +52,9 @@ class Graph:
             yield walk
             return
         for step, _ in zip(self._steps.get(seen[-1], ()), budget, strict=False):
-            if (end := step.object.casefold()) not in seen:
+            if (end := _key(step.object)) not in seen:
                 yield from self._onward((*walk, step), [*seen, end], hops, budget)
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
