@@ -51,7 +51,7 @@ def read(folder, files):
 def test_its_tasks_rules_and_other_files_stay_as_they_were(tmp_path, files, rules):
     folder = tmp_path / "old"
     old, splits = read(folder / "app", files | {"rollyard.toml": rules, "LICENSE": "Free."})
-    new_row = {old.tasks.prompt: "New?", tables.WRITTEN_BY: "a/model"}
+    new_row = {old.tasks.prompt: "New?", tables.WRITTEN_BY: "our/model"}
     splits["train"].append(splits["train"][0] | new_row)
 
     written = tables.files(SimpleNamespace(manifest=old, folder=folder), splits)
