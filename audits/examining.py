@@ -6,7 +6,6 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from audits import proofs
 from audits.checks import CHECKS
 from audits.checks.base import Found, Method
 from audits.findings import SEVERITIES, Finding, Pass, Report, Skip
@@ -33,9 +32,7 @@ OUT_OF_TIME = "The quick audit ran out of time. `rollyard audit` runs the full o
 
 
 class Examination:
-    def __init__(
-        self, lab: Lab, report: Report, deadline: float, keep: Keeper = proofs.store
-    ) -> None:
+    def __init__(self, lab: Lab, report: Report, deadline: float, keep: Keeper) -> None:
         self.lab, self.report, self.deadline, self._keep_proof = lab, report, deadline, keep
         self.names = [name for name in CHECKS if name in (lab.scope.checks or CHECKS)]
         self._stored: set[object] = set()

@@ -29,7 +29,6 @@ async def nothing(lab):
 @pytest.fixture
 def examine(monkeypatch):
     """Run one check's methods on tasks whose starts end in these faults."""
-    monkeypatch.setattr(examining.proofs, "store", lambda trial: None)
 
     def run(*methods, starts=(None,), held_out=False):
         async def play(place, *how):
@@ -45,7 +44,7 @@ def examine(monkeypatch):
             play=play,
         )
         monkeypatch.setattr(examining, "CHECKS", {"stale-read": methods})
-        examination = examining.Examination(lab, Report(), math.inf)
+        examination = examining.Examination(lab, Report(), math.inf, keep=lambda trial: None)
         asyncio.run(examination.run(lambda *stage: asyncio.sleep(0)))
         return examination.report
 
