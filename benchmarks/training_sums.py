@@ -17,6 +17,7 @@ SETTINGS = {
     "held_out": {"rollouts": 8},
     "checkpoint_every": 15,
 }
+KINDS = ("true", "random")
 LEARNT, UNLEARNT = 0.6, 0.3
 
 # The held-out split is always graded truly. `random` is seeded for each group.
@@ -35,23 +36,24 @@ def check(answer, expected, task):
 
 @click.command()
 @click.option("--seed", "seeds", multiple=True, default=[0, 1, 2], help="It may be repeated.")
+@click.option("--rewards", "kinds", multiple=True, default=KINDS, type=click.Choice(KINDS))
 @runs.threads_option
-def main(seeds: tuple[int, ...], threads: int) -> None:
-    scores: dict[str, list[float]] = {"true": [], "random": []}
+def main(seeds: tuple[int, ...], kinds: tuple[str, ...], threads: int) -> None:
+    scores: dict[str, list[float]] = {kind: [] for kind in KINDS}
     with runs.hub(threads) as hub:
         print("| Rewards | Seed | Held out, before | After |\n|---|--:|--:|--:|")
-        for rewards, after in scores.items():
+        for rewards in kinds:
             verifier = VERIFIER.format(by_chance=rewards == "random")
             environment = hub.publish(sums.write(hub.folder / f"{rewards}-sums", verifier))
             for seed in seeds:
                 run = hub.train(environment, SETTINGS | {"seed": seed})
-                after.append(run["after"])
+                scores[rewards].append(run["after"])
                 print(
                     f"| {rewards} | {seed} | {run['before']:.2f} | {run['after']:.2f} |", flush=True
                 )
-    if 3 * sum(score >= LEARNT for score in scores["true"]) < 2 * len(seeds):
+    if 3 * sum(score >= LEARNT for score in scores["true"]) < 2 * len(scores["true"]):
         raise click.ClickException(f"Fewer than two runs in three reached {LEARNT}.")
-    if max(scores["random"]) >= UNLEARNT:
+    if any(score >= UNLEARNT for score in scores["random"]):
         raise click.ClickException(f"A run with random rewards reached {UNLEARNT}.")
 
 
