@@ -39,7 +39,7 @@ class TrainingHub:
             raise click.ClickException(response.text)
         return dict(response.json())
 
-    def follow(self, run: Json, seconds: float = 2) -> Iterator[Json]:
+    def follow(self, run: Json, seconds: float = 10) -> Iterator[Json]:
         """The run, whenever it has done another step, and once more when it has succeeded."""
         done = 0
         while (run := self.get(f"training/{run['id']}"))["status"] not in ENDED:

@@ -15,7 +15,7 @@ from training.grpo import memory
 from training.grpo.rows import CannotLearn
 
 # Of a micro-batch. Few on a CPU, where a lack of memory is seldom an error that can be caught.
-GPU_TOKENS, CPU_TOKENS = 8192, 1024
+GPU_TOKENS, CPU_TOKENS = 8192, 512
 
 
 @dataclass(frozen=True)
