@@ -28,7 +28,7 @@ def requests(run_id: UUID, curriculum_id: UUID) -> str:
         "POST": [
             f"{own}/(weights|steps|checkpoints|evaluations)",
             f"{curriculum}/(batches|results)",
-            "episodes(/[^/]+/(steps|close))?",
+            "episodes(/[^/]+/(steps|close|ping))?",
             "groups",
             "recordings(/[^/]+/close)?",
         ],

@@ -35,7 +35,7 @@ class Run:
         """Of its document. It must not end in another way."""
 
         def look():
-            time.sleep(0.1)
+            time.sleep(0.25)
             if condition(found := self.read()):
                 return found
             assert found["status"] not in ENDED, f"{found['error']}\n{self.log()}"

@@ -47,8 +47,9 @@ def test_a_trainer_plays_only_its_own_runs_training_tasks(coach, trainer):
         return trainer.http.post(f"/api/v1/{route}", json=wanted)
 
     for episode in sure(start("coach/sums", "train", size=2, seed=1))["episodes"]:
-        path = f"/api/v1/episodes/{episode['id']}/steps"
-        assert sure(trainer.http.post(path, json={"seq": 0, "text": "4"}))["reward"] == 1
+        path = f"/api/v1/episodes/{episode['id']}"
+        assert sure(trainer.http.post(f"{path}/ping"))["status"] == "running"
+        assert sure(trainer.http.post(f"{path}/steps", json={"seq": 0, "text": "4"}))["reward"] == 1
     refused = [
         start("coach/sums", "test", size=2, seed=1),
         start("coach/sums", "test", "episodes"),
