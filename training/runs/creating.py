@@ -71,7 +71,7 @@ def check(user: User, wanted: NewTrainingRun) -> Draft:
 
 
 def _require_playable(user: User, wanted: NewTrainingRun) -> None:
-    if 0 in (each.harness.temperature for each in (wanted, *wanted.phases)):
+    if 0 in (wanted.harness.temperature, *(phase.harness.temperature for phase in wanted.phases)):
         detail = "At a `temperature` of 0 a group's episodes are all alike, and teach nothing."
         raise HubError(422, "invalid", detail, "Leave it out, which means 1.")
     if (quota := quotas.live_episodes(user.owner)) is not None and quota < wanted.group_size:
