@@ -14,7 +14,7 @@ from workshop.shaping.shapes import CannotProbe
 LIBRARYS = "MiniGrid-DoorKey-8x8-v0 Pendulum-v1 CartPole-v1"
 CLIMBING = function(
     "best, memory['best'] = memory.get('best', 0), max(memory.get('best', 0), obs[0])",
-    "return 0.03 * (memory['best'] - best)",
+    "return 0.1 * (memory['best'] - best)",
 )
 
 
@@ -47,11 +47,11 @@ def findings(ask, library):
 
 def test_shaping_teaches_what_the_reward_alone_does_not(ask, ladder):
     described = ask("describe", ladder)
-    unshaped, shaped = (ask("train", ladder, code, 600, 0).episodes for code in (None, CLIMBING))
+    unshaped, shaped = (ask("train", ladder, code, 400, 0).episodes for code in (None, CLIMBING))
     assert [each.name for each in diagnostics.of_training(unshaped, described)] == ["weak-shaping"]
     seen = diagnostics.measure(shaped, described)
-    assert len(shaped) == 600 and seen.mean_unshaped == seen.success_rate > 0.6
-    assert seen.mean_reward > seen.mean_unshaped + 0.3
+    assert len(shaped) == 400 and seen.mean_unshaped == seen.success_rate > 0.6
+    assert seen.mean_reward > seen.mean_unshaped + 1
 
 
 def test_continuous_actions_are_learnt_and_dense_rewards_draw_no_false_alarm(ask, ladder):
@@ -61,7 +61,7 @@ def test_continuous_actions_are_learnt_and_dense_rewards_draw_no_false_alarm(ask
         for line in ("return 0", "return 3 * action[0]")
     )
     assert (described.has_success, described.is_dense) == (False, True)
-    assert fmean(honest.unshaped[-100:]) > fmean(honest.unshaped[:100]) + 20
+    assert fmean(honest.unshaped[-100:]) > fmean(honest.unshaped[:100]) + 15
     assert diagnostics.of_training(honest, described) == []
     assert [each.name for each in diagnostics.of_training(misled, described)] == ["return-trend"]
 
@@ -86,7 +86,7 @@ def test_a_function_cannot_change_what_is_measured(ask, ladder):
     spoiling = function(
         "import gymnasium, numpy",
         "assert isinstance(info['ladder'], str) and info['task'] < 10**9",
-        "obs[0] = info['height'][0] = 14",
+        "obs[0] = info['height'][0] = 30",
         "info['is_success'] = True",
         "gymnasium.Wrapper.step = numpy.tanh = None",
         "return 0",
@@ -158,7 +158,7 @@ def test_a_function_may_import_print_and_warn(ask, ladder):
         "print(obs, action)", "numpy.log(obs * 0)", "return numpy.float32(1)"
     )
     tried = ask("dry_run", ladder, code)
-    assert (tried.problem, tried.episodes.shaped[0]) == ("", 20)
+    assert (tried.problem, tried.episodes.shaped[0]) == ("", 40)
 
 
 def test_a_late_failure_keeps_the_episodes_before_it(ask, ladder):

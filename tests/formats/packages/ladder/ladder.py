@@ -6,10 +6,10 @@ from gymnasium import spaces
 
 
 class Ladder(gymnasium.Env):
-    """Climb 14 rungs in a row. It hands out its own state, for a function to spoil."""
+    """Climb 30 rungs in a row. It hands out its own state, for a function to spoil."""
 
     action_space = spaces.Discrete(2, start=1)
-    observation_space = spaces.Box(0, 14, (1,))
+    observation_space = spaces.Box(0, 30, (1,))
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -18,7 +18,7 @@ class Ladder(gymnasium.Env):
 
     def step(self, action):
         self.height[0] = self.height[0] + 1 if action == 2 else 0
-        is_up = self.notes["is_success"] = bool(self.height[0] >= 14)
+        is_up = self.notes["is_success"] = bool(self.height[0] >= 30)
         self.notes |= {"height": self.height, "task": self.task, "ladder": self}
         if is_up:
             self.notes["view"] = "fine"
@@ -50,7 +50,7 @@ class Levers(Ladder):
     action_space = spaces.MultiBinary(2)
 
 
-gymnasium.register("Ladder-v0", Ladder, max_episode_steps=20, disable_env_checker=True)
+gymnasium.register("Ladder-v0", Ladder, max_episode_steps=40, disable_env_checker=True)
 gymnasium.register("Dial-v0", Dial, max_episode_steps=10)
 gymnasium.register("Rotten-v0", Rotten)
 gymnasium.register("Levers-v0", Levers)
