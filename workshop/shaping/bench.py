@@ -6,6 +6,7 @@ import time
 
 import msgspec
 
+from inference.shapes import Json
 from jobs.leases import Lease
 from workshop import loop
 from workshop.models import Round, Run
@@ -27,7 +28,8 @@ class Bench:
         stored = run.rounds.values_list("measured", flat=True).iterator()
         self._episodes_done = sum(each.get("episodes", 0) for each in stored)
         self._reported_at = 0.0
-        # Training is deterministic, and baselines often repeat a function.
+        # Both are seeded, and baselines often repeat a function.
+        self._tried: dict[str, DryRun] = {}
         self._trained: dict[tuple[str, int, int], tuple[Measurement, str]] = {}
 
     @functools.cached_property
@@ -36,7 +38,11 @@ class Bench:
 
     def dry_run(self, round: Round) -> DryRun:
         self.lease.begin(f"Dry run of {round}", self._progress())
-        return probing.dry_run(self.release, round.code, self.plan.target, self.lease.check)
+        if (code := round.code) not in self._tried:
+            self._tried[code] = probing.dry_run(
+                self.release, code, self.plan.target, self.lease.check
+            )
+        return self._tried[code]
 
     def train(self, round: Round, seed: int, episodes: int) -> tuple[Measurement, str]:
         """With why the function stopped the training, if it did."""
@@ -50,7 +56,7 @@ class Bench:
 
     def conclude(
         self, round: Round, seen: Measurement, earlier: list[Diagnostic], problem: str = ""
-    ) -> dict[str, object]:
+    ) -> Json:
         """What the round stores. Raises `Problem`, once the round holds what there is."""
         seen.diagnostics = [*earlier, *seen.diagnostics]
         seen.label = diagnostics.label(seen.diagnostics, problem) if round.code else None

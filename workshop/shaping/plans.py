@@ -29,7 +29,13 @@ class Method(NamedTuple):
     diagnoses: bool = False
 
 
-REFINED = Method("refined", "Revised from the metrics, vocabulary and diagnoses", True, *[True] * 3)
+REFINED = Method(
+    "refined",
+    "Revised from the metrics, vocabulary and diagnoses",
+    metrics=True,
+    vocabulary=True,
+    diagnoses=True,
+)
 GIVEN = Method("given", "The function that was given", searches=False)
 UNSHAPED = Method("unshaped", "The environment's own reward", searches=False)
 METHODS = {
@@ -38,7 +44,9 @@ METHODS = {
         *(REFINED, GIVEN, UNSHAPED),
         Method("one-shot", "The model's first function", searches=False),
         Method("metrics-only", "Revised from the metrics alone", metrics=True),
-        Method("vocabulary", "Revised from the metrics and vocabulary", True, True, True),
+        Method(
+            "vocabulary", "Revised from the metrics and vocabulary", metrics=True, vocabulary=True
+        ),
         Method("best-of-n", "The best of independent tries"),
     )
 }
