@@ -66,7 +66,7 @@ def _show_round(console: Console, name: str, round: Json) -> None:
         source = f"After {round['episodes']:,} episodes" if round["episodes"] else "In the dry run"
         rate = round["success_rate"]
         success = "" if rate is None else f"success {rate:.0%}, "
-        returns = f"{round['mean_reward']:.3g} shaped and {round['mean_unshaped']:.3g} unshaped"
+        returns = f"{round['mean_reward']:,.5g} shaped and {round['mean_unshaped']:,.5g} unshaped"
         console.print(f"  {source}: {success}return {returns}")
     for each in round["warnings"]:
         console.print(_terminal.printable(f"  {each['name']}: {each['detail']}"))
@@ -74,9 +74,11 @@ def _show_round(console: Console, name: str, round: Json) -> None:
 
 def _show_comparison(console: Console, comparison: Json) -> None:
     is_share, methods = comparison["metric"] == "success_rate", comparison["methods"]
-    style = ".0%" if is_share else ".3g"
+    style = ".0%" if is_share else ",.5g"
     heads = "Method", "Success" if is_share else "Return", "95% interval"
-    table = Table(*heads, f"Lead of {methods[0]['method']}", "Variance: function, seed", box=None)
+    table = Table(
+        *heads, f"Lead of {methods[0]['method']}", "Variance from\nfunction, seed", box=None
+    )
     for each in methods:
         ends, share = each["interval"] or (), each["function_share"]
         table.add_row(
