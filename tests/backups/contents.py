@@ -29,6 +29,7 @@ def fill():
     from episodes.models import Step
     from hub import bootstrap, schema
     from inference import registry
+    from jobs import lifecycle
     from jobs.models import Job
     from tests import rows
     from tests.recordings import stored
@@ -42,6 +43,14 @@ def fill():
     release = rows.release(team.writer)  # It and its environment refer to each other.
     secrets.put(team.owner, release.environment, "KEY", "open-sesame")
     registry.add(team.writer, "acme/judge", "http://127.0.0.1:9/v1", key="open-sesame", timeout=0.1)
+    staged.add_worker()
+    base = staged.base(settings.SCRATCH_DIR / "base")
+    run = staged.run(team.writer, owner="acme", environments=["acme/quiz"], base=base)
+    Job.objects.filter(id=run.job_id).update(status="running")
+    run.job.refresh_from_db()
+    weights = storing.receive(run, 0, "model.safetensors", io.BytesIO(bytes(range(256))), 0)
+    storing.complete(run, NewCheckpoint(0, [weights]))
+    lifecycle.cancel(run.job)
     SocialAccount.objects.create(user=team.reader, provider="sso", uid="7", extra_data={"a": [1]})
     team.reader.user_permissions.add(*apps.get_model("auth.Permission").objects.all()[:2])
     Distribution.objects.create(
@@ -59,13 +68,6 @@ def fill():
     whole_second = moment.replace(microsecond=0)
     rows.episode(team.reader, release, parent=parent, ended_at=whole_second, model=AWKWARD)
     stored.recording(team.reader, parent, [(AWKWARD, [0, 2**32 - 1])] * 2, "acme/judge")
-    staged.add_worker()
-    base = staged.base(settings.SCRATCH_DIR / "base")
-    run = staged.run(team.writer, owner="acme", environments=["acme/quiz"], base=base)
-    Job.objects.filter(id=run.job_id).update(status="running")
-    run.job.refresh_from_db()
-    weights = storing.receive(run, 0, "model.safetensors", io.BytesIO(bytes(range(256))), 0)
-    storing.complete(run, NewCheckpoint(0, [weights]))
     rows.rollout(team.writer, "acme/quiz", AWKWARD)
     Job.objects.create(kind="build", owner=team.organisation, created_by=team.writer)
     for name in ("Kept", "Deleted"):

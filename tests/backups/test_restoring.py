@@ -45,7 +45,7 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="module")
 def archive(source):
     saved = source.operate("backup", source.folder)
-    assert (saved["status"], saved["files"], saved["has_keys"]) == ("saved", 3, True)
+    assert (saved["status"], saved["files"], saved["has_keys"]) == ("saved", 5, True)
     assert "holds the hub's secret key" in saved["warnings"][0]
     return Path(saved["path"])
 
