@@ -21,6 +21,7 @@ from tests.wire import Session
 from tests.workshop import shaped
 
 TABLE = "sums.csv", b"question,answer\nTwo and two?,4\nThree and one?,4\n"
+WALKS = {"facts": ("facts.csv", b"subject,relation,object\nTwo,doubled,4\n"), "hops": 1}
 DIARY = "--name", "diary", "--private"
 TASK = {"split": "train", "index": 0}
 CANDIDATE = {"messages": [{"role": "assistant", "blocks": [{"type": "text", "text": "1"}]}]}
@@ -239,7 +240,7 @@ class Samples:
             "start_drafting": {"description": "Sums.", "model": "small", "rounds": 1},
             "start_shaping": {"environment": "lake", "model": "small", "revisions": 0},
             "publish_shaped_release": {"name": "shaped-lake"},
-            "start_growing": {"environment": self.sums, "model": "small", "rounds": 1},
+            "start_growing": {"environment": self.sums, "model": "small", "rounds": 1, **WALKS},
             "choose_batch": {"step": 0},
             "report_rewards": {"step": 0, "groups": [{"task": "sum", "rewards": [0, 1, None]}]},
             "name_benchmark": {"name": "Main"},
