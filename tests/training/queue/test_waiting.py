@@ -120,6 +120,15 @@ def test_two_nodes_on_one_machine_do_not_both_use_a_gpu(team):
     assert yard.standing(*runs) == [["one"], "It waits for 1 GPU, and is next."]
 
 
+def test_a_gpu_that_two_nodes_offer_is_not_enough_for_both_and_is_not_set_aside(team):
+    yard.worker("one", gpus=1, machine="same"), yard.worker("two", gpus=1, machine="same")
+    with pytest.raises(HubError, match="share some"):
+        joining.require_room(Run(owner=team.writer.owner, gpus=1, nodes=2))
+    spread, small = yard.run(team.writer, gpus=1, nodes=2), yard.run(team.writer, gpus=1)
+    assert yard.standing(small) == ["one"]
+    assert "more than the workers" in yard.standing(spread)
+
+
 @pytest.mark.parametrize("is_running", [False, True])
 @pytest.mark.parametrize(
     "lose",

@@ -61,14 +61,14 @@ def decide(
             impossible[request] = Wait.QUOTA
         else:
             possible.append(request)
-    free = {device for devices in workers.values() for device in devices} - set(taken)
+    free = _all(workers) - set(taken)
     room = {owner: each.quota - each.held - each.held_besides for owner, each in shares.items()}
     for request in in_turn(possible, shares):
         room[request.owner] -= request.size
         if room[request.owner] < 0:
             decisions[request] = Wait.QUOTA
             continue
-        found = _set_aside(request, workers, free)
+        found = _set_aside(request.each, request.nodes, workers, free)
         decisions[request] = (
             found if sum(map(len, found.values())) == request.size else Wait.DEVICES
         )
@@ -76,7 +76,11 @@ def decide(
 
 
 def could_fit(each: int, nodes: int, workers: Workers) -> bool:
-    return sum(len(devices) >= each for devices in workers.values()) >= nodes
+    """If all were free. Nodes on one machine may offer the same GPU, which counts once."""
+    if sum(len(devices) >= each for devices in workers.values()) < nodes:
+        return False
+    found = _set_aside(each, nodes, workers, _all(workers))
+    return all(len(devices) == each for devices in found.values())
 
 
 def in_turn(requests: Iterable[Request], shares: Mapping[int, Share]) -> Iterator[Request]:
@@ -104,20 +108,24 @@ def _among_own(request: Request) -> tuple[bool, int, float, UUID]:
     return not request.urgent, -request.priority, request.since, request.id
 
 
-def _set_aside(request: Request, workers: Workers, free: set[str]) -> Workers:
+def _all(workers: Workers) -> set[str]:
+    return {device for devices in workers.values() for device in devices}
+
+
+def _set_aside(each: int, nodes: int, workers: Workers, free: set[str]) -> Workers:
     """From the nodes that it fills best, or else from those that lack least."""
 
     def spare(node: str) -> list[str]:
         return [device for device in workers[node] if device in free]
 
     def misfit(node: str) -> tuple[bool, int]:
-        surplus = len(spare(node)) - request.each
+        surplus = len(spare(node)) - each
         return surplus < 0, abs(surplus)
 
-    large_enough = [node for node, devices in workers.items() if len(devices) >= request.each]
+    large_enough = [node for node, devices in workers.items() if len(devices) >= each]
     found = {}
-    for _ in range(request.nodes):
+    for _ in range(nodes):
         large_enough.remove(node := min(large_enough, key=misfit))
-        found[node] = spare(node)[: request.each]
+        found[node] = spare(node)[:each]
         free.difference_update(found[node])
     return found

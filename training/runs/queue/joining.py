@@ -55,4 +55,6 @@ def _had(kind: Kind, offered: fairness.Workers) -> str:
         return "no worker that can train has any"
     if len(counts) == 1:
         return f"the only worker that has any has {workers.in_words(kind, counts[0])}"
-    return f"the largest workers have {', '.join(map(str, counts[:8]))}"
+    had = f"the largest workers have {', '.join(map(str, counts[:8]))}"
+    distinct = len(set().union(*offered.values()))
+    return had if distinct == sum(counts) else f"{had}, but share some, so {distinct} in all"
