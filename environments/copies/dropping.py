@@ -58,6 +58,7 @@ def _note_templates() -> None:
 def _in_use_since() -> float:
     """A job does not say which copies it needs, so all that were used in its time stay."""
     jobs = Job.objects.filter(status=Job.Status.RUNNING, node=settings.NODE_NAME)
+    jobs = jobs.filter(needs_place=False)  # A training run uses none, and would pin all for days.
     began = [created.timestamp() for created in jobs.values_list("created_at", flat=True)]
     return min([time.time(), *began]) - GRACE_SECONDS
 

@@ -135,6 +135,8 @@ def test_what_a_running_job_may_have_used_stays(data, settings, team):
     Job.objects.update(status="running", node=settings.NODE_NAME, created_at=began)
     before, during = copy(data / "builds/before", 3), copy(data / "builds/during", 1)
     assert remaining(before, during) == [during]
+    Job.objects.update(needs_place=True)
+    assert remaining(during) == []
 
 
 def test_with_no_limit_only_what_is_of_no_use_goes(data, team):
