@@ -1,6 +1,6 @@
 """What a caller may send."""
 
-from datetime import datetime
+from datetime import MAXYEAR, MINYEAR, datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct, structs
@@ -41,6 +41,11 @@ class NewTrainingRun(Plan, forbid_unknown_fields=True, kw_only=True):
     nodes: Annotated[int, Meta(ge=1, le=1024)] = 1
     priority: Annotated[int, Meta(ge=-100, le=100)] = 0
     start_at: Annotated[datetime, Meta(tz=True)] | None = None
+
+    def __post_init__(self) -> None:
+        # In UTC it could be in a year that Python lacks, and the queue could not read it back.
+        if self.start_at and not MINYEAR < self.start_at.year < MAXYEAR:
+            raise ValueError(f"`start_at` cannot be in the year {self.start_at.year}")
 
     @property
     def plan(self) -> Plan:

@@ -68,6 +68,8 @@ def test_a_run_is_queued_with_its_curriculum_and_its_model(ask, base):
         ({"environments": ["acme/quizz"]}, "acme/quiz"),
         ({"harness": {"temperature": 0}}, "teach nothing"),
         ({"strategy": "best"}, "The strategies are"),
+        ({"start_at": "9999-12-31T23:59:59-10:00"}, "start_at"),
+        ({"start_at": "0001-01-01T00:00:00+10:00"}, "start_at"),
         ({"gpus": 8}, "too_many_devices"),
         ({"held_out": {"benchmarks": ["Main"]}}, "unknown_benchmark"),
         ({"base": "./model"}, "whole path"),

@@ -91,6 +91,8 @@ def test_the_form_makes_a_schedule_and_no_run(team, send):
         ({"environments": []}, "Choose at least one."),
         ({"steps": 10**30}, "steps"),
         ({"timezone": "UTC"}, "cron"),
+        ({"start_at": "9999-12-31T23:59-10:00"}, "start_at"),
+        ({"environments": ["acme/qu\0iz"]}, "environments"),
     ],
 )
 def test_a_refused_form_says_why_and_keeps_what_was_typed(send, wrong, said):

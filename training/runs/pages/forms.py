@@ -1,6 +1,5 @@
 """These forms only gather a request, which is then checked like the API's."""
 
-from datetime import UTC
 from typing import Any
 
 from django import forms
@@ -97,8 +96,6 @@ class RunForm(Gathering):
     def request(self) -> dict[str, Any]:
         """As the API takes it, but for a schedule's `cron` and `timezone`."""
         given = self.given
-        if "start_at" in given:
-            given["start_at"] = given["start_at"].astimezone(UTC).isoformat()
         if "system_prompt" in given:
             given["system_prompt"] = given["system_prompt"].replace("\r\n", "\n")
         of_harness = given.keys() & TrainingHarness.__struct_fields__
