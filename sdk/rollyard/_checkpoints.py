@@ -1,7 +1,7 @@
 """Download a checkpoint's files, and prove that they are whole."""
 
 import hashlib
-import tempfile
+import shutil
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -20,16 +20,12 @@ STATE = "state/"
 def download(api: Api, route: str, files: list[Json], folder: Path) -> None:
     """The folder gets all of the files, or none."""
     _unpacking.require_vacant(folder)
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        tempfile.TemporaryDirectory(dir=folder.parent, prefix=".rollyard-") as scratch,
-        _terminal.downloading(sum(file["size"] for file in files)) as advance,
-    ):
+    size = sum(file["size"] for file in files)
+    with _unpacking.filling(folder) as draft, _terminal.downloading(size) as advance:
+        if size > shutil.disk_usage(draft).free:
+            raise OSError(f"{folder} has no room for the checkpoint's {size:,} bytes.")
         for file in files:
-            _fetch(api, route, Path(scratch, "draft"), advance, file)
-        folder.mkdir(exist_ok=True)
-        _unpacking.move(Path(scratch, "draft"), folder)
+            _fetch(api, route, draft, advance, file)
 
 
 def _fetch(api: Api, route: str, folder: Path, advance: Callable[[int], None], file: Json) -> None:

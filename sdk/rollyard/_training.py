@@ -11,6 +11,7 @@ from rich.console import Console
 
 from rollyard import _terminal
 from rollyard._http import Api
+from rollyard.errors import HubError
 
 Json = dict[str, Any]
 
@@ -47,14 +48,23 @@ def _follow(api: Api, run: Json, console: Console) -> None:
     while True:
         # The run is read first, so one that has ended never comes with less than its whole log.
         run = api.patiently(f"training/{run['id']}", PATIENCE_SECONDS)
-        job = api.patiently(f"jobs/{run['job']}?after={cursor}", PATIENCE_SECONDS)
-        cursor = job["cursor"]
-        console.print(_terminal.printable(job["log"]), end="")
+        log, cursor = _log_after(api, run, cursor)
+        console.print(_terminal.printable(log), end="")
         if run["status"] not in UNDER_WAY:
             return
         if run["waiting"] not in ("", said):
             console.print(_terminal.printable(said := run["waiting"]), style="yellow")
         time.sleep(SECONDS_BETWEEN_LOOKS)
+
+
+def _log_after(api: Api, run: Json, cursor: int) -> tuple[str, int]:
+    try:
+        job = api.patiently(f"jobs/{run['job']}?after={cursor}", PATIENCE_SECONDS)
+    except HubError as error:
+        if error.status == 404:  # The owner's readers see a run, but only its writers the log.
+            return "", cursor
+        raise
+    return job["log"], job["cursor"]
 
 
 def _facts(api: Api, run: Json) -> Iterator[tuple[str, str]]:

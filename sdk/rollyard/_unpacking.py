@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
@@ -18,19 +19,28 @@ def require_vacant(folder: Path) -> None:
 
 
 def unpack(packed: IO[bytes], folder: Path) -> int:
-    """All of the files or none of them. Returns how many."""
+    """Returns how many files."""
+    with filling(folder) as draft:
+        return _extract(packed, draft)
+
+
+@contextlib.contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """The folder gets all that is written to this draft, or nothing.
+
+    The draft lies inside it, since it may be a mount, or the only place that can be written.
+    """
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with tempfile.TemporaryDirectory(dir=folder, prefix=".pulling-") as draft:
-            count = _extract(packed, Path(draft))
-            move(Path(draft), folder)
+            yield Path(draft)
+            _move(Path(draft), folder)
     except BaseException:
         if is_new:
             with contextlib.suppress(OSError):
                 folder.rmdir()
         raise
-    return count
 
 
 def _extract(packed: IO[bytes], folder: Path) -> int:
@@ -60,7 +70,7 @@ def _create(folder: Path, info: zipfile.ZipInfo) -> IO[bytes]:
     return open(path, "xb", opener=lambda file, flags: os.open(file, flags, mode))
 
 
-def move(draft: Path, folder: Path) -> None:
+def _move(draft: Path, folder: Path) -> None:
     if any(path.name != draft.name for path in folder.iterdir()):
         raise FileExistsError(f"{folder} is no longer empty.")
     for path in list(draft.iterdir()):

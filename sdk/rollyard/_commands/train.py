@@ -47,14 +47,20 @@ def _moment(context: click.Context, option: object, text: str | None) -> str | N
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     callback=_config,
-    help="TOML or JSON, with any field of the request. Options go before it.",
+    help="TOML or JSON, with any field of the request. Options override it.",
 )
 @click.option("--name", help="What to call it in lists and on leaderboards.")
 @click.option("--owner", help="An organisation of yours. Defaults to you.")
 @_count("--gpus", "On each node. Defaults to 1 where a worker has one.", least=0)
 @_count("--nodes", "Workers that train it together.")
 @click.option("--priority", type=int, metavar="N", help="Among its owner's runs. Higher is sooner.")
-@click.option("--at", "start_at", metavar="TIME", callback=_moment, help="Start no sooner.")
+@click.option(
+    "--at",
+    "start_at",
+    metavar="TIME",
+    callback=_moment,
+    help="Start no sooner. Without a zone, it is this machine's time.",
+)
 @click.option("--cron", metavar="EXPRESSION", help="Start such a run each time, and none now.")
 @click.option("--timezone", metavar="ZONE", help="Of --cron. Defaults to UTC.")
 @click.option("--detach", is_flag=True, help="Do not wait for it.")
