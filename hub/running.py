@@ -83,6 +83,7 @@ def _node(prepare_database: Callable[[], None]) -> Iterator[_Node]:
                     connection.close()  # The database may have restarted since it was last used.
                     with contextlib.suppress(Error):  # The next start clears up too.
                         _clear_up()
+                        lifecycle.excuse_placed()
 
 
 def _supervise(node: _Node) -> None:

@@ -160,20 +160,28 @@ def sweep() -> None:
 
 def release_leases() -> None:
     """Queue this node's running jobs again, once its workers have stopped."""
-    running = Job.objects.filter(status=Job.Status.RUNNING, node=settings.NODE_NAME)
-    # One that needs a place runs for days, and so sees restarts that say nothing about it.
-    running.filter(needs_place=True).update(
+    _running_here().filter(needs_place=False).update(status=Job.Status.QUEUED)
+
+
+def excuse_placed() -> None:
+    """For a node that has stopped in order. Jobs that run for days see many such restarts.
+
+    After a crash their leases lapse instead, which counts, since they may have caused it.
+    """
+    _running_here().filter(needs_place=True).update(
         status=Job.Status.QUEUED, pauses=F("pauses") + 1, leased_until=timezone.now() - UNANSWERED
     )
-    running.update(status=Job.Status.QUEUED)
 
 
 def lapse_own_shares() -> None:
     """For a worker that starts. Its last life's episodes would wait out the leases."""
-    own = Job.objects.filter(status=Job.Status.RUNNING, node=settings.NODE_NAME)
-    if own.exclude(whole=None).update(leased_until=timezone.now() - UNANSWERED):
+    if _running_here().exclude(whole=None).update(leased_until=timezone.now() - UNANSWERED):
         sweep()
         _wake_shares()
+
+
+def _running_here() -> JobQuerySet:
+    return Job.objects.filter(status=Job.Status.RUNNING, node=settings.NODE_NAME)
 
 
 def _retry(jobs: JobQuerySet) -> None:

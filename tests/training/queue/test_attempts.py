@@ -138,6 +138,16 @@ def test_a_run_that_kills_three_workers_in_a_row_fails(run):
     assert (yard.status(run), yard.held()) == ("failed", [])
 
 
+def test_a_run_that_takes_its_whole_node_down_three_times_fails(run):
+    for _ in range(3):
+        yard.claim(run)
+        with override_settings(NODE_NAME="one"):  # As it starts again.
+            lifecycle.release_leases()
+            lifecycle.lapse_own_shares()
+        yard.standing(run)
+    assert (yard.status(run), yard.held()) == ("failed", [])
+
+
 @pytest.mark.parametrize("progress", ["a checkpoint", "an hour"])
 def test_interruptions_with_progress_between_them_are_forgiven(run, monkeypatch, progress):
     for steps in range(5):
@@ -159,7 +169,7 @@ def test_orderly_restarts_and_drains_are_not_held_against_a_run(run):
     for _ in range(3):
         yard.claim(run)
         with override_settings(NODE_NAME="one"):
-            lifecycle.release_leases()
+            lifecycle.excuse_placed()
         assert yard.standing(run) == ["one"]
         assert yard.work(run, drain).status == "queued"
         presence.set_draining("one", False)
