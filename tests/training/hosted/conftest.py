@@ -8,7 +8,9 @@ import pytest
 
 from tests.hubs import FIXTURES, Hub
 
-collect_ignore = [] if find_spec("trl") else ["test_whole_runs.py", "test_by_hand.py"]
+collect_ignore = (
+    [] if find_spec("trl") else ["test_two_nodes.py", "test_whole_runs.py", "test_by_hand.py"]
+)
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -33,8 +33,10 @@ def fetch(base: str, revision: str, folder: Path) -> None:
 def _download(base: str, revision: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    wanted = {"allow_patterns": WANTED, "ignore_patterns": ["*/*"]}
-    return Path(snapshot_download(base, revision=revision or None, **wanted))
+    snapshot = snapshot_download(
+        base, revision=revision or None, allow_patterns=WANTED, ignore_patterns="*/*"
+    )
+    return Path(snapshot)
 
 
 if __name__ == "__main__":
