@@ -27,3 +27,13 @@ def test_a_run_starts_while_every_job_thread_is_busy(tmp_path, builds):
 
         eventually(lambda: "It has 1 CPU slot" in admin.get(f"jobs/{run['job']}")["log"], 90)
         assert admin.get(f"jobs/{build['job']}")["status"] == "running"
+
+
+def test_a_node_that_stops_in_order_excuses_its_run(tmp_path, builds):
+    with Hub(tmp_path / "hub", builds=builds) as hub:
+        (table := tmp_path / "sums.csv").write_text("question,answer\n2+2?,4\n")
+        hub.admin.publish(table)
+        # Its one job stands for a run's, which would need the `train` extra.
+        held = "status = 'running', needs_place = true, leased_until = '2999-01-01'"
+        hub.query(f"UPDATE jobs_job SET {held}")
+    assert hub.query("SELECT status, pauses FROM jobs_job") == [("queued", 1)]
