@@ -163,7 +163,7 @@ class Learner:
         return [weight.grad for weight in self.weights.values()]
 
     def _step(self, loss: float) -> float:
-        norm = torch.nn.utils.clip_grad_norm_(self.weights.values(), MAX_GRADIENT_NORM).item()
+        norm = float(torch.nn.utils.clip_grad_norm_(self.weights.values(), MAX_GRADIENT_NORM))
         if math.isfinite(loss) and math.isfinite(norm):
             self.optimiser.step()
             self.skipped = 0

@@ -27,7 +27,7 @@ LORA_ALPHA = 32
 Inputs = dict[str, torch.Tensor]
 
 
-class Objective(trl.GRPOTrainer):
+class Objective(trl.GRPOTrainer):  # type: ignore[misc, unused-ignore]
     def __init__(
         self, model: Any, reference: Any, tokenizer: Any, plan: Plan, hardware: Hardware
     ) -> None:
@@ -55,7 +55,8 @@ class Objective(trl.GRPOTrainer):
         inputs = {name: each.to(self.args.device) for name, each in _inputs(rows).items()}
         inputs["num_items_in_batch"] = torch.tensor(float(step_tokens), device=self.args.device)
         if self.beta:
-            inputs["ref_per_token_logps"] = self._reference_logprobs(inputs)
+            with torch.no_grad():
+                inputs["ref_per_token_logps"] = self._reference_logprobs(inputs)
         loss = self.compute_loss(self.model, inputs)
         self._metrics["eval"].clear()
         gaps = (self._logprobs - inputs["old_per_token_logps"]).abs()
@@ -70,7 +71,6 @@ class Objective(trl.GRPOTrainer):
             vars(model).pop("forward", None)
             add_fused_lm_head(model, temperature, outputs=("log_probs", "entropy"))
 
-    @torch.no_grad()
     def _reference_logprobs(self, inputs: Inputs) -> torch.Tensor:
         ids = torch.cat([inputs["prompt_ids"], inputs["completion_ids"]], dim=1)
         mask = torch.cat([inputs["prompt_mask"], inputs["completion_mask"]], dim=1)
@@ -109,7 +109,7 @@ class Alone:
         return tensor
 
 
-class Config(trl.GRPOConfig):
+class Config(trl.GRPOConfig):  # type: ignore[misc, unused-ignore]
     @property
     def n_gpu(self) -> int:
         """A process uses one GPU, however many it sees."""

@@ -1,5 +1,7 @@
 """Loading the model that is trained, and deciding where and how it computes."""
 
+import logging
+import os
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -14,6 +16,12 @@ from inference.engine.shapes import CannotServe, briefly
 from training.grpo import memory
 from training.grpo.rows import CannotLearn
 
+log = logging.getLogger(__name__)
+
+UNSEEN_GPUS = (
+    "Warning: the run has GPUs that PyTorch cannot use, so the weights are updated on the CPU. "
+    "Install PyTorch's CUDA build on this worker, and check its driver."
+)
 # Of a micro-batch. Few on a CPU, where a lack of memory is seldom an error that can be caught.
 GPU_TOKENS, CPU_TOKENS = 8192, 512
 
@@ -28,6 +36,8 @@ class Hardware:
     @classmethod
     def found(cls) -> Self:
         if not torch.cuda.is_available():
+            if os.environ.get("CUDA_VISIBLE_DEVICES"):
+                log.warning(UNSEEN_GPUS)
             return cls()
         return cls(True, torch.cuda.is_bf16_supported(including_emulation=False), 0)
 

@@ -68,7 +68,7 @@ def read_optimiser(optimiser: Any, weights: Weights, folder: Path) -> None:
 
 def _read(path: Path) -> dict[str, torch.Tensor]:
     try:
-        return safetensors.torch.load_file(path)
+        return dict(safetensors.torch.load_file(path))
     except (OSError, safetensors.SafetensorError) as error:
         raise CannotLearn(f"The checkpoint's {path.name} could not be read: {error}") from error
 

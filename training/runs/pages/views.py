@@ -3,8 +3,8 @@ from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
@@ -73,14 +73,12 @@ def run(request: HttpRequest, id: UUID) -> HttpResponse:
 @login_required
 def step(request: HttpRequest, id: UUID, step: int) -> HttpResponse:
     found = rights.find(request.user, id)
-    if step >= (done := summaries.steps_done(found)):
-        raise Http404
-    update = found.updates.get(step=step)
+    update = get_object_or_404(found.updates.all(), step=step)
     page = Paginator(update.groups, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "run": found,
         "step": step,
-        "has_next": step + 1 < done,
+        "has_next": step + 1 < summaries.steps_done(found),
         "metrics": summaries.of_step(update).metrics,
         "figures": [(each, each.written(update.metrics[each.above])) for each in curves.OF_STEPS],
         "page": page,
