@@ -20,6 +20,7 @@ from inference.shapes import Completion, Json, ModelFailed
 from jobs.leases import Lease, LeaseLost
 from jobs.lifecycle import JobFailed
 from jobs.models import storable
+from sandboxes import backends
 from workshop.models import Round, Run
 from workshop.replies import Problem
 
@@ -66,6 +67,14 @@ class Brief(Measurer):
 
     def diff(self, before: str, after: str) -> str:
         return diffs.unified(before, after)
+
+
+def require_isolation() -> None:
+    if not backends.current().isolates:
+        raise JobFailed(
+            "This hub does not isolate episodes, so it runs no code that a model wrote. "
+            "Its operator can install bubblewrap or Docker."
+        )
 
 
 def revise(lease: Lease, run: Run, brief: Brief, budget: Budget, arm: str = "") -> list[Round]:

@@ -10,7 +10,7 @@ from tests.scripted import refusal
 from tests.workshop.shaped import FLOODS, GOOD, INVENTS, NOTHING, function, reply
 from workshop.shaping.prompts import VOCABULARY
 
-pytestmark = pytest.mark.formats
+pytestmark = [pytest.mark.formats, pytest.mark.usefixtures("isolation")]
 
 SHORT = "--probe-episodes", 20, "--final-episodes", 30
 

@@ -16,7 +16,6 @@ from inference.shapes import Json
 from jobs import lifecycle
 from jobs.leases import Lease
 from jobs.lifecycle import JobFailed
-from sandboxes import backends
 from workshop import candidates, loop, playing
 from workshop.drafting import listings, packing, prompts
 from workshop.drafting.judging import Judging
@@ -34,11 +33,7 @@ it before you train on it.
 
 
 def run(lease: Lease) -> None:
-    if not backends.current().isolates:
-        raise JobFailed(
-            "This hub does not isolate episodes, so it runs no code that a model wrote. "
-            "Its operator can install bubblewrap or Docker."
-        )
+    loop.require_isolation()
     brief = Drafting(lease, Run.objects.get(job=lease.job))
     rounds = loop.revise(lease, brief.run, brief, brief.wanted.budget)
     if not brief.run.result:

@@ -15,6 +15,8 @@ from workshop.shaping.shapes import CannotProbe
 
 def run(lease: Lease) -> None:
     bench = Bench(lease, Run.objects.get(job=lease.job))
+    if bench.run.model:
+        loop.require_isolation()
     try:
         best = _choose(bench, _search(bench))
         if not bench.plan.probe_only:
