@@ -23,7 +23,7 @@ test-services: install
 	$(PYTEST) --no-loadscope-reorder -m "services and not compose and not formats" $(ARGS)
 
 test-formats: install
-	$(PYTEST) -m "not thorough" tests/formats $(ARGS)
+	$(PYTEST) -m "formats and not thorough" $(ARGS)
 
 test-thorough: install
 	$(PYTEST) -m thorough --ignore=tests/audits $(ARGS)
