@@ -113,7 +113,7 @@ def new_salt() -> str:
 
 
 class Authorship(msgspec.Struct):
-    """Of a release that a model wrote, or added tasks to."""
+    """Of a release that a model wrote, shaped, or added tasks to."""
 
     model: str
     run: uuid.UUID  # The workshop's.

@@ -16,7 +16,7 @@ from django.utils import timezone
 from accounts import access
 from accounts.models import Role
 from environments.builds import building
-from environments.models import Authorship, Environment, Release
+from environments.models import Environment, Release
 from environments.uploads import candidates, packages
 from jobs.leases import TERM, Lease
 from jobs.lifecycle import JobFailed
@@ -59,10 +59,7 @@ def keep(run: Run, release: Release, environment: Environment, version: str) -> 
     """Call it while `loop.holding` the job, once the rounds have all that was spent."""
     with refusals_ending_the_job():
         access.require_role(release.published_by, run.owner, Role.WRITER)
-    spent = run.usage
-    tokens = spent.input_tokens + spent.output_tokens
-    written = Authorship(str(run.model), run.id, tokens, spent.cost)
-    release.authorship_data = msgspec.to_builtins(written)
+    release.authorship_data = msgspec.to_builtins(run.authorship)
     candidates.admit(release, environment, version)
     release.job.append_log(f"It was built in {run}, which has the log: {run.get_absolute_url()}\n")
     run.result = release

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 from accounts import access
 from accounts.models import Actor, Owner, Role
 from environments.fields import JSONTextField
-from environments.models import Release
+from environments.models import Authorship, Release
 from inference.models import Model
 from inference.shapes import Usage
 from jobs.models import Job
@@ -56,6 +56,15 @@ class Run(models.Model):
     def usage(self) -> Usage:
         spent = self.rounds.values_list("input_tokens", "output_tokens", "cost")
         return sum((Usage(*each) for each in spent), Usage())
+
+    @property
+    def authorship(self) -> Authorship | None:
+        """The mark for a release that it makes, with all that it has spent so far."""
+        if not self.model:
+            return None
+        spent = self.usage
+        tokens = spent.input_tokens + spent.output_tokens
+        return Authorship(str(self.model), self.id, tokens, spent.cost)
 
 
 class Round(models.Model):

@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_version
 from accounts import access, activity
 from accounts.models import Scope, User
 from environments import sharing
-from environments.models import Environment, Release
+from environments.models import Authorship, Environment, Release
 from environments.outages import StorageUnavailable
 from environments.uploads import metadata, packages, sealing, slots, storage
 from environments.uploads.metadata import Metadata
@@ -32,7 +32,12 @@ DEFAULT_VERSION = "0.1.0"
 
 
 def publish(
-    user: User, upload: "File[bytes]", name: str = "", version: str = "", private: bool = False
+    user: User,
+    upload: "File[bytes]",
+    name: str = "",
+    version: str = "",
+    private: bool = False,
+    authorship: Authorship | None = None,
 ) -> Release:
     """The name may be `name`, `owner/name`, or `owner/` to keep the package's own."""
     access.require_scope(user, Scope.WRITE)
@@ -46,12 +51,19 @@ def publish(
         slots.valid_name(bare or own_name),
         slots.valid_version(version or package.manifest.version or DEFAULT_VERSION),
     )
-    return Publication(user, package, slot, private).carry_out()
+    return Publication(user, package, slot, private, authorship).carry_out()
 
 
 class Publication:
-    def __init__(self, user: User, package: Package, slot: Slot, private: bool = False) -> None:
-        self.user, self.package, self.slot = user, package, slot
+    def __init__(
+        self,
+        user: User,
+        package: Package,
+        slot: Slot,
+        private: bool = False,
+        authorship: Authorship | None = None,
+    ) -> None:
+        self.user, self.package, self.slot, self.authorship = user, package, slot, authorship
         described = package.metadata
         self.private = private or bool(described and described.is_private)
         # Under another name or version than its own, a wheel is an archive like any other.
@@ -141,6 +153,7 @@ class Publication:
                 rules = self.package.manifest.tasks
                 rules.private, rules.held_out = sealing.joint_rules(old, self.package)
             release = drafted(self.user, self.package, self.slot.version, blob)
+            release.authorship_data = msgspec.to_builtins(self.authorship)
         release.environment, release.job = environment, self._job(release)
         if old:
             _supersede(old, release)

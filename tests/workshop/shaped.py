@@ -42,9 +42,9 @@ def release(user, name="acme/lake", files=None, private=False):
     return rows.make_ready(publishing.publish(user, upload, name, "1.0", private))
 
 
-def run(user, release, *rounds, status="succeeded"):
+def run(user, release, *rounds, status="succeeded", model=None):
     """Each round is the fields of its measurement. Its function returns its number."""
-    made = starting.start(user, release, None, Plan(reward=NOTHING))
+    made = starting.start(user, release, model, Plan(reward=None if model else NOTHING))
     for number, fields in enumerate(rounds or [{}], 1):
         figures = {"success_rate": 0.5, "mean_reward": 1, "mean_unshaped": 0.5, "episodes": 40}
         curves = Curves(20, 40, [0, 0.5], [0, 1], [0, 0.5])

@@ -38,6 +38,7 @@ def publish(
             f"{slot.owner.name}/{slot.name}",
             slot.version,
             private=run.release.environment.private,
+            authorship=run.authorship,
         )
     run.save(update_fields=["result"])
     return run.result
