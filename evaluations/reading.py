@@ -116,6 +116,12 @@ def caveats(evaluation: Evaluation, summary: results.Summary | None) -> list[str
             "This release's `score_group` is not used. It compares one model's episodes with each "
             "other, so the score is of each episode's own reward."
         )
+    if benchmark.is_shaped:
+        found.append(
+            "The score counts the bonuses of this release's shaping function, which can be earned "
+            "without solving the task. For the task alone, evaluate it by `success`, or evaluate "
+            "a version that has no shaping function."
+        )
     if summary and summary.metric == "success" and _is_unscored(summary):
         found.append(
             "No episode says whether it was a success. For that, a release has to declare a "

@@ -171,7 +171,8 @@ def of(benchmark: Benchmark, evaluations: Sequence[Evaluation]) -> list[Result]:
 def bounds(benchmark: Benchmark) -> Interval | None:
     if benchmark.definition.scorer.metric == "success":
         return 0.0, 1.0
-    return benchmark.release.manifest.verifier.range
+    # The range is of the environment's own reward, and a bonus may go beyond it.
+    return None if benchmark.is_shaped else benchmark.release.manifest.verifier.range
 
 
 def with_outcome(trials: QuerySet[Trial], benchmark: Benchmark, outcome: str) -> QuerySet[Trial]:

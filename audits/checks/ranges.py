@@ -24,15 +24,21 @@ async def every_reward(lab: Lab) -> AsyncIterator[Found]:
         is_far = _excess(worst, *limits) > (limits[1] - limits[0]) / 20
         yield Found(
             "blocking" if is_far else "warning",
-            f"An episode earns {worst.reward:g}, outside its range of {list(limits)}.",
+            f"An episode earns {_bounded(worst):g}, outside its range of {list(limits)}.",
             "Bound what the steps add up to, or correct `verifier.range` and `verifier.total`.",
             outside,
             tried,
         )
 
 
+def _bounded(trial: Trial) -> float | None:
+    """The range is not of a shaping function's bonuses."""
+    own = trial.tally.unshaped
+    return trial.reward if own is None or trial.reward is None or trial.verdict else own
+
+
 def _excess(trial: Trial, low: float, high: float) -> float:
-    if (reward := trial.reward) is None:
+    if (reward := _bounded(trial)) is None:
         return 0
     nearest = min(max(reward, low), high)
     return 0 if math.isclose(reward, nearest, abs_tol=1e-6, rel_tol=1e-6) else abs(reward - nearest)

@@ -46,7 +46,13 @@ class Benchmark(models.Model):
 
     @property
     def title(self) -> str:
-        return self.name or self.description
+        title = self.name or self.description
+        return f"{title}, by shaped reward" if self.is_shaped else title
+
+    @property
+    def is_shaped(self) -> bool:
+        """Whether its scores count the bonuses of a shaping function."""
+        return self.definition.scorer.metric == "reward" and bool(self.release.manifest.shaping)
 
     @property
     def description(self) -> str:

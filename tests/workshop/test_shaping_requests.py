@@ -7,15 +7,25 @@ import pytest
 from accounts.models import Scope
 from environments.archives import Archive
 from environments.models import Release
+from inference.models import Model
+from jobs.leases import Lease
+from jobs.lifecycle import JobFailed
 from tests import distributions, rows
+from tests.evaluations import scored
 from tests.workshop import shaped
 from tests.workshop.shaped import GOOD, MANIFEST, function
 from workshop.models import Run
+from workshop.shaping import running
 
 
 @pytest.fixture
 def lake(team):
     return shaped.release(team.writer)
+
+
+@pytest.fixture
+def model(team):
+    return str(Model.objects.create(owner=team.organisation, name="small", created_by=team.writer))
 
 
 def post(user, path, scopes=Scope.values, **body):
@@ -104,6 +114,42 @@ def test_the_best_round_is_published_once_as_the_next_version(team, lake, rounds
     assert files[release.manifest.shaping].endswith(function("return 2"))
     assert files["rollyard.toml"].startswith(MANIFEST)
     assert publish(team, run) == release
+
+
+def test_only_a_function_that_a_model_wrote_is_marked_so(team, lake, model):
+    run = shaped.run(team.writer, lake, {}, {}, model=model)
+    run.rounds.update(input_tokens=30, output_tokens=5, cost=0.25)
+    written = rows.make_ready(publish(team, run))
+    mark = {"model": model, "run": str(run.id), "tokens": 70, "cost": 0.5}
+    assert written.authorship_data == mark
+    assert "<dt>Shaped by</dt>" in rows.browser().get(written.get_absolute_url()).text
+    assert publish(team, shaped.run(team.writer, written)).authorship is None
+
+
+def test_a_hub_that_does_not_isolate_probes_nothing_that_a_model_wrote(team, lake, model, settings):
+    settings.SANDBOX = "process"
+    with pytest.raises(JobFailed, match="does not isolate"):
+        running.run(Lease(shaped.run(team.writer, lake, model=model).job))
+
+
+@pytest.mark.parametrize(
+    ("metric", "title", "range"),
+    [("reward", "test, by shaped reward", None), ("success", "test, by success", [0, 1])],
+)
+def test_a_shaped_score_does_not_pass_for_the_tasks_own(team, metric, title, range):
+    files = {"rollyard.toml": f"{MANIFEST}[verifier]\nrange = [0, 1]"}
+    run = shaped.run(team.writer, shaped.release(team.writer, files=files))
+    benchmark = scored.benchmark(rows.make_ready(publish(team, run)), metric=metric)
+    made = scored.evaluation(team.writer, benchmark, "idler", [{"reward": 12, "success": False}])
+    report = rows.program(team.writer).get(f"/api/v1/evaluations/{made.id}").json()
+    assert (benchmark.title, report["summary"]["range"]) == (title, range)
+    marks = {
+        benchmark.get_absolute_url(): ">shaped reward</span>",
+        made.get_absolute_url(): "mean shaped reward",
+        "/leaderboards/": "by shaped reward",
+    }
+    marked = [mark in rows.browser().get(page).text for page, mark in marks.items()]
+    assert [*marked, "bonuses" in " ".join(report["warnings"])] == [metric == "reward"] * 4
 
 
 def test_a_copy_of_a_private_environment_is_private(team):
