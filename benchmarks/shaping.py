@@ -99,6 +99,8 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--peer", help="without it, speed is not compared")
     options = parser.parse_args()
+    if "speed" in (options.only or ()) and not options.peer:
+        parser.error("--only speed needs --peer")
     with tempfile.TemporaryDirectory() as name:
         (package := Path(name, "dense")).mkdir()
         (package / "rollyard.toml").write_text(DENSE)
