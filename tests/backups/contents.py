@@ -95,6 +95,8 @@ def _plain(field, value):
     if isinstance(field, models.FileField) and value:
         with default_storage.open(value) as file:
             return value, hashlib.sha256(file.read()).hexdigest()
+    if field.get_internal_type() == "JSONField":  # PostgreSQL has its own order for keys.
+        return json.dumps(value, sort_keys=True)
     return value.isoformat() if isinstance(value, datetime) else value
 
 
