@@ -5,6 +5,7 @@ The run's own job does the building and the playing, so it never waits for anoth
 
 import contextlib
 import io
+import itertools
 import zipfile
 from collections.abc import Iterator, Mapping
 
@@ -14,7 +15,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts import access
-from accounts.models import Role
+from accounts.models import Owner, Role
+from accounts.names import LONGEST
 from environments.builds import building
 from environments.models import Environment, Release
 from environments.uploads import candidates, packages
@@ -24,6 +26,9 @@ from jobs.models import Job
 from rollyard import HubError
 from workshop.models import Run
 from workshop.replies import Problem
+
+# Of a name that may get a suffix or a number.
+LONGEST_STEM = LONGEST - 8
 
 
 def zipped(files: Mapping[str, str | bytes]) -> "File[bytes]":
@@ -53,6 +58,14 @@ def built(lease: Lease, upload: "File[bytes]") -> Iterator[Release]:
         yield release
     finally:
         candidates.discard(scratch)
+
+
+def new_environment(owner: Owner, name: str) -> Environment:
+    """A private one. A name that is taken gets a number. Call it with the owner locked."""
+    numbered = (f"{name[:LONGEST_STEM].rstrip('-')}-{n}" for n in itertools.count(2))
+    own = owner.environments
+    free = next(n for n in itertools.chain([name], numbered) if not own.filter(name=n).exists())
+    return own.create(name=free, private=True)
 
 
 def keep(run: Run, release: Release, environment: Environment, version: str) -> None:

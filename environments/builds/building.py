@@ -65,7 +65,7 @@ def carry_out(release: Release, lease: Lease) -> None:
         _install(release, choice, lease)
         _load(release, lease)
     with _stage(lease, "Checking", 0.95, "It would show what was hidden"):
-        covering.check(release, lease, release.environment)
+        covering.check(release, lease)
     if image:
         with _stage(lease, "Storing the image", 0.97, "The image could not be stored"):
             interpreters.keep_image(release, lease)

@@ -3,14 +3,14 @@
 from environments import answers, outages, taskfiles, yanking
 from environments.copies import fetching
 from environments.manifest import BadManifest
-from environments.models import Environment, Release
+from environments.models import Release
 from jobs.leases import Lease
 
 SAMPLE = range(100)
 
 
-def check(release: Release, lease: Lease, environment: Environment) -> None:
-    if (last := yanking.waiting(environment) or environment.latest) is None:
+def check(release: Release, lease: Lease) -> None:
+    if (last := yanking.waiting(release.environment) or release.environment.latest) is None:
         return
     before, now = last.manifest.tasks, release.manifest.tasks
     splits = {split.name for variant in release.variants for split in variant.splits}

@@ -19,6 +19,7 @@ from tests import rows
 from tests.workshop import drafted
 from workshop import candidates, starting
 from workshop.drafting import running
+from workshop.growing import placing
 
 
 @pytest.fixture
@@ -65,3 +66,17 @@ def test_open_runs_are_limited_and_share_half_as_many_lanes_as_there_are_threads
     lanes = list(Job.objects.values_list("whole", flat=True))
     assert len(lanes) == starting.MOST_OPEN_EACH
     assert None not in lanes and len(set(lanes)) == settings.JOBS_AT_ONCE // 2
+
+
+def test_a_grown_table_is_private_and_never_unseats_a_newer_release(team):
+    def place(base):
+        environment, version = placing.choose(base)
+        assert environment.private
+        return f"{environment.name}@{version}"
+
+    base = rows.release(team.writer, version="1.0.0", private=True)
+    assert place(base) == "quiz@1.0.1"
+    mended = rows.release(team.writer, version="1.0.1")
+    assert (place(base), place(mended)) == ("quiz-grown@0.1.0", "quiz@1.0.2")
+    Environment.objects.filter(name="quiz").update(private=False)
+    assert place(mended) == "quiz-grown-2@0.1.0"

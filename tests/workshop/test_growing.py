@@ -102,14 +102,17 @@ def test_back_translation_keeps_only_what_passes_and_never_shows_a_held_out_task
     sent = json.dumps(scripted.requests)
     assert not any(text in sent for text in ("zebras", "809", "of 50 when", "held-out", "test/"))
     assert "The verifier refused the solver's answer: '51'" in sent
-    assert run["result"].startswith(sums.removesuffix("0")) and run["outcome"]["added"] == 3
+    assert run["result"].startswith(sums.replace("@0.1.0", "-grown"))
+    assert run["outcome"]["added"] == 3
 
     old, new = (tasks(admin, each, "train") for each in (sums, run["result"]))
     assert new[:6] == old and len(new) == 9
     assert tasks(admin, sums, "test") == tasks(admin, run["result"], "test")
     episode = admin.start(run["result"], index=6)
     assert "7 * 8" in json.dumps(episode.opening) and episode.step(text="56.00")["reward"] == 1
-    after, *_, before = admin.get(f"environments/{sums.partition('@')[0]}")["releases"]
+    public, copy = (admin.get(f"environments/{r.partition('@')[0]}") for r in (sums, run["result"]))
+    (before,), (after,) = public["releases"], copy["releases"]
+    assert (public["private"], copy["private"]) == (False, True)
     assert after["model_written"]["run"] == id and before["model_written"] is None
     assert after["manifest"]["verifier"] == before["manifest"]["verifier"]
     assert after["manifest"]["tasks"] == before["manifest"]["tasks"]
@@ -131,7 +134,7 @@ def test_walks_ask_what_the_facts_answer_in_one_way(admin, scripted, tmp_path):
 
     scripted.script = writing(write, solve)
     (path := tmp_path / "facts.csv").write_text(FACTS)
-    table, model = publish(admin, tmp_path, PLACES), scripted.register(admin)
+    table, model = publish(admin, tmp_path, PLACES, "--private"), scripted.register(admin)
 
     result = admin.cli("draft", "--add-to", table, "--model", model, "--facts", path, "--json")
 
@@ -143,6 +146,21 @@ def test_walks_ask_what_the_facts_answer_in_one_way(admin, scripted, tmp_path):
     episode = admin.start(table, index=2)
     assert "Facts" not in json.dumps(episode.opening["messages"])
     assert episode.step(text="Clontarf")["reward"] == 1
+
+
+@pytest.mark.slow
+def test_a_task_in_quarantine_is_not_started_from_and_stays_there(admin, scripted, tmp_path):
+    table = publish(admin, tmp_path, SUMS, "--private")
+    flag = {"split": "train", "index": 0, "reason": "Its answer is wrong."}
+    admin.http.post(f"/api/v1/environments/{table}/tasks/flags", json=flag).raise_for_status()
+    scripted.script = writing(lambda item: "What is 7 * 8?", lambda question: "56")
+
+    run = drafted.ended(admin, post(admin, table, scripted.register(admin), rounds=1).json()["id"])
+
+    assert run["result"] == f"{table}@0.1.1"
+    assert {item["answer"] for item in items(scripted.requests[0])} == {"23", "34", "45", "56"}
+    found = admin.get(f"environments/{table}/tasks/flags", split="train", index=0)
+    assert (found["version"], [f["reason"] for f in found["flags"]]) == ("0.1.1", [flag["reason"]])
 
 
 def test_an_answer_that_the_verifier_cannot_read_is_dropped(admin, scripted, sums):

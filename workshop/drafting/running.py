@@ -1,11 +1,9 @@
 """The drafting job."""
 
-import itertools
 from collections.abc import Sequence
 
 import msgspec
 
-from accounts.names import LONGEST
 from audits import proofs, reports
 from audits.findings import Scope
 from audits.models import Audit
@@ -101,10 +99,7 @@ class Drafting(loop.Brief):
     def _new_environment(self, suggested: str) -> Environment:
         """A model's name has a suffix, since a private one hides its namesake in the pip index."""
         name = self.wanted.name.partition("/")[2] or f"{suggested or 'untitled'}-draft"
-        numbered = (f"{name[: LONGEST - 8].rstrip('-')}-{n}" for n in itertools.count(2))
-        own = self.run.owner.environments
-        free = next(n for n in itertools.chain([name], numbered) if not own.filter(name=n).exists())
-        return own.create(name=free, private=True)
+        return candidates.new_environment(self.run.owner, name)
 
 
 def _file_audit(lease: Lease, judging: Judging) -> None:

@@ -5,22 +5,18 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import msgspec
-from packaging.version import Version
 
 from audits import starting as audits
 from audits.findings import Place
 from audits.lab import Lab
 from audits.lab.labs import together
-from environments.builds import covering
-from environments.manifest import BadManifest
-from environments.models import Release
-from environments.uploads.slots import Slot
+from environments import flagged
 from inference import lookup as models
 from inference.shapes import Json
 from jobs.leases import Lease
 from jobs.lifecycle import JobFailed
 from workshop import candidates, loop, playing
-from workshop.growing import leads, prompts, screening, tables
+from workshop.growing import leads, placing, prompts, screening, tables
 from workshop.growing.facts import Fact
 from workshop.growing.leads import Lead
 from workshop.growing.requests import NewGrowth
@@ -53,8 +49,13 @@ class Growing(loop.Brief):
         self.splits = tables.read(self.base)
         self.screen = screening.Screen(self.base, self.splits)
         self.leads = dict(enumerate(self._leads(), 1))
-        if not self.leads:
-            raise JobFailed(f"No task of {self.wanted.split} is a short question to start from.")
+        # Their answers are in doubt. They keep their numbers, which stored rounds refer to.
+        doubted = flagged.indexes(self.base, self.base.variants[0].name, self.wanted.split)
+        self.quarantined = {f"{self.wanted.split}/{position}" for position in doubted}
+        if not self._due([]):
+            raise JobFailed(
+                f"No task of {self.wanted.split} is a short question that is fit to start from."
+            )
         for each in _kept(run.rounds.exclude(ended_at=None)):
             self._remember(each)
 
@@ -90,12 +91,14 @@ class Growing(loop.Brief):
         upload = candidates.zipped(tables.files(self.base, grown))
         try:
             with candidates.built(self.lease, upload) as release:
-                self._require_sound(release, grown)
+                if tables.read(release) != grown:
+                    raise Problem("Some of its rows would read otherwise than they did.")
                 with loop.holding(self.lease):
                     self.run.outcome = {"added": len(kept), "split": split}
-                    candidates.keep(self.run, release, self.base.environment, self._next_version())
+                    candidates.keep(self.run, release, *placing.choose(self.base))
+                    placing.carry_flags(self.base, release)
                     audits.follow_build(release.job)
-        except (Problem, BadManifest) as problem:
+        except Problem as problem:
             raise JobFailed(f"The new table could not be published. {problem}") from None
         self.lease.log(f"Added {len(kept)} of {self.wanted.count} to {split}, as {release}.")
 
@@ -117,7 +120,8 @@ class Growing(loop.Brief):
         tried, kept = _candidates(earlier), _kept(earlier)
         tries = Counter(each.lead for each in tried)
         over = {each.lead for each in tried if each.dropped in (None, "held-out")}
-        left = [id for id, lead in self.leads.items() if not (lead.start and id in over)]
+        sound = {id: lead for id, lead in self.leads.items() if lead.source not in self.quarantined}
+        left = [id for id, lead in sound.items() if not (lead.start and id in over)]
         wanted = min(BATCH, self.wanted.count - len(kept))
         return {id: self.leads[id] for id in sorted(left, key=tries.__getitem__)[:wanted]}
 
@@ -148,20 +152,6 @@ class Growing(loop.Brief):
     def _remember(self, each: Candidate) -> None:
         if not each.dropped:
             self.screen.add(f"the new task from {each.source}", self._row(each))
-
-    def _require_sound(self, release: Release, grown: tables.Splits) -> None:
-        if tables.read(release) != grown:
-            raise Problem("Some of its rows would read otherwise than they did.")
-        covering.check(release, self.lease, self.base.environment)
-
-    def _next_version(self) -> str:
-        """Just above its base, so that growing an old release does not unseat a newer one."""
-        base, environment = Version(self.base.version), self.base.environment
-        start = f"{base.epoch}!" * bool(base.epoch) + f"{base.major}.{base.minor}"
-        versions = (f"{start}.{micro}" for micro in itertools.count(base.micro + 1))
-        return next(
-            v for v in versions if not Slot(environment.owner, environment.name, v).release()
-        )
 
 
 def _candidates(rounds: Iterable[Round]) -> list[Candidate]:
