@@ -15,6 +15,8 @@ from sandboxes.channels import ChannelError, Garbled, TimedOut
 from sandboxes.forks import Exit, Fork
 from sandboxes.runner.wire import COULD_NOT_START
 
+OUT_OF_MEMORY = "The episode ran out of memory"
+
 
 class Faulted(Exception):
     def __init__(self, fault: Fault) -> None:
@@ -107,7 +109,7 @@ async def why_lost(fork: Fork) -> Fault:
 
 def _crash(end: Exit) -> Fault:
     if end.out_of_memory:
-        detail = f"The episode ran out of memory: its limit is {settings.EPISODE_MEMORY_MB} MB."
+        detail = f"{OUT_OF_MEMORY}: its limit is {settings.EPISODE_MEMORY_MB} MB."
         return Fault("sandbox", "crash", detail)
     if end.code is None:
         return Loss("sandbox", "crash", "The episode's sandbox was lost.")

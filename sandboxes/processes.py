@@ -33,6 +33,10 @@ class SandboxFailed(Exception):
     """The message is the reason, followed by the last of what the sandbox printed."""
 
 
+class NoSandbox(SandboxFailed):
+    """It could not be started, so nothing ran."""
+
+
 class SandboxKilled(SandboxFailed):
     """From outside, and not for its memory, so this says nothing about what it ran."""
 
@@ -52,7 +56,7 @@ class Sandbox:
                 self.process = self._start(work, lifeline)
         except OSError as error:
             self._remove_group()
-            raise SandboxFailed(f"The sandbox could not start: {error}") from error
+            raise NoSandbox(f"The sandbox could not start: {error}") from error
 
     def _start(self, spec: Spec, lifeline: int) -> subprocess.Popen[bytes]:
         self.has_containers = bool(spec.image or backends.default_image())

@@ -100,6 +100,7 @@ def _build(release: Release, lease: Lease) -> None:
     try:
         building.carry_out(release, lease)
     except JobFailed as failure:
-        if release.build is None:  # Up to there, nothing that the model wrote has had a say.
+        # Until it is installed, nothing that the model wrote has had a say.
+        if release.build is None or isinstance(failure, building.Hindered):
             raise
         raise Problem(str(failure)) from None

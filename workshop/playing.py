@@ -14,7 +14,7 @@ from audits.lab import Lab, Trial
 from audits.lab.labs import Bench
 from environments.models import Release
 from episodes.playables import Playable
-from episodes.runners import Faulted
+from episodes.runners import OUT_OF_MEMORY, Faulted
 from episodes.shapes import Action
 from episodes.verifiers.base import Means
 from evaluations.definitions import Harness
@@ -76,7 +76,13 @@ def in_lab(lease: Lease, release: Release, work: Callable[[Lab], Awaitable[Resul
         async with Caller() as caller:
             means = Means(playable, caller, release.environment.owner)
             bench = Bench(Scope(), means, lease.job.created_by_id, {}, asyncio.Semaphore(AT_ONCE))
-            return await work(Lab(bench, release.variants[0], {}))
+            lab = Lab(bench, release.variants[0], {})
+            try:
+                return await work(lab)
+            except Problem:
+                for trial in lab.trials:
+                    require_sandbox(trial)
+                raise
 
     try:
         return running.play(lease, release, opened)
@@ -86,6 +92,13 @@ def in_lab(lease: Lease, release: Release, work: Callable[[Lab], Awaitable[Resul
         if faulted.fault.source == "hub":
             raise JobFailed(str(faulted.fault)) from None
         raise Problem(str(faulted.fault)) from None
+
+
+def require_sandbox(trial: Trial) -> None:
+    """An episode that never got one says nothing about what the model wrote."""
+    fault = None if trial.steps else trial.fault
+    if fault and fault.source == "sandbox" and not fault.detail.startswith(OUT_OF_MEMORY):
+        raise JobFailed(f"The hub could not start an episode. {fault.detail}")
 
 
 async def let_play(lab: Lab, trial: Trial, model: Model, purse: Purse) -> None:

@@ -29,7 +29,7 @@ from jobs.models import Job
 from rollyard import HubError
 from sandboxes import backends
 from sandboxes.containers.lookup import NoImage
-from sandboxes.processes import SandboxFailed
+from sandboxes.processes import NoSandbox, SandboxFailed
 
 _FOR_CODE = loading.load, "The environment did not load"
 _FOR_A_TABLE = describing.describe_table, "The table could not be published"
@@ -37,6 +37,10 @@ _BUILT = [
     *("build", "manifest_data", "variants_data", "unforkable"),
     *("task_file", "task_file_size", "downloads", "downloads_size"),
 ]
+
+
+class Hindered(JobFailed):
+    """By the hub or its limits, and so through nothing that the release's code did."""
 
 
 def build(lease: Lease) -> None:
@@ -108,4 +112,5 @@ def _stage(lease: Lease, name: str, progress: float, failure: str) -> Iterator[N
     try:
         yield
     except (SandboxFailed, NoImage, BadManifest, BadTable, HubError) as error:
-        raise JobFailed(f"{failure}.\n\n{error}".replace("\0", "")) from None
+        kind = Hindered if isinstance(error, NoSandbox | NoImage | HubError) else JobFailed
+        raise kind(f"{failure}.\n\n{error}".replace("\0", "")) from None

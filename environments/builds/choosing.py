@@ -71,7 +71,7 @@ class Choice:
         try:
             yield
         except JobFailed as failure:
-            raise JobFailed(f"{failure}\n\n{self.warning}".strip()) from None
+            raise type(failure)(f"{failure}\n\n{self.warning}".strip()) from None
 
     def _meet(self, *more: Need) -> None:
         needs = [*self.needs, *more]

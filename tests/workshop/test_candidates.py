@@ -2,24 +2,32 @@
 
 import contextlib
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from environments.models import Environment, Release
+from environments.builds import building, venvs
+from environments.models import Build, Environment, Release
 from environments.uploads import candidates as staging
 from environments.uploads import packages, storage
+from episodes import runners
 from inference.models import Model
 from jobs import lifecycle
 from jobs.leases import Lease
 from jobs.models import Job
 from rollyard import HubError
+from sandboxes import processes
+from sandboxes.forks import Exit
+from sandboxes.runner.wire import COULD_NOT_START
+from sandboxes.specs import Launch
 from tests import rows
 from tests.workshop import drafted
-from workshop import candidates, starting
+from workshop import candidates, playing, starting
 from workshop.drafting import running
 from workshop.growing import placing
+from workshop.replies import Problem
 
 
 @pytest.fixture
@@ -80,3 +88,33 @@ def test_a_grown_table_is_private_and_never_unseats_a_newer_release(team):
     assert (place(base), place(mended)) == ("quiz-grown@0.1.0", "quiz@1.0.2")
     Environment.objects.filter(name="quiz").update(private=False)
     assert place(mended) == "quiz-grown-2@0.1.0"
+
+
+@pytest.mark.parametrize(
+    ("command", "raised", "said"),
+    [("/absent", building.Hindered, "could not start"), ("false", Problem, "status 1")],
+)
+def test_a_sandbox_that_cannot_start_is_not_the_models_fault(
+    run, monkeypatch, command, raised, said
+):
+    def load(release, lease):
+        list(processes.run(Launch([command], {}), 60))
+
+    monkeypatch.setattr(venvs, "lock", lambda *given: "")
+    monkeypatch.setattr(venvs, "install", lambda *given: Build.objects.create(digest="0"))
+    monkeypatch.setattr(building, "_FOR_CODE", (load, "It did not load"))
+    Job.objects.update(status="running")
+    upload = candidates.zipped({"server.py": drafted.SERVER})
+    with pytest.raises(raised, match=said), candidates.built(Lease(run.job), upload):
+        pass
+    assert not Environment.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("end", "is_the_hubs"),
+    [(Exit(COULD_NOT_START, False), True), (Exit(-9, True), False), (Exit(3, False), False)],
+)
+def test_only_an_episode_that_got_no_sandbox_fails_the_run(end, is_the_hubs):
+    trial = SimpleNamespace(steps=[], fault=runners._crash(end))
+    with pytest.raises(lifecycle.JobFailed) if is_the_hubs else contextlib.nullcontext():
+        playing.require_sandbox(trial)

@@ -73,6 +73,7 @@ async def verify(
         if refusal.status >= 500:
             raise
         return "unverifiable", refusal.detail
+    playing.require_sandbox(own)
     if not own.record.success:
         return "unverifiable", own.fault.detail if own.fault else "The verifier refuses its answer."
     column = lab.manifest.tasks.prompt
@@ -82,6 +83,7 @@ async def verify(
             await playing.let_play(lab, trial, solver, purse)
     except BudgetSpent as spent:
         return "unchecked", str(spent)
+    playing.require_sandbox(trial)
     if trial.fault:
         return "unverifiable", f"The verifier failed on the solver's reply. {trial.fault.detail}"
     if trial.record.success:
