@@ -157,6 +157,21 @@ def test_the_weak_model_must_not_win_and_a_fault_is_no_score(admin, scripted):
 
 
 @pytest.mark.slow
+def test_a_tie_passes_and_is_said_to_show_nothing(admin, scripted):
+    manifest = drafted.MANIFEST.replace("[0, 1]", "[-1, 1]")
+    scripted.script = lambda body: (
+        "No." if body["model"] in ("weak", "strong") else reply(manifest=manifest)
+    )
+    run = draft(
+        admin, scripted.register(admin), rounds=1, name=fresh_name(), **pair(scripted, admin)
+    )
+    assert run["status"] == "succeeded", run["error"]
+    assert run["rounds"][0]["measured"]["contest"] == {"tasks": 4, "weak": -1, "strong": -1}
+    assert "which shows nothing" in admin.get(f"jobs/{run['id']}")["log"]
+    assert "A tie shows nothing" in admin.page(run["page"])
+
+
+@pytest.mark.slow
 def test_a_strong_model_that_fails_gives_no_pass(admin, scripted):
     scripted.script = lambda body: {"strong": refusal(401), "weak": "No."}.get(
         body["model"], reply()

@@ -72,6 +72,8 @@ class Judging:
                 f"{found.strong:.2f} on {found.tasks} tasks. So the reward pays for luck, or for "
                 "something other than what the prompt asks."
             )
+        if found.weak == found.strong:
+            self.lease.log(f"Warning: both models earned {found.weak:.2f}, which shows nothing.")
 
     async def _play_solutions(self, lab: Lab) -> None:
         places = [Place(s.name, index) for s in lab.variant.splits for index in range(s.count)]
@@ -100,8 +102,8 @@ async def _flaw(lab: Lab, place: Place) -> str:
         if opened.fault:
             return f"A task cannot be started. {telling.fault(opened.fault)}"
         return "There is no solution. `solution` must return the calls that solve the task."
-    trial, (low, _) = stated.trial, lab.manifest.verifier.range or (0, 1)
-    is_paid = trial.reward is not None and trial.reward > low
+    trial = stated.trial
+    is_paid = trial.reward is not None and trial.reward > _bottom(lab)
     return "" if trial.has_ended and trial.record.success and is_paid else telling.episode(trial)
 
 
@@ -111,6 +113,12 @@ async def _mean_reward(lab: Lab, places: Sequence[Place], model: Model, purse: P
             await playing.let_play(lab, trial, model, purse)
         if trial.fault:
             raise Problem(f"An episode failed while a model played it.\n\n{telling.episode(trial)}")
-        return trial.reward or 0  # With no fault, none means that no step was rewarded.
+        # With no fault, none means that no step was rewarded. Zero may be the top of the range.
+        return _bottom(lab) if trial.reward is None else trial.reward
 
     return statistics.fmean(await together(map(reward, places)))
+
+
+def _bottom(lab: Lab) -> float:
+    low, _ = lab.manifest.verifier.range or (0, 1)
+    return low
