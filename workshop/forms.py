@@ -43,7 +43,7 @@ class WishForm(forms.Form):
 
     def offer(self, user: User) -> bool:
         """Fill in the user's models and the defaults. False if they have no model."""
-        names = [*map(str, Model.objects.visible_to(user).in_use().select_related("owner"))]
+        names = [*map(str, Model.objects.visible_to(user).registered().select_related("owner"))]
         defaults = {each.name: each.default for each in msgspec.structs.fields(self.shape)}
         for name, field in self.fields.items():
             if isinstance(field.widget, forms.Select):

@@ -26,6 +26,7 @@ from tests import rows
 from tests.workshop import drafted
 from workshop import candidates, playing, starting
 from workshop.drafting import running
+from workshop.forms import DraftForm
 from workshop.growing import placing
 from workshop.replies import Problem
 
@@ -118,3 +119,10 @@ def test_only_an_episode_that_got_no_sandbox_fails_the_run(end, is_the_hubs):
     trial = SimpleNamespace(steps=[], fault=runners._crash(end))
     with pytest.raises(lifecycle.JobFailed) if is_the_hubs else contextlib.nullcontext():
         playing.require_sandbox(trial)
+
+
+def test_no_run_calls_the_weights_that_are_in_training(team, run):
+    Model.objects.update(in_training=True)
+    assert not DraftForm().offer(team.writer)
+    with pytest.raises(HubError, match="only that run may call"):
+        drafted.row(team.writer, "acme/small", "")

@@ -16,10 +16,10 @@ def start(user: User, wanted: NewDraft) -> Run:
     if owner.environments.filter(name=name).exists():
         detail = f"{owner}/{name} exists, and a draft is always a new environment."
         raise HubError(409, "name_taken", detail, "Give another name, or none.")
-    model = models.find(user, wanted.model)
+    model = models.find_to_call(user, wanted.model)
     if wanted.weak:
         wanted.weak, wanted.strong = (
-            str(models.find(user, n)) for n in (wanted.weak, wanted.strong)
+            str(models.find_to_call(user, n)) for n in (wanted.weak, wanted.strong)
         )
         if wanted.weak == wanted.strong:
             detail = f"{wanted.weak} is named as both the weak and the strong model."

@@ -24,7 +24,7 @@ def start(user: User, release: Release, model: str | None, plan: Plan) -> Run:
     reward = None if plan.reward is None else _checked(plan.reward)
     variant = lookup.find_variant(release, plan.variant.replace("/", "-")).name
     plan = msgspec.structs.replace(plan, variant=variant, reward=reward)
-    writer = models.find(user, model) if model else None
+    writer = models.find_to_call(user, model) if model else None
     return starting.start(user, release.environment.owner, Run.Kind.SHAPING, plan, writer, release)
 
 
