@@ -19,9 +19,9 @@ from jobs.leases import Lease
 from jobs.models import Job
 from rollyard import HubError
 from sandboxes import processes
+from sandboxes.backends.base import Launch
 from sandboxes.forks import Exit
 from sandboxes.runner.wire import COULD_NOT_START
-from sandboxes.specs import Launch
 from tests import rows
 from tests.workshop import drafted
 from workshop import candidates, playing, starting
@@ -93,13 +93,13 @@ def test_a_grown_table_is_private_and_never_unseats_a_newer_release(team):
 
 @pytest.mark.parametrize(
     ("command", "raised", "said"),
-    [("/absent", building.Hindered, "could not start"), ("false", Problem, "status 1")],
+    [("/absent", building.Hindered, "could not start"), ("/bin/false", Problem, "status 1")],
 )
 def test_a_sandbox_that_cannot_start_is_not_the_models_fault(
     run, monkeypatch, command, raised, said
 ):
     def load(release, lease):
-        list(processes.run(Launch([command], {}), 60))
+        list(processes.run(Launch([command], {}, "/"), 60))
 
     monkeypatch.setattr(venvs, "lock", lambda *given: "")
     monkeypatch.setattr(venvs, "install", lambda *given: Build.objects.create(digest="0"))

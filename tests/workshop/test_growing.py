@@ -152,7 +152,7 @@ def test_walks_ask_what_the_facts_answer_in_one_way(admin, scripted, tmp_path):
 def test_a_task_in_quarantine_is_not_started_from_and_stays_there(admin, scripted, tmp_path):
     table = publish(admin, tmp_path, SUMS, "--private")
     flag = {"split": "train", "index": 0, "reason": "Its answer is wrong."}
-    admin.http.post(f"/api/v1/environments/{table}/tasks/flags", json=flag).raise_for_status()
+    admin.http.post(f"/api/v1/environments/{table}/tasks/flag", json=flag).raise_for_status()
     scripted.script = writing(lambda item: "What is 7 * 8?", lambda question: "56")
 
     run = drafted.ended(admin, post(admin, table, scripted.register(admin), rounds=1).json()["id"])

@@ -53,9 +53,7 @@ class Growing(loop.Brief):
         doubted = flagged.indexes(self.base, self.base.variants[0].name, self.wanted.split)
         self.quarantined = {f"{self.wanted.split}/{position}" for position in doubted}
         if not self._due([]):
-            raise JobFailed(
-                f"No task of {self.wanted.split} is a short question that is fit to start from."
-            )
+            raise JobFailed(f"No task of {self.wanted.split} is fit to start from.")
         for each in _kept(run.rounds.exclude(ended_at=None)):
             self._remember(each)
 

@@ -125,7 +125,7 @@ def _offers(user: User, chosen: str | None) -> dict[str, Any]:
     fit = writable.filter(latest__format=starting.FORMAT).select_related("owner")
     names = sorted(map(str, fit))
     names = list(dict.fromkeys([chosen, *names])) if chosen else names
-    models = list(map(str, Model.objects.visible_to(user).in_use().select_related("owner")))
+    models = list(map(str, Model.objects.visible_to(user).registered().select_related("owner")))
     source = f"--model {models[0]}" if models else "--reward reward.py"
     command = f"rollyard shape {names[0] if names else 'OWNER/NAME'} {source}"
     return {"environments": names, "models": models, "command": command}
