@@ -157,16 +157,14 @@ def test_the_weak_model_must_not_win_and_a_fault_is_no_score(admin, scripted):
 
 
 @pytest.mark.slow
-def test_a_tie_passes_and_is_said_to_show_nothing(admin, scripted):
-    manifest = drafted.MANIFEST.replace("[0, 1]", "[-1, 1]")
-    scripted.script = lambda body: (
-        "No." if body["model"] in ("weak", "strong") else reply(manifest=manifest)
-    )
-    run = draft(
-        admin, scripted.register(admin), rounds=1, name=fresh_name(), **pair(scripted, admin)
-    )
-    assert run["status"] == "succeeded", run["error"]
-    assert run["rounds"][0]["measured"]["contest"] == {"tasks": 4, "weak": -1, "strong": -1}
+def test_no_reward_is_no_zero_and_a_tie_is_said_to_show_nothing(admin, scripted):
+    writer = in_turn(in_a_step("reward = None if params.number == 633 else reward"), reply())
+    scripted.script = players(writer, lambda given: 2 * given - 1, lambda given: 0)
+    run = draft(admin, scripted.register(admin), name=fresh_name(), **pair(scripted, admin))
+    unpaid, tied = run["rounds"]
+    assert "finished with no reward" in unpaid["problem"]
+    assert tied["measured"]["contest"] == {"tasks": 4, "weak": 0, "strong": 0}
+    assert run["status"] == "succeeded"
     assert "which shows nothing" in admin.get(f"jobs/{run['id']}")["log"]
     assert "A tie shows nothing" in admin.page(run["page"])
 

@@ -102,8 +102,8 @@ async def _flaw(lab: Lab, place: Place) -> str:
         if opened.fault:
             return f"A task cannot be started. {telling.fault(opened.fault)}"
         return "There is no solution. `solution` must return the calls that solve the task."
-    trial = stated.trial
-    is_paid = trial.reward is not None and trial.reward > _bottom(lab)
+    trial, (low, _) = stated.trial, lab.manifest.verifier.range or (0, 1)
+    is_paid = trial.reward is not None and trial.reward > low
     return "" if trial.has_ended and trial.record.success and is_paid else telling.episode(trial)
 
 
@@ -113,12 +113,8 @@ async def _mean_reward(lab: Lab, places: Sequence[Place], model: Model, purse: P
             await playing.let_play(lab, trial, model, purse)
         if trial.fault:
             raise Problem(f"An episode failed while a model played it.\n\n{telling.episode(trial)}")
-        # With no fault, none means that no step was rewarded. Zero may be the top of the range.
-        return _bottom(lab) if trial.reward is None else trial.reward
+        if trial.reward is None:
+            raise Problem(f"A model's episode finished with no reward.\n\n{telling.episode(trial)}")
+        return trial.reward
 
     return statistics.fmean(await together(map(reward, places)))
-
-
-def _bottom(lab: Lab) -> float:
-    low, _ = lab.manifest.verifier.range or (0, 1)
-    return low
