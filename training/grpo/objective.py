@@ -12,6 +12,7 @@ import datasets
 import peft
 import torch
 import trl
+from transformers.pytorch_utils import Conv1D
 from trl.trainer.utils import add_fused_lm_head
 
 from training.grpo.policies import Hardware
@@ -39,7 +40,7 @@ class Objective(trl.GRPOTrainer):  # type: ignore[misc, unused-ignore]
                 args=_config(plan, hardware, unused),
                 train_dataset=datasets.Dataset.from_dict({"prompt": [""]}),
                 processing_class=tokenizer,
-                peft_config=_lora(plan.lora_rank),
+                peft_config=_lora(model, plan.lora_rank),
             )
         self.model.eval()
         self.accelerator: Any = Alone(self.accelerator)
@@ -135,11 +136,18 @@ def _config(plan: Plan, hardware: Hardware, folder: str) -> Config:
     )
 
 
-def _lora(rank: int) -> Any:
+def _lora(model: Any, rank: int) -> Any:
+    """PEFT's own "all-linear" also adapts fused experts, in a form that is no plain LoRA."""
     if not rank:
         return None
+    layers = [
+        name
+        for name, layer in model.named_modules()
+        if isinstance(layer, torch.nn.Linear | Conv1D)
+        if layer is not model.get_output_embeddings()
+    ]
     return peft.LoraConfig(
-        task_type="CAUSAL_LM", r=rank, lora_alpha=LORA_ALPHA, target_modules="all-linear"
+        task_type="CAUSAL_LM", r=rank, lora_alpha=LORA_ALPHA, target_modules=layers
     )
 
 

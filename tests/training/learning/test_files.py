@@ -72,6 +72,15 @@ def test_the_engine_takes_the_adapter(base, tmp_path):
     assert adapters.read(untrained.model(), tmp_path)
 
 
+def test_the_engine_takes_the_adapter_of_a_mixture_of_experts(tmp_path):
+    shape = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+    base = tiny.save(tmp_path / "base", "qwen3_moe", **shape)
+    tiny.learner(base).save_weights(tmp_path / "adapter")
+    model = policies.load(base, None, torch.float32)
+    linear = {each for each in model.model.modules() if isinstance(each, torch.nn.Linear)}
+    assert set(adapters.read(model, tmp_path / "adapter").updates) == linear
+
+
 @either
 def test_a_checkpoint_holds_no_pickle(base, tmp_path, lora_rank):
     learner = tiny.learner(base, lora_rank=lora_rank)
