@@ -34,7 +34,7 @@ class Plan(Struct, forbid_unknown_fields=True, kw_only=True):
     # In steps. The last step always has both, and the base model is evaluated too.
     checkpoint_every: Positive = 10
     evaluate_every: Positive = 50
-    # So many steps in a row whose groups are all flat end the run.
+    # So many steps in a row whose groups are all flat end the run, unless it has mastered them.
     patience: Positive = 20
 
     @property

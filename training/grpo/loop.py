@@ -35,9 +35,9 @@ class Training:
         self.hub, self.engine, self.learner, self.folder = hub, engine, learner, folder
         self.plan = hub.run.plan
         self.player = Player(hub, self.heed_pause)
-        self.stalls = Stalls(self.plan)
         # How many steps the weights have had, and how many the newest checkpoint's.
         self.steps = self.stored = hub.run.checkpoint.steps if hub.run.checkpoint else 0
+        self.stalls = Stalls(self.plan, is_resumed=self.steps > 0)
 
     def run(self) -> Outcome:
         self.resume()

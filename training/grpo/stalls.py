@@ -10,17 +10,25 @@ from training.reports import StepMetrics
 
 # Steps in a row in which no episode could be used at all.
 MOST_EMPTY_STEPS = 5
+# Of a step's episodes.
+MASTERED_SHARE = 0.5
 
 
 class Stalls:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, *, is_resumed: bool = False) -> None:
         self._plan = plan
+        self._has_learnt = is_resumed
+        self._first_reward: float | None = None
         self._flat = self._empty = 0
         self._left_out = Counter[str]()
 
     def add(self, rows: list[Row], metrics: StepMetrics, played: list[Played]) -> str | None:
         """Why the run should end with this step, if it should."""
-        self._flat = 0 if any(row.advantage for row in rows) else self._flat + 1
+        teaches = any(row.advantage for row in rows)
+        self._has_learnt |= teaches
+        if self._first_reward is None:
+            self._first_reward = metrics.reward
+        self._flat = 0 if teaches or self._has_mastered(metrics) else self._flat + 1
         self._empty = 0 if rows else self._empty + 1
         self._left_out = Counter() if rows else self._left_out + Counter(metrics.left_out)
         if self._empty >= min(MOST_EMPTY_STEPS, self._plan.steps):
@@ -33,3 +41,11 @@ class Stalls:
                 "or raise `group_size`, the harness's `max_tokens` or `patience`."
             )
         return None
+
+    def _has_mastered(self, metrics: StepMetrics) -> bool:
+        """Groups also go flat when training has worked, and a later phase may be harder."""
+        if not self._has_learnt or metrics.reward is None or self._first_reward is None:
+            return False
+        if metrics.success is None:
+            return metrics.reward >= self._first_reward
+        return metrics.success >= MASTERED_SHARE

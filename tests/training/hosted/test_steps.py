@@ -132,6 +132,31 @@ def test_flat_steps_end_a_run_only_when_they_come_in_a_row():
     assert "nothing to learn from in the last 3 steps" in step(0)
 
 
+@pytest.mark.parametrize(
+    ("before", "reward", "success", "ends"),
+    [
+        ("learnt", 1, 1, False),
+        ("learnt", 0.75, 0.75, False),
+        ("learnt", 0.9, None, False),
+        ("resumed", 1, 1, False),
+        ("learnt", 0, 0, True),
+        ("learnt", 0.1, None, True),
+        ("resumed", 0, 0, True),
+        ("nothing", 1, 1, True),
+    ],
+)
+def test_a_model_that_masters_its_tasks_does_not_fail_its_run(before, reward, success, ends):
+    stalls = Stalls(Plan(patience=2), is_resumed=before == "resumed")
+
+    def step(advantage, **metrics):
+        return stalls.add([Row([1, 2], [0, 1], [0, -1], advantage)], StepMetrics(**metrics), [])
+
+    if before == "learnt":
+        step(1, reward=0.3)
+    assert step(0, reward=reward, success=success) is None
+    assert bool(step(0, reward=reward, success=success)) == ends
+
+
 def test_a_short_run_that_trained_on_nothing_does_not_succeed():
     stalls, metrics = Stalls(Plan(steps=2)), StepMetrics(left_out={"other_weights": 8})
     assert stalls.add([], metrics, []) is None
