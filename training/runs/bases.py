@@ -20,7 +20,9 @@ LARGEST_CONFIG = 8 * 2**20
 LONGEST_SOURCE = 200
 PATIENCE_SECONDS = 20
 # They also take images, and transformers loads them as causal language models all the same.
-_ALSO_CAUSAL = "gemma3", "gemma3n", "gemma4", "llama4", "qwen3_5", "qwen3_5_moe"
+_ALSO_CAUSAL = "gemma3", "gemma3n", "gemma4"
+# Of these it loads the text model alone, under other names. vLLM would silently skip that adapter.
+_CAUSAL_IN_PART = "llama4", "qwen3_5", "qwen3_5_moe"
 _EXAMPLE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _NAME_ONE = f"Give a Hugging Face id, such as {_EXAMPLE}, or a folder's whole path."
 
@@ -140,6 +142,9 @@ def _require_causal(source: str, config: Json) -> None:
     is_causal = any(kind.endswith(("ForCausalLM", "LMHeadModel")) for kind in kinds)
     if is_causal or config.get("model_type") in _ALSO_CAUSAL:
         return
+    if config.get("model_type") in _CAUSAL_IN_PART:
+        hint = "Load it with `AutoModelForCausalLM`, and name a saved copy with its tokenizer."
+        raise _unusable(source, "Its text model has to be taken out of it first.", hint)
     why = f"It is a {kinds[0][:100]}" if kinds else f"Its {CONFIG} names no architecture"
     hint = f"Choose one that writes text token by token, such as {_EXAMPLE}."
     raise _unusable(source, f"{why}, and training needs a causal language model.", hint)

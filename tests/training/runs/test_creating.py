@@ -127,6 +127,11 @@ def test_a_failure_while_storing_leaves_no_curriculum(refused, monkeypatch):
     ("config", "missing", "said"),
     [
         ({"architectures": ["BertForMaskedLM"]}, "", "It is a BertForMaskedLM"),
+        (
+            {"architectures": ["Qwen3_5ForConditionalGeneration"], "model_type": "qwen3_5"},
+            "",
+            "Its text model has to be taken out",
+        ),
         ({"architectures": None}, "", "names no architecture"),
         ({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, "", "its own code"),
         ({"quantization_config": {"bits": 4}}, "", "quantised"),
