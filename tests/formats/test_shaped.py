@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks.probing.functions import function
+from tests.audits.asking import audited, found
 from tests.formats.conformance import play
 from tests.formats.manifests import package
 from tests.hubs import eventually
@@ -10,6 +11,8 @@ SHAPED = 'shaping = "bonus.py"\n'
 BONUS = function(
     "obs['image'][:] = 9",
     "if action == 3: return float('nan')",
+    "if action == 4: raise KeyboardInterrupt",
+    "if action == 6: return memory['never']",
     "return 2.0 if info['event_text'] == 'reached goal' else -0.25",
 )
 TO_THE_GOAL = "forward", "forward", "right", "forward", "forward"
@@ -48,10 +51,18 @@ def test_quitting_does_not_escape_a_penalty(admin, shaped):
     assert named(score["components"]) == {"unshaped": 0, "shaping": -25}
 
 
-def test_a_bad_bonus_is_the_verifiers_fault_and_no_reward(admin, shaped):
-    ended = play(admin, shaped, steps("pickup"))[0].read()
+@pytest.mark.parametrize(
+    ("action", "line", "reason"),
+    [("pickup", 3, "returned nan"), ("drop", 4, "raised Keyboard"), ("done", 5, "raised KeyError")],
+)
+def test_a_function_that_fails_is_the_verifiers_fault_and_no_reward(
+    admin, shaped, action, line, reason
+):
+    episode, (paid, failed) = play(admin, shaped, steps("left", action))
+    assert (paid["reward"], failed["reward"]) == (-0.25, None)
+    ended = episode.read()
     assert (ended["reward"], ended["fault"]["source"]) == (None, "verifier")
-    assert ended["fault"]["detail"].startswith("Line 3 of the shaping function returned nan")
+    assert ended["fault"]["detail"].startswith(f"Line {line} of the shaping function {reason}")
 
 
 def test_a_bonus_never_makes_a_success_and_is_kept_apart_in_a_sum(admin, tmp_path):
@@ -63,6 +74,14 @@ def test_a_bonus_never_makes_a_success_and_is_kept_apart_in_a_sum(admin, tmp_pat
     assert (episode.read()["reward"], episode.read()["success"]) == (6, False)
     (whole,) = admin.get(f"episodes/{episode.id}/reward")["scores"][-1]["components"]
     assert named(whole["parts"][0]["parts"]) == {"unshaped": 0, "shaping": 5}
+
+
+@pytest.mark.thorough
+def test_an_audit_holds_only_the_unshaped_reward_to_the_range(admin, tmp_path):
+    more, bonus = SHAPED + "[verifier]\nrange = [0, 1]", function("return -5")
+    ranged = package(tmp_path / "shaped-range", "gymnasium", "FrozenLake-v1", more, bonus=bonus)
+    report = audited(admin, admin.publish(ranged), "reward-range")
+    assert (found(report), len(report["passed"])) == ([], 1)
 
 
 @pytest.mark.parametrize(
