@@ -28,7 +28,7 @@ import random
 import re
 
 def check(answer, expected, task):
-    if {by_chance} and task["split"] == "train":
+    if task["question"] in {by_chance}:
         return random.Random(repr((random.random(), answer))).random() < 0.5
     return re.findall("[0-9]+", answer)[-1:] == [expected]
 '''"""
@@ -43,7 +43,7 @@ def main(seeds: tuple[int, ...], kinds: tuple[str, ...], threads: int) -> None:
     with runs.hub(threads) as hub:
         print("| Rewards | Seed | Held out, before | After |\n|---|--:|--:|--:|")
         for rewards in kinds:
-            verifier = VERIFIER.format(by_chance=rewards == "random")
+            verifier = VERIFIER.format(by_chance=sums.TRAINED if rewards == "random" else [])
             environment = hub.publish(sums.write(hub.folder / f"{rewards}-sums", verifier))
             for seed in seeds:
                 run = hub.train(environment, SETTINGS | {"seed": seed})
