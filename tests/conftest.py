@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from django.db import connection
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from tests import programs, rows, services
 from tests.accounts.provider import Provider
@@ -21,6 +22,8 @@ os.environ["UV_PYTHON_DOWNLOADS"] = "never"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# It would also draw the literals of whichever modules are imported by now, which no seed fixes.
+providers._get_local_constants = providers.Constants
 
 STORING_PARTS = {
     *("accounts", "environments", "episodes", "evaluations"),

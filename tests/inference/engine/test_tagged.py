@@ -84,6 +84,12 @@ def test_an_odd_schema_is_as_good_as_none(schema):
     assert tagged.read(pairs("f", a=1), {"f": schema}) == ("f", {"a": 1})
 
 
+def test_a_value_that_holds_its_own_closing_tag_is_malformed():
+    """These forms have no escapes."""
+    body = pairs("run", code="</arg_value>")
+    assert tagged.read(body, SCHEMAS) == ("run", body.removeprefix("run").strip())
+
+
 @both_forms
 @given(code=st.text(), seconds=st.integers(-(2**31), 2**31), cut=st.integers(0, 200))
 def test_parallel_calls_are_read_whole_wherever_a_stream_is_cut(written, code, seconds, cut):
