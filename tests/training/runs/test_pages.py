@@ -78,6 +78,11 @@ def test_the_form_makes_the_run_that_it_describes(send):
     assert run.start_at == datetime(2999, 1, 31, 22, tzinfo=UTC)
 
 
+def test_the_form_refuses_a_reader(team, quiz, base):
+    wanted = {"environments": ["acme/quiz"], "base": base, "owner": "acme"}
+    assert rows.browser(team.reader).post("/training/new/", wanted).status_code == 403
+
+
 def test_the_form_makes_a_schedule_and_no_run(team, send):
     assert send(cron="0 2 * * *", timezone="Europe/Paris").url == "/training/#schedules"
     assert (Schedule.objects.get().timezone, Run.objects.count()) == ("Europe/Paris", 0)

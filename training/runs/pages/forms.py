@@ -21,13 +21,15 @@ def _text(label: str, example: str, help_text: str = "", **options: Any) -> form
     return forms.CharField(label=label, help_text=help_text, widget=widget, **options)
 
 
-class References(forms.MultipleChoiceField):
+class Offered(forms.ChoiceField):
+    def valid_value(self, value: str) -> bool:
+        """What is not on offer is for the request's own check to take or refuse."""
+        return True
+
+
+class References(Offered, forms.MultipleChoiceField):
     widget = forms.CheckboxSelectMultiple
     default_error_messages = {"required": "Choose at least one."}
-
-    def valid_value(self, value: str) -> bool:
-        """Only some are offered, and the request's own check knows them all."""
-        return True
 
 
 class Gathering(forms.Form):
@@ -50,7 +52,7 @@ class RunForm(Gathering):
     environments = References()
     base = _text("Base model", "Qwen/Qwen3-0.6B", "Its Hugging Face id.")
     name = _text("Name", "", "For lists and leaderboards.", required=False)
-    owner = forms.ChoiceField()
+    owner = Offered()
 
     steps = _number("Steps", _USUAL.steps)
     batch_size = _number("Tasks in a step", _USUAL.batch_size)
