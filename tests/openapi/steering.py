@@ -92,7 +92,7 @@ def _cross(case, sample):
 def _crossed(good, wild, share):
     if isinstance(good, dict) and isinstance(wild, dict):
         return good | {k: _crossed(good.get(k), v, share) for k, v in _some(wild, share).items()}
-    if isinstance(good, list) and isinstance(wild, list):
+    if good and isinstance(good, list) and isinstance(wild, list):
         return good + [_crossed(dice.choice(good), item, 0.6) for item in wild]
     if isinstance(good, tuple):  # A file. Its name decides which reader gets the wild bytes.
         return good[0], _as_bytes(wild)
