@@ -27,6 +27,7 @@ from sandboxes.specs import VENV, Mount, Spec, command_orders
 UV = "/rollyard/uv"
 WORK = "/tmp"
 LONGEST_LOCK = 5_000_000
+TRIES_AT_AN_INDEX = 4
 _LOCAL_SOURCE = re.compile(r"^(-e )?[./]|file://|^(-f|--find-links)[ =](?!https?:)", re.M)
 # `--system-site-packages` would miss those of an image whose Python is a virtual environment's.
 _INHERITING = f"""
@@ -149,11 +150,22 @@ def _sync(release: Release, python: Interpreter, lock: str, watcher: Watcher, ta
         )
         if lock:
             watcher.log("Downloading and compiling. With many packages this takes a while.")
-            workspace.uv_pip(
-                *("sync", f"{WORK}/requirements.txt", "--python", f"{VENV}/bin/python"),
-                *("--compile-bytecode", "--allow-empty-requirements"),
-            )
+            _install_lock(workspace)
         (workspace.folder / "venv").rename(target)
+
+
+def _install_lock(workspace: "Workspace") -> None:
+    """A mirror may list a new version for the lock, and then answer from an older copy."""
+    sync = "sync", f"{WORK}/requirements.txt", "--python", f"{VENV}/bin/python"
+    for left in reversed(range(TRIES_AT_AN_INDEX)):
+        try:
+            workspace.uv_pip(*sync, "--compile-bytecode", "--allow-empty-requirements", "--refresh")
+            return
+        except processes.SandboxFailed as failure:
+            if not left or "there is no version of" not in str(failure):
+                raise
+        workspace.watcher.log("The index lacks a version that was locked. Asking again.")
+        time.sleep(1)
 
 
 class Workspace:

@@ -2,6 +2,7 @@
 
 import base64
 import http.server
+import itertools
 import ssl
 import threading
 from pathlib import Path
@@ -34,6 +35,8 @@ class Index(http.server.BaseHTTPRequestHandler):
             self.headers["Authorization"] == "Basic " + base64.b64encode(b"me:hunter2").decode()
         )
         body = PAGES.get(self.path, b"") if allowed else b""
+        if body and self.path.startswith("/simple/") and next(self.server.listings) == 1:
+            body = body.replace(b"-1.0-", b"-0.9-")  # As a mirror's older copy would.
         self.send_response(200 if body else 404 if allowed else 401)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
@@ -56,6 +59,7 @@ def private_index(tmp_path):
     bundle = tmp_path / "bundle.pem"
     bundle.write_bytes(Path(system).read_bytes() + authority.cert_pem.bytes())
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Index) as server:
+        server.listings = itertools.count()
         server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"https://me:hunter2@127.0.0.1:{server.server_port}/simple"
@@ -64,7 +68,7 @@ def private_index(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_build_installs_from_the_operators_index(private_index, tmp_path):
+def test_a_build_installs_from_the_operators_index_even_if_that_lags(private_index, tmp_path):
     files = {"requirements.txt": "ors-sdk==0.1.0\nhouse-blend"}
     package = write(
         tmp_path / "blend", files, top="import house_blend", answer="house_blend.FLAVOUR"
@@ -72,6 +76,7 @@ def test_a_build_installs_from_the_operators_index(private_index, tmp_path):
     with Hub(tmp_path, **private_index) as hub:
         outcome = hub.admin.try_publish(package)
         assert outcome["error"] is None
+        assert "Asking again." in outcome["log"]
         assert hub.admin.start("admin/blend").say("go") == "roasted here"
         assert "hunter2" not in outcome["log"] + str(hub.query("SELECT * FROM environments_build"))
 
