@@ -12,7 +12,7 @@ REST_SECONDS = 0.5
 
 class DatabaseWrapper(base.DatabaseWrapper):
     pool: Any
-    _unreachable_until = 0.0  # For all threads.
+    _unreachable_until = _reached_at = 0.0  # For all threads.
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -20,13 +20,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def get_new_connection(self, conn_params: Any) -> Any:
         """In an outage each try takes seconds, and callers in a queue would add them up."""
-        if time.monotonic() < self._unreachable_until:
+        if (began := time.monotonic()) < self._unreachable_until:
             raise psycopg.OperationalError("The database could not be reached a moment ago.")
         try:
-            return self._live_connection(conn_params)
+            connection = self._live_connection(conn_params)
         except PoolTimeout:
-            DatabaseWrapper._unreachable_until = time.monotonic() + REST_SECONDS
+            if self._reached_at < began:  # Or the outage ended while this one waited.
+                DatabaseWrapper._unreachable_until = time.monotonic() + REST_SECONDS
             raise
+        DatabaseWrapper._unreachable_until, DatabaseWrapper._reached_at = 0.0, time.monotonic()
+        return connection
 
     def _live_connection(self, conn_params: Any) -> Any:
         """Pass over the connections that a restart has broken.
