@@ -157,14 +157,16 @@ def _sync(release: Release, python: Interpreter, lock: str, watcher: Watcher, ta
 def _install_lock(workspace: "Workspace") -> None:
     """A mirror may list a new version for the lock, and then answer from an older copy."""
     sync = "sync", f"{WORK}/requirements.txt", "--python", f"{VENV}/bin/python"
+    afresh: tuple[str, ...] = ()
     for left in reversed(range(TRIES_AT_AN_INDEX)):
         try:
-            workspace.uv_pip(*sync, "--compile-bytecode", "--allow-empty-requirements", "--refresh")
+            workspace.uv_pip(*sync, "--compile-bytecode", "--allow-empty-requirements", *afresh)
             return
         except processes.SandboxFailed as failure:
             if not left or "there is no version of" not in str(failure):
                 raise
         workspace.watcher.log("The index lacks a version that was locked. Asking again.")
+        afresh = ("--refresh",)  # Not at first, since uv refuses it when it is set to be offline.
         time.sleep(1)
 
 
