@@ -1,9 +1,9 @@
 BIN := .venv/bin
 # Tests start hundreds of processes, which should not each compile the source.
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=3 --dist=loadfile
-QUICK := not (slow or thorough or services or formats)
+QUICK := not (slow or thorough or services or formats or walks)
 
-.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine test-training install lint bubblewrap
+.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine test-training test-walks install lint bubblewrap
 
 # Pass options like this: make up ARGS="--port 9000"
 up: .venv/has-clients bubblewrap
@@ -13,20 +13,20 @@ test: install
 	$(PYTEST) -m "$(QUICK)" $(ARGS)
 
 test-slow: install
-	$(PYTEST) -m "slow and not (thorough or trainers or engine or services or formats)" $(ARGS)
+	$(PYTEST) -m "slow and not (thorough or trainers or engine or services or formats or walks)" $(ARGS)
 
 test-postgres: install
 	TEST_POSTGRES=1 $(PYTEST) -m "database and $(QUICK)" $(ARGS)
 
 # In the files' own order, since the fault tests are few and long, and would otherwise come last.
 test-services: install
-	$(PYTEST) --no-loadscope-reorder -m "services and not compose and not formats" $(ARGS)
+	$(PYTEST) --no-loadscope-reorder -m "services and not (compose or formats or walks)" $(ARGS)
 
 test-formats: install
 	$(PYTEST) -m "formats and not thorough" $(ARGS)
 
 test-thorough: install
-	$(PYTEST) -m thorough --ignore=tests/audits $(ARGS)
+	$(PYTEST) -m "thorough and not walks" --ignore=tests/audits $(ARGS)
 
 test-audits: install
 	$(PYTEST) --numprocesses=2 --dist=load -m thorough tests/audits $(ARGS)
@@ -43,6 +43,10 @@ test-engine: .venv/has-dev .venv-engine/has-packages
 test-training: install .venv-engine/has-packages
 	env -u PYTHONDONTWRITEBYTECODE .venv-engine/bin/python -m pytest --numprocesses=2 --dist=loadfile \
 		-m engine tests/training $(ARGS)
+
+test-walks: install .venv-engine/has-packages
+	env -u PYTHONDONTWRITEBYTECODE .venv-engine/bin/python -m pytest --numprocesses=2 --dist=loadfile \
+		tests/walks $(ARGS)
 
 install: .venv/has-dev bubblewrap
 

@@ -48,8 +48,8 @@ def pytest_collection_modifyitems(items):
         asks = "hub" in item.fixturenames and item.path.parent.name in STORING_PARTS
         if opens or asks or item.get_closest_marker("django_db"):
             item.add_marker("database")
-        if item.path.parent.name == "formats":
-            item.add_marker("formats")
+        if item.path.parent.name in ("formats", "walks"):
+            item.add_marker(item.path.parent.name)
 
 
 @pytest.fixture(scope="session", autouse=ON_POSTGRES)
