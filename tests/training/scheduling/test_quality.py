@@ -1,4 +1,4 @@
-"""The strategies on the simulated learner. docs/strategies.md has the figures over more seeds."""
+"""The strategies on the simulated learner. docs/performance.md has the figures over more seeds."""
 
 from functools import partial
 
