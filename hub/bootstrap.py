@@ -47,9 +47,12 @@ def publish_examples() -> list[Release]:
     """Queue the builds of the examples that this hub lacks, or failed to build last time."""
     admin = User.objects.filter(username=ADMIN).first()
     had = Environment.objects.filter(owner__name=ADMIN, latest__isnull=False)
-    folders = sorted(path.parent for path in settings.BASE_DIR.glob("examples/*/rollyard.toml"))
-    missing = [folder for folder in folders if not had.filter(name=folder.name).exists()]
+    missing = [folder for folder in example_folders() if not had.filter(name=folder.name).exists()]
     return [_publish(admin, folder) for folder in missing] if admin else []
+
+
+def example_folders() -> list[Path]:
+    return sorted(path.parent for path in settings.BASE_DIR.glob("examples/*/rollyard.toml"))
 
 
 def _publish(admin: User, folder: Path) -> Release:

@@ -1,11 +1,9 @@
-"""The home page."""
+"""The catalogue, as the home page shows it."""
 
 from typing import Any, NamedTuple
 
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import render
-from django.views.decorators.http import require_safe
+from django.http import HttpRequest, QueryDict
 
 from environments.browsing import catalogue, queries
 from environments.browsing.catalogue import Choice, Search
@@ -19,14 +17,13 @@ class Link(NamedTuple):
     query: str
 
 
-@require_safe
-def home(request: HttpRequest) -> HttpResponse:
+def listing(request: HttpRequest) -> dict[str, Any]:
     search, sort = queries.search(request.GET), request.GET.get("sort", "")
     found = catalogue.find(request.user, search, sort)
     page = Paginator(found.ids, ENVIRONMENTS_A_PAGE).get_page(request.GET.get("page"))
     is_narrowed = search != Search()
     builds = [] if is_narrowed else catalogue.unfinished(request.user)
-    shown = {
+    return {
         "search": search,
         "sort": sort,
         "is_narrowed": is_narrowed,
@@ -36,7 +33,6 @@ def home(request: HttpRequest) -> HttpResponse:
         "builds": builds,
         "is_building": any(build.status == Release.Status.BUILDING for build in builds),
     }
-    return render(request, "environments/catalogue.html", shown)
 
 
 def _links(query: QueryDict, facets: dict[str, list[Choice]]) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from django.views.decorators.http import require_safe
 from django.views.generic import RedirectView
 
 from accounts.views import invitations, joining, logins, organisations, tokens
-from environments.views import catalogue, files, overview, publish, releases, tasks
+from environments.views import files, overview, publish, releases, tasks
 from environments.views import settings as settings_tab
 from episodes.views import groups, lists, playground, rollouts, trajectories
 from hub import trajectory, usage
+from hub.home.views import home
 from hub.monitoring import pages as nodes
 from hub.openapi import views as openapi
 
@@ -72,7 +73,7 @@ of_an_environment: list[URLPattern | URLResolver] = [
 ]
 
 urlpatterns = [
-    path("", catalogue.home, name="home"),
+    path("", home, name="home"),
     path("accounts/", include(of_an_account)),
     path("orgs/", organisations.organisation_list, name="organisations"),
     path("orgs/<slug:owner>/", include(of_an_organisation)),
