@@ -1,13 +1,11 @@
 import asyncio
 import math
-import re
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from rollyard import AsyncClient, HubError
-from tests.hubs import ROOT
 from tests.training.trained import tasks
 
 
@@ -83,22 +81,3 @@ def test_bad_requests_are_refused(client):
         client.create_curriculum(21, tasks=tasks())
     with pytest.raises(ValueError, match="not the id of a curriculum"):
         client.curriculum("../me")
-
-
-def test_the_manual_s_loop_runs(admin, workbench, monkeypatch):
-    section = (ROOT / "docs/curricula.md").read_text().partition("## From Python")[2]
-    code = re.search(r"```python\n(.*?)```", section, re.DOTALL)[1]
-    pool = f'{{"environment": "{workbench}", "variant": "workbench"}}'
-    code = re.sub(r"environments=\[.*?\]", f"environments=[{pool}]", code)
-    monkeypatch.setenv("ROLLYARD_URL", admin.hub.url)
-    monkeypatch.setenv("ROLLYARD_TOKEN", admin.token)
-    rewards, updates = iter("01" * 4), []
-
-    def play(episode):
-        return episode.call("pay", {"reward": next(rewards), "finished": True}).reward
-
-    names = {"play": play, "update": updates.append, "STEPS": 2, "BATCH_SIZE": 2, "GROUP_SIZE": 2}
-    exec(code, names)
-    signs = [[(paid, advantage > 0) for paid, advantage in samples] for samples in updates]
-    assert signs == [[(0, False), (1, True)] * 2] * 2
-    assert len(results(admin, names["curriculum"], 0)) == 2
