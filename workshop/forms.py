@@ -38,8 +38,8 @@ class WishForm(forms.Form):
 
     model = _model("Model", required=True)
     rounds = _number("Most rounds", 1, MOST_ROUNDS)
-    tokens = _number("Most tokens in all", FEWEST_TOKENS, MOST_TOKENS)
-    reply_tokens = _number("Most tokens a reply", FEWEST_TOKENS, MOST_TOKENS)
+    token_budget = _number("Most tokens in all", FEWEST_TOKENS, MOST_TOKENS)
+    max_tokens = _number("Most tokens a reply", FEWEST_TOKENS, MOST_TOKENS)
 
     def offer(self, user: User) -> bool:
         """Fill in the user's models and the defaults. False if they have no model."""

@@ -38,7 +38,7 @@ class Budget(NamedTuple):
     rounds: int
     # Of all prompts and replies. None is no limit.
     tokens: int | None = None
-    reply_tokens: int = 4096
+    max_tokens: int = 4096
 
 
 class Measurer(abc.ABC):
@@ -124,9 +124,9 @@ def why_it_stopped(budget: Budget, rounds: Sequence[Round]) -> str:
 
 def _room(budget: Budget, rounds: Sequence[Round], prompt: list[Json]) -> int:
     if budget.tokens is None:
-        return budget.reply_tokens
+        return budget.max_tokens
     left = budget.tokens - sum(map(tokens, rounds)) - estimate(prompt)
-    return min(left, budget.reply_tokens) if left >= FEWEST_REPLY_TOKENS else 0
+    return min(left, budget.max_tokens) if left >= FEWEST_REPLY_TOKENS else 0
 
 
 def tokens(round: Round) -> int:

@@ -103,7 +103,7 @@ def require_sandbox(trial: Trial) -> None:
 
 async def let_play(lab: Lab, trial: Trial, model: Model, purse: Purse) -> None:
     """As in an evaluation, with its harness."""
-    settings = Harness(max_turns=MOST_TURNS, max_tokens=purse.budget.reply_tokens)
+    settings = Harness(max_turns=MOST_TURNS, max_tokens=purse.budget.max_tokens)
     chat = functools.partial(purse.chat, lab.means.caller, model)
     if trial.is_running:
         with contextlib.suppress(ContextFull):

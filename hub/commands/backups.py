@@ -65,7 +65,10 @@ def backup(file: str, no_keys: bool, allow_missing: bool, data: Path | None, as_
 @data_option
 @_terminal.json_option
 def restore(file: Path, check: bool, new_key: bool, data: Path | None, as_json: bool) -> None:
-    """Make a hub from an archive, in an empty data folder, database and bucket."""
+    """Make a hub from an archive.
+
+    The data folder, the database and the bucket must be empty.
+    """
     with _working(data, on_a_hub=False) as report:
         from hub.backups import restoring
 

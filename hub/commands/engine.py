@@ -40,9 +40,11 @@ def _named_folders(
 @click.option(
     "--dtype",
     type=click.Choice(["float32", "bfloat16", "float16"]),
-    help="[default: bfloat16 on a GPU, else float32]",
+    help="Of the weights.  [default: bfloat16 on a GPU, else float32]",
 )
-@click.option("--threads", type=click.IntRange(1, 1024), help="[default: one for each core]")
+@click.option(
+    "--threads", type=click.IntRange(1, 1024), help="On a CPU.  [default: one for each core]"
+)
 @click.option(
     "--chat-template",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

@@ -2,22 +2,23 @@
 
 import json
 import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
-import rich
-from rich.table import Table
 
 from hub.commands.base import data_option, load_django, on_a_hub
+from rollyard import _terminal
+from rollyard._commands.options import together
 
 if TYPE_CHECKING:
     from hub.fleet import Standing
 
-_OPTIONS = (
+node_options = together(
     data_option,
     click.option("--host", help="The address to listen on.  [default: 127.0.0.1]"),
-    click.option("--port", type=click.IntRange(1, 65535), help="[default: 8000]"),
+    click.option(
+        "--port", type=click.IntRange(1, 65535), help="The port to listen on.  [default: 8000]"
+    ),
     click.option(
         "--gateways", type=click.IntRange(1, 256), help="Gateway processes.  [default: 1]"
     ),
@@ -32,17 +33,14 @@ _OPTIONS = (
 )
 
 
-def node_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
 @click.command()
 @node_options
 @click.option("--no-examples", is_flag=True, help="Do not publish the example environments.")
 def up(no_examples: bool, **options: Any) -> None:
-    """Migrate and run the hub, until SIGINT or SIGTERM."""
+    """Start the hub.
+
+    It migrates the data, and runs every process until SIGINT or SIGTERM.
+    """
     load_django(**options)
     from hub.running import run_hub
 
@@ -53,7 +51,10 @@ def up(no_examples: bool, **options: Any) -> None:
 @node_options
 @click.pass_context
 def node(context: click.Context, /, **options: Any) -> None:
-    """Join the hub that DATABASE_URL names, until SIGINT or SIGTERM."""
+    """Add this machine to a hub, or list and drain its nodes.
+
+    With no command it joins the hub that DATABASE_URL names, until SIGINT or SIGTERM.
+    """
     if context.invoked_subcommand:
         if any(options.values()):
             raise click.UsageError(f"Give options after `{context.invoked_subcommand}`.")
@@ -75,10 +76,8 @@ def list_nodes(as_json: bool) -> None:
         click.echo(json.dumps({"nodes": rows}))
         return
     columns = "name", "state", "gateways", "episodes", "capacity", "jobs"
-    table = Table(*columns, "roles", box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(str(row[column]) for column in columns), ", ".join(row["roles"]))
-    rich.print(table)
+    cells = ([*(row[column] for column in columns), ", ".join(row["roles"])] for row in rows)
+    _terminal.print_table((*columns, "roles"), cells)
 
 
 @node.command()

@@ -31,8 +31,18 @@ def add(name: str, as_json: bool) -> None:
 
 @user_command
 @click.option("--org", "organisation", help="An organisation that the guest joins.")
-@click.option("--role", type=click.Choice(["reader", "writer", "owner"]), help="[default: reader]")
-@click.option("--days", type=click.IntRange(1, 30), default=7, show_default=True)
+@click.option(
+    "--role",
+    type=click.Choice(["reader", "writer", "owner"]),
+    help="Their role in it.  [default: reader]",
+)
+@click.option(
+    "--days",
+    type=click.IntRange(1, 30),
+    default=7,
+    show_default=True,
+    help="How long the link works.",
+)
 @click.option("--note", default="", help="Whom it is for, to tell it from the others.")
 def invite(organisation: str | None, role: str | None, days: int, note: str, as_json: bool) -> None:
     """Print a link with which one person can join."""
@@ -89,11 +99,15 @@ class Quota(click.IntRange):
         return value if value == DEFAULT else super().convert(value, *where)
 
 
+def _quota_option(flag: str, help: str) -> Callable[[Any], Any]:
+    return click.option(flag, type=Quota(0, 2**31 - 1), metavar="N|default", help=help)
+
+
 @user_command
 @click.argument("owner")
-@click.option("--live-episodes", type=Quota(0, 2**31 - 1), metavar="N|default")
-@click.option("--storage-mb", type=Quota(0, 2**31 - 1), metavar="N|default")
-@click.option("--devices", type=Quota(0, 2**31 - 1), metavar="N|default")
+@_quota_option("--live-episodes", "Episodes that may be live at once.")
+@_quota_option("--storage-mb", "Megabytes that it may store.")
+@_quota_option("--devices", "GPUs and CPU slots that its training runs may hold.")
 def quota(owner: str, live_episodes: Any, storage_mb: Any, devices: Any, as_json: bool) -> None:
     """Show or set the quotas of a user or an organisation."""
     from accounts import owners, quotas

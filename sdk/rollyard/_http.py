@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from rollyard._credentials import Credentials
+from rollyard import _credentials
 from rollyard.errors import UNREACHABLE, HubError
 
 
 class Api:
-    def __init__(self, credentials: Credentials) -> None:
+    def __init__(self, credentials: _credentials.Credentials | None = None) -> None:
+        credentials = credentials or _credentials.find()
         self.url = credentials.url
         self._token = credentials.token
         self._client = httpx.Client(timeout=httpx.Timeout(300, connect=10))

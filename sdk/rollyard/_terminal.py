@@ -28,16 +28,17 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "", text)
 
 
-def print_facts(facts: Mapping[str, object]) -> None:
-    """Those that are empty are left out."""
+def print_result(document: object, facts: Mapping[str, object], as_json: bool) -> None:
+    """The document for a program, or else the facts that are not empty."""
     lines = (f"{label:<14}{value}".rstrip() for label, value in facts.items() if value)
-    click.echo(printable("\n".join(lines)))
+    click.echo(json.dumps(document) if as_json else printable("\n".join(lines)))
 
 
 def print_table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     table = Table(box=None, pad_edge=False)
     for place, name in enumerate(columns):  # The first is an id, which has to be copied whole.
-        table.add_column(name.replace("_", " ").capitalize(), overflow="fold", no_wrap=not place)
+        heading = "URL" if name == "url" else name.replace("_", " ").capitalize()
+        table.add_column(heading, overflow="fold", no_wrap=not place)
     for row in rows:
         table.add_row(*("" if cell is None else printable(str(cell)) for cell in row))
     if not (shown := console(stderr=False)).is_terminal:

@@ -1,6 +1,5 @@
 """Follow a training run at a terminal, and say how it stands."""
 
-import json
 import sys
 import time
 from collections.abc import Iterator
@@ -33,10 +32,8 @@ def wait(api: Api, run: Json, as_json: bool) -> NoReturn:
 
 
 def show(api: Api, run: Json, as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(run))
-    else:
-        _terminal.print_facts(dict(_facts(api, run)))
+    facts = {} if as_json else dict(_facts(api, run))
+    _terminal.print_result(run | {"url": page(api, run)}, facts, as_json)
 
 
 def page(api: Api, run: Json) -> str:

@@ -72,7 +72,7 @@ def offer(hub, files, size=None):
         ("--base m", "Name an environment"),
         ("a/b", "--base"),
         ("a/b --base m --group-size 1", "x>=2"),
-        ("a/b --base m --at tonight", "Write it like"),
+        ("a/b --base m --start-at tonight", "Write it like"),
         ("a/b --base m --timezone UTC", "is for --cron"),
     ],
 )
@@ -115,7 +115,23 @@ def test_watching_prints_the_log_and_succeeds_only_if_the_run_did(hub, run, endi
 def test_a_reader_can_watch_without_the_log(hub, run):
     refusal = encoded({"code": "not_found", "detail": "Not found.", "hint": ""})
     hub.pages |= {ROUTE: encoded(RUN), f"/api/v1/jobs/{ID}?after=0": (404, {}, refusal)}
-    assert json.loads(run("training", "watch", ID, "--json")) == RUN
+    assert json.loads(run("training", "watch", ID, "--json")) == RUN | {
+        "url": f"{hub.url}/training/{ID}/"
+    }
+
+
+def test_a_priority_can_be_changed(hub, run):
+    hub.pages[f"{ROUTE}/priority"] = encoded({"priority": -5, "urgent": False})
+    assert "Name something" in run("training", "set", ID, status=2)
+    assert run("training", "set", ID, "--priority", -5, "--no-urgent") == "Its priority is -5.\n"
+    assert hub.sent == [{"priority": -5, "urgent": False}]
+
+
+@pytest.mark.parametrize(("code", "status"), [("invalid", 2), ("too_many_devices", 1)])
+def test_an_option_that_the_hub_finds_invalid_is_a_wrong_call(hub, run, code, status):
+    hub.pages["/api/v1/training"] = 422, {}, encoded({"code": code, "detail": "No.", "hint": ""})
+    assert "No." in run("train", "a/b", "--base", "m", "--processes", 2, status=status)
+    assert hub.sent[0]["processes"] == 2
 
 
 def test_a_download_leaves_out_what_only_resuming_needs(hub, run, tmp_path):

@@ -243,7 +243,7 @@ def test_a_model_that_fails_leaves_the_finished_rounds(admin, scripted):
 
 def test_no_round_begins_that_the_tokens_have_no_room_for(admin, scripted):
     scripted.script = lambda body: "No files."
-    run = draft(admin, scripted.register(admin), tokens=6000, rounds=50)
+    run = draft(admin, scripted.register(admin), token_budget=6000, rounds=50)
     assert "budget of 6,000 tokens" in run["error"]
     assert 0 < run["usage"]["input_tokens"] + run["usage"]["output_tokens"] < 6000
     first, second = (request["max_tokens"] for request in scripted.requests)

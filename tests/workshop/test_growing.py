@@ -176,7 +176,7 @@ def test_what_the_tokens_leave_unchecked_is_dropped_and_the_rest_is_kept(admin, 
         lambda item: f"Take 100 from {int(item['answer']) + 100}",
         lambda question: "Hm. " * 2000 + f"\n#### {int(question.split()[-1]) - 100}",
     )
-    id = post(admin, sums, scripted.register(admin), count=5, tokens=1500).json()["id"]
+    id = post(admin, sums, scripted.register(admin), count=5, token_budget=1500).json()["id"]
     run = drafted.ended(admin, id)
     (only,) = run["rounds"]
     assert {each["dropped"] for each in candidates(only).values()} == {None, "unchecked"}

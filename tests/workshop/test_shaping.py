@@ -121,7 +121,7 @@ def test_a_model_that_fails_leaves_its_rounds_and_the_best_can_be_published(admi
 @pytest.mark.timeout(900)
 def test_each_baseline_is_told_only_its_share(admin, lava, scripted):
     scripted.script = lambda body: reply(INVENTS if len(body["messages"]) == 2 else NOTHING)
-    options = "--baselines", "--seeds", 2, "--revisions", 1
+    options = "--baseline", "all", "--seeds", 2, "--revisions", 1
     report = shape(admin, lava, "--model", scripted.register(admin), *options, *SHORT)
 
     rounds = admin.get(f"workshop/runs/{report['id']}/rounds", limit=1000)["results"]

@@ -18,12 +18,12 @@ class Wish(Struct, forbid_unknown_fields=True, kw_only=True):
     model: Name
     rounds: Annotated[int, Meta(ge=1, le=MOST_ROUNDS)] = 5
     # Of all that every model of the run reads and writes, and of one reply.
-    tokens: Tokens = 500_000
-    reply_tokens: Tokens = 8192
+    token_budget: Tokens = 500_000
+    max_tokens: Tokens = 8192
 
     @property
     def budget(self) -> Budget:
-        return Budget(self.rounds, self.tokens, self.reply_tokens)
+        return Budget(self.rounds, self.token_budget, self.max_tokens)
 
 
 class NewDraft(Wish, kw_only=True):

@@ -45,7 +45,7 @@ def _search(bench: Bench, method: Method, number: int, arm: str) -> list[Round]:
     if method is plan.own_method and not number:
         return list(bench.run.rounds.filter(arm=""))
     brief = Search(bench, method, plan.probe_seed(number), probes=method.searches)
-    budget = loop.Budget(plan.rounds if method.searches else 1, reply_tokens=plan.reply_tokens)
+    budget = loop.Budget(plan.rounds if method.searches else 1, max_tokens=plan.max_tokens)
     return loop.revise(bench.lease, bench.run, brief, budget, arm)
 
 

@@ -71,7 +71,7 @@ class Plan(Struct, kw_only=True, forbid_unknown_fields=True):
     seeds: Annotated[
         int, Meta(ge=2, le=MOST_TRIALS, description="How often each method is tried.")
     ] = TRIALS
-    reply_tokens: Annotated[int, Meta(ge=256, le=200_000, description="Of one reply.")] = 8192
+    max_tokens: Annotated[int, Meta(ge=256, le=200_000, description="Of one reply.")] = 8192
 
     @property
     def target(self) -> Target:

@@ -34,7 +34,7 @@ def _search(bench: Bench) -> list[Round]:
     brief = Search(bench, plan.own_method, plan.probe_seed())
     if plan.reward is not None:
         return [loop.measure_given(bench.lease, bench.run, brief, plan.reward)]
-    budget = loop.Budget(plan.rounds, reply_tokens=plan.reply_tokens)
+    budget = loop.Budget(plan.rounds, max_tokens=plan.max_tokens)
     return loop.revise(bench.lease, bench.run, brief, budget)
 
 

@@ -70,12 +70,12 @@ class ShapingForm(forms.Form):
     probe_episodes = _number("probe_episodes", "Episodes in a probe")
     final_episodes = _number("final_episodes", "Episodes in the final run")
     seed = _number("seed", "Seed")
-    reply_tokens = _number("reply_tokens", "Most tokens a reply")
+    max_tokens = _number("max_tokens", "Most tokens a reply")
     variant = forms.CharField(max_length=200, required=False, help_text="By default, the first.")
 
     @property
     def further(self) -> list[forms.BoundField]:
-        names = "revisions", "probe_episodes", "final_episodes", "seed", "reply_tokens", "variant"
+        names = "revisions", "probe_episodes", "final_episodes", "seed", "max_tokens", "variant"
         return [self[name] for name in names]
 
     def start(self, user: User) -> Run:

@@ -1,25 +1,19 @@
 """`rollyard audit`."""
 
 import json
-import math
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
-from rich.markup import escape
-from rich.progress import Progress
 
-from rollyard import _credentials, _findings, _production, _terminal
+from rollyard import _findings, _jobs, _production, _terminal
+from rollyard._commands.options import FILE, Number, given
 from rollyard._environments import Reference
 from rollyard._http import Api
-from rollyard.errors import HubError
 
 Json = dict[str, Any]
-
-SECONDS_BETWEEN_LINES = 10
 
 
 def _file(flag: str, read: Callable[[Path], object], help: str) -> Callable[[Any], Any]:
@@ -29,20 +23,17 @@ def _file(flag: str, read: Callable[[Path], object], help: str) -> Callable[[Any
         except _production.Unreadable as error:
             raise click.BadParameter(f"{path} {error}.") from None
 
-    kind = click.Path(exists=True, dir_okay=False, path_type=Path)
-    return click.option(flag, type=kind, callback=callback, help=help)
+    return click.option(flag, type=FILE, callback=callback, help=help)
 
 
 @click.command()
 @click.argument("environment", metavar="ENV", type=Reference.parse)
 @click.option("--quick", is_flag=True, default=None, help="The short pass that follows a publish.")
-@click.option("--check", "checks", metavar="NAME", multiple=True, help="Only this. Repeatable.")
-@click.option("--variant", "variants", metavar="NAME", multiple=True, help="Likewise.")
+@click.option("--check", "checks", metavar="NAME", multiple=True, help="Only this one. Repeatable.")
+@click.option("--variant", "variants", metavar="NAME", multiple=True, help="Only this. Repeatable.")
 @_file("--production-tools", _production.tools, "JSON: an ORS, MCP or OpenAI list of tools.")
 @_file("--production-sample", _production.sample, "Real inputs: .jsonl, .json, .csv or lines.")
-@click.option(
-    "--rate", type=click.FloatRange(0, 1000, min_open=True), help="Requests a second to hold."
-)
+@click.option("--rate", type=Number(0, 1000, min_open=True), help="Requests a second to hold.")
 @click.option("--last", is_flag=True, help="Show what its audits have found, and run none.")
 @click.option("--accept", metavar="CHECK", help="Accept that check's findings, and run no audit.")
 @click.option("--reason", help="Why they are accepted. Whoever sees the release reads it.")
@@ -62,23 +53,16 @@ def audit(
     It exits with 1 for a blocking finding that is not accepted, or an audit that failed. Ctrl-C
     cancels.
     """
-    scope = {name: value for name, value in options.items() if value not in (None, ())}
+    scope = given(options)
     _require_one_purpose(scope, last, accept, reason, withdraw)
-    api = Api(_credentials.find())
+    api = Api()
     route, report = _find(api, environment)
-    try:
-        if accept is not None:
-            wanted = scope | {"check": accept, "reason": reason}
-            report = api.request("POST", f"{route}/accept", json=wanted)
-        elif withdraw is not None:
-            wanted = scope | {"check": withdraw}
-            report = api.request("POST", f"{route}/withdraw", json=wanted)
-        elif not last:
-            report = _run(api, route, scope)
-    except HubError as error:
-        if error.status != 422:
-            raise
-        raise click.UsageError(_terminal.printable(str(error))) from None
+    if accept is not None:
+        report = _jobs.ask(api, f"{route}/accept", json=scope | {"check": accept, "reason": reason})
+    elif withdraw is not None:
+        report = _jobs.ask(api, f"{route}/withdraw", json=scope | {"check": withdraw})
+    elif not last:
+        report = _run(api, route, scope)
     _print(report, api.url, as_json)
     if accept is None and withdraw is None and _fails(report, scope):
         sys.exit(1)
@@ -96,8 +80,6 @@ def _require_one_purpose(
         raise click.UsageError("--last runs no audit, so it takes no other option but --json.")
     if purposes and scope.keys() - {"variants"}:
         raise click.UsageError("--accept and --withdraw run no audit. Only --variant narrows them.")
-    if math.isnan(scope.get("rate", 0)):
-        raise click.UsageError("--rate takes a number.")
 
 
 def _find(api: Api, environment: Reference) -> tuple[str, Json]:
@@ -109,10 +91,11 @@ def _find(api: Api, environment: Reference) -> tuple[str, Json]:
 
 
 def _run(api: Api, route: str, scope: Json) -> Json:
-    started = api.request("POST", route, json=scope)
-    id = started["audit"]["id"]
+    started = _jobs.ask(api, route, json=scope)
+    id, console = started["audit"]["id"], _terminal.console()
+    console.print(f"Auditing {started['environment']}@{started['version']}")
     try:
-        _follow(api, id, f"{started['environment']}@{started['version']}")
+        _jobs.follow_progress(api, id, console)
     except KeyboardInterrupt:
         api.request("POST", f"jobs/{id}/cancel")
     own, standing = api.patiently(f"audits/{id}"), api.patiently(route)
@@ -130,30 +113,10 @@ def _is_missed(finding: Json, report: Json, scope: Json) -> bool:
     return is_asked and not is_seen
 
 
-def _follow(api: Api, id: str, name: str) -> None:
-    console, cursor, said = _terminal.console(), 0, time.monotonic()
-    console.print(f"Auditing {name}")
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("", total=1)
-        while True:
-            job = api.patiently(f"jobs/{id}?after={cursor}")
-            cursor = job["cursor"]
-            if job["log"]:
-                console.print(_terminal.printable(job["log"]).rstrip("\n"), style="dim")
-            if job["status"] not in ("queued", "running"):
-                return
-            stage = _terminal.printable(job["stage"]) or "Waiting for its turn"
-            progress.update(bar, completed=job["progress"], description=escape(stage))
-            if not console.is_terminal and time.monotonic() > said + SECONDS_BETWEEN_LINES:
-                said = time.monotonic()
-                console.print(f"{job['progress']:.0%} {stage}")
-            time.sleep(0.2)
-
-
 def _print(report: Json, url: str, as_json: bool) -> None:
     error = report["audit"] and report["audit"]["error"]
     if as_json:
-        click.echo(json.dumps(report | {"error": error or None}))
+        click.echo(json.dumps(report | {"error": error or None, "url": url + report["page"]}))
     else:
         _findings.show(report, url)
     if error:

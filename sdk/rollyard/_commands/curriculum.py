@@ -9,13 +9,13 @@ from uuid import UUID
 
 import click
 
-from rollyard import _credentials, _jobs, _terminal
+from rollyard import _jobs, _terminal
+from rollyard._commands.options import count_option, given, id_argument
 from rollyard._http import Api
 
 Json = dict[str, Any]
 
 _BLANKS = re.compile(r"\s*")
-_id_argument = click.argument("id", type=click.UUID)
 
 
 class Objects(click.Path):
@@ -46,22 +46,32 @@ def curriculum() -> None:
 
 @curriculum.command()
 @click.argument("environments", metavar="[ENV]...", nargs=-1)
-@click.option("--batch-size", type=click.IntRange(1), metavar="N", required=True, help="In tasks.")
+@count_option("--batch-size", "Tasks in a batch.", required=True)
 @click.option("--name", help="What to call it in lists.")
 @click.option("--strategy", help="Such as envsched or random. Defaults to the hub's choice.")
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="Defaults to 0.")
+@count_option("--seed", "Defaults to 0.", least=0)
 @click.option("--phases", type=Objects(), help="JSON, with an object for each phase.")
 @click.option("--split", help="Of each ENV. Defaults to its training splits.")
 @click.option("--variant", help="Of each ENV. Defaults to all of them.")
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="The first N tasks of a split.")
+@count_option("--limit", "The first N tasks of a split.")
 @click.option("--tasks", type=Objects(), help="JSON Lines of outside tasks, in place of any ENV.")
-@click.option("--range", "ranges", type=float, nargs=2, metavar="LOW HIGH", help="Their rewards'.")
+@click.option(
+    "--range",
+    "ranges",
+    type=float,
+    nargs=2,
+    metavar="LOW HIGH",
+    help="The outside tasks' range of reward.",
+)
 @click.option("--model", metavar="NAME", help="A registered model, to describe the tasks.")
 @click.option("--owner", help="An organisation of yours. Defaults to you.")
 @_terminal.json_option
 def create(environments: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Make a curriculum of hosted environments or outside tasks, and wait until it is ready."""
-    wanted = {name: value for name, value in options.items() if value is not None}
+    """Make a curriculum, and wait until it is ready.
+
+    Its tasks are those of each ENV, or outside ones from --tasks.
+    """
+    wanted = given(options)
     part = {name: wanted.pop(name) for name in ("split", "variant", "limit") if name in wanted}
     if bool(environments) == ("tasks" in wanted):
         raise click.UsageError("Name environments, as owner/name, or give --tasks. Not both.")
@@ -69,8 +79,9 @@ def create(environments: tuple[str, ...], as_json: bool, **options: Any) -> None
         raise click.UsageError(f"--{next(iter(part))} is for environments, and not for --tasks.")
     if environments:
         wanted["environments"] = [{"environment": name, **part} for name in environments]
-    api = _api()
-    made = _prepared(api, _post(api, "curricula", wanted))
+    api = Api()
+    # Not as `json=`, which raises on a NaN: the hub says where it is.
+    made = _prepared(api, _jobs.ask(api, "curricula", content=json.dumps(wanted)))
     _show(api, made, as_json)
     sys.exit(made["status"] != "ready")
 
@@ -80,7 +91,7 @@ def create(environments: tuple[str, ...], as_json: bool, **options: Any) -> None
 def list_curricula(as_json: bool) -> None:
     """List your curricula and your organisations', the newest first."""
     _terminal.print_list(
-        _api().every("curricula"),
+        Api().every("curricula"),
         ("id", "name", "owner", "status", "steps"),
         "No curricula yet. `rollyard curriculum create` makes one.",
         as_json,
@@ -88,12 +99,12 @@ def list_curricula(as_json: bool) -> None:
 
 
 @curriculum.command()
-@_id_argument
-@click.option("--step", type=click.IntRange(0), metavar="N", help="That step's tasks and rewards.")
+@id_argument
+@count_option("--step", "That step's tasks and rewards.", least=0)
 @_terminal.json_option
 def show(id: UUID, step: int | None, as_json: bool) -> None:
     """Show where a curriculum stands. This never makes a batch."""
-    api = _api()
+    api = Api()
     if step is None:
         _show(api, api.request("GET", f"curricula/{id}"), as_json)
     else:
@@ -101,47 +112,39 @@ def show(id: UUID, step: int | None, as_json: bool) -> None:
 
 
 @curriculum.command()
-@_id_argument
-@click.option("--step", type=click.IntRange(0), metavar="N", help="Defaults to the next.")
+@id_argument
+@count_option("--step", "Defaults to the next.", least=0)
 @_terminal.json_option
 def batch(id: UUID, step: int | None, as_json: bool) -> None:
     """Ask for a batch. The same step always gives the same one."""
-    api = _api()
+    api = Api()
     step = api.request("GET", f"curricula/{id}")["steps"] if step is None else step
-    _show_batch(_post(api, f"curricula/{id}/batches", {"step": step}), as_json)
+    _show_batch(api.request("POST", f"curricula/{id}/batches", json={"step": step}), as_json)
 
 
 @curriculum.command()
-@_id_argument
+@id_argument
 @click.argument("groups", metavar="FILE", type=Objects())
-@click.option("--step", type=click.IntRange(0), metavar="N", required=True, help="Their batch's.")
+@count_option("--step", "The step whose batch they were in.", least=0, required=True)
 @_terminal.json_option
 def report(id: UUID, groups: list[Json], step: int, as_json: bool) -> None:
     """Report groups that were played elsewhere.
 
     Each line of FILE is like {"task": "ID", "rewards": [0, 1, null]}, with null for a failure.
     """
-    receipt = _post(_api(), f"curricula/{id}/results", {"step": step, "groups": groups})
+    body = json.dumps({"step": step, "groups": groups})
+    receipt = Api().request("POST", f"curricula/{id}/results", content=body)
     said = f"Groups accepted: {receipt['accepted']:,}. Known already: {receipt['repeated']:,}."
     click.echo(json.dumps(receipt) if as_json else said)
 
 
 @curriculum.command()
-@_id_argument
+@id_argument
 @_terminal.json_option
 def delete(id: UUID, as_json: bool) -> None:
     """Delete a curriculum and its history. Its episodes stay."""
-    _api().request("DELETE", f"curricula/{id}")
+    Api().request("DELETE", f"curricula/{id}")
     _terminal.print_deleted(id, as_json)
-
-
-def _api() -> Api:
-    return Api(_credentials.find())
-
-
-def _post(api: Api, path: str, body: Json) -> Any:
-    """Not as `json=`, which raises on a NaN: the hub says where it is."""
-    return api.request("POST", path, content=json.dumps(body))
 
 
 def _json_values(text: str) -> Iterator[Any]:
@@ -178,10 +181,7 @@ def _show(api: Api, found: Json, as_json: bool) -> None:
         "Phase": phase,
         "Page": _url(api, found),
     }
-    if as_json:
-        click.echo(json.dumps(found | {"url": shown["Page"]}))
-    else:
-        _terminal.print_facts(shown)
+    _terminal.print_result(found | {"url": shown["Page"]}, shown, as_json)
 
 
 def _show_batch(found: Json, as_json: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from rollyard import _credentials, _environments, _terminal
+from rollyard import _environments, _terminal
 from rollyard._http import Api
 
 Json = dict[str, Any]
@@ -25,7 +25,7 @@ def diff(environment: _environments.Reference, before: str, after: str, as_json:
 
     TO defaults to the release that ENV names, and FROM to the one before TO.
     """
-    api = Api(_credentials.find())
+    api = Api()
     found = api.request("GET", f"{environment.route}/diff", params={"from": before, "to": after})
     if as_json:
         click.echo(json.dumps(found))

@@ -2,14 +2,13 @@
 
 import json
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
-from rollyard import _credentials, _jobs, _terminal
+from rollyard import _jobs, _terminal
+from rollyard._commands.options import FILE, count_option, given
 from rollyard._http import Api
-from rollyard.errors import HubError
 
 Json = dict[str, Any]
 
@@ -20,32 +19,28 @@ OF_A_TABLE = ("count", "split", "solver", "facts", "hops")
 @click.command()
 @click.argument("description", required=False)
 @click.option("--model", metavar="NAME", required=True, help="The model that writes.")
-@click.option("--rounds", type=int, help="Most rounds: 5, or 10 with --add-to.")
-@click.option("--tokens", type=int, help="Most tokens of all models together: 500,000.")
-@click.option("--reply-tokens", type=int, help="Most tokens of one reply: 8,192.")
+@count_option("--rounds", "The most that it gets. Defaults to 5, or 10 with --add-to.")
+@count_option("--token-budget", "For all models together. Defaults to 500,000.")
+@count_option("--max-tokens", "The most that a model may write in a turn. Defaults to 8,192.")
 @click.option("--name", help="NAME or OWNER/NAME. By default the model chooses.")
 @click.option("--weak", metavar="NAME", help="A model that must not beat --strong.")
-@click.option("--strong", metavar="NAME")
+@click.option("--strong", metavar="NAME", help="A better model, which plays the same tasks.")
 @click.option("--dependency", "dependencies", multiple=True, help="It may import this. Repeatable.")
 @click.option("--add-to", "environment", metavar="ENV", help="Add tasks to this table instead.")
-@click.option("--count", type=int, help="How many to add: 20.")
-@click.option("--split", help="Where to add them: train.")
-@click.option("--solver", metavar="NAME", help="It must answer each. By default, --model.")
-@click.option(
-    "--facts",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Ask about walks over this table of subject, relation and object.",
-)
-@click.option("--hops", type=int, help="Of each walk: 2.")
+@count_option("--count", "How many to add. Defaults to 20.")
+@click.option("--split", metavar="NAME", help="Where to add them. Defaults to train.")
+@click.option("--solver", metavar="NAME", help="A model that must answer each, if not --model.")
+@click.option("--facts", type=FILE, help="A table of subject, relation and object to ask about.")
+@count_option("--hops", "How many facts a question chains. Defaults to 2.")
 @_terminal.json_option
 def draft(as_json: bool, **options: Any) -> None:
-    """Have a model write an environment from a description, or add tasks to a table.
+    """Have a model write an environment, or more tasks for a table.
 
-    It exits with 1 if nothing was kept. Ctrl-C cancels.
+    DESCRIPTION says what is wanted. It exits with 1 if nothing was kept. Ctrl-C cancels.
     """
-    wanted = {name: value for name, value in options.items() if value not in (None, ())}
+    wanted = given(options)
     _require_one_purpose(wanted)
-    api, console = Api(_credentials.find()), _terminal.console()
+    api, console = Api(), _terminal.console()
     run = _start(api, wanted)
     console.print(f"Follow it at {api.url}{run['page']}")
     try:
@@ -69,16 +64,11 @@ def _require_one_purpose(wanted: Json) -> None:
 
 
 def _start(api: Api, wanted: Json) -> Any:
-    try:
-        if "environment" not in wanted:
-            return api.request("POST", "workshop/drafting", json=wanted)
-        facts = wanted.pop("facts", None)
-        files = {"facts": (facts.name, facts.read_bytes())} if facts else None
-        return api.request("POST", "workshop/growing", data=wanted, files=files)
-    except HubError as error:
-        if error.code != "invalid":
-            raise
-        raise click.UsageError(_terminal.printable(str(error))) from None
+    if "environment" not in wanted:
+        return _jobs.ask(api, "workshop/drafting", json=wanted)
+    facts = wanted.pop("facts", None)
+    files = {"facts": (facts.name, facts.read_bytes())} if facts else None
+    return _jobs.ask(api, "workshop/growing", data=wanted, files=files)
 
 
 def _outcome(api: Api, id: str) -> Json:
@@ -91,7 +81,7 @@ def _outcome(api: Api, id: str) -> Json:
         "error": None if environment else run["error"],
         **run["outcome"],
         "id": id,
-        "page": api.url + run["page"],
+        "url": api.url + run["page"],
         "usage": run["usage"],
         "rounds": [{key: r[key] for key in ("number", "problem", "measured")} for r in rounds],
     }
@@ -103,4 +93,4 @@ def _in_words(outcome: Json) -> str:
     tokens = usage["input_tokens"] + usage["output_tokens"]
     spent = f"{count} round{'s' * (count != 1)}, {tokens:,} tokens{cost}"
     result = outcome["error"] or f"{outcome['environment']}@{outcome['version']} is ready."
-    return f"{result}\n{spent}. {outcome['page']}"
+    return f"{result}\n{spent}. {outcome['url']}"

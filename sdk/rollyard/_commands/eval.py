@@ -2,10 +2,9 @@
 
 import contextlib
 import json
-import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
@@ -13,13 +12,13 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from rollyard import _credentials, _terminal
+from rollyard import _jobs, _terminal
+from rollyard._commands.options import Number, count_option
 from rollyard._http import Api
 from rollyard.errors import HubError
 
 Json = dict[str, Any]
 
-SECONDS_BETWEEN_LINES = 10
 LONGEST_EXAMPLE = 300
 STRATEGIES = ["all", "last", "rebuild", "summarise", "fold"]
 OF_THE_EVALUATION = "model", "private", "record"
@@ -27,10 +26,6 @@ OF_THE_HARNESS = {
     *("system_prompt", "temperature", "context", "keep_turns"),
     *("max_turns", "max_tokens", "max_episode_tokens"),
 }
-
-
-def _count(flag: str, help: str, least: int = 1) -> Callable[[Any], Any]:
-    return click.option(flag, type=click.IntRange(least), metavar="N", help=help)
 
 
 def _indexes(context: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
@@ -41,14 +36,18 @@ def _indexes(context: click.Context, option: click.Parameter, text: str | None) 
 
 
 @click.command("eval")
-@click.argument("environment", metavar="ENV", required=False)
+@click.argument("environment", metavar="[ENV]", required=False)
 @click.option("--model", metavar="NAME", help="One that `rollyard model add` registered.")
 @click.option("--split", help="Defaults to the test split, if there is one.")
-@_count("--limit", "Only the split's first N tasks.")
-@_count("--rollouts", "Episodes for each task. Defaults to 1.")
-@click.option("--benchmark", metavar="ID|NAME", help="One as it stands. A name needs ENV.")
+@count_option("--limit", "Only the split's first N tasks.")
+@count_option("--rollouts", "Episodes for each task. Defaults to 1.")
+@click.option("--benchmark", metavar="ID|NAME", help="Play a saved benchmark. A name needs ENV.")
 @click.option("--private", is_flag=True, default=None, help="Show it to the model's owner alone.")
-@click.option("--record/--no-record", default=None, help="A `tokens` model's ids. On by default.")
+@click.option(
+    "--record/--no-record",
+    default=None,
+    help="Whether to keep token ids, where the model gives them. On by default.",
+)
 @click.option("--resume", type=click.UUID, metavar="ID", help="Go on with one, and wait for it.")
 @click.option(
     "--wait-paused",
@@ -62,19 +61,17 @@ def _indexes(context: click.Context, option: click.Parameter, text: str | None) 
 @click.option("--variant", help="Where the release has several.")
 @click.option("--indexes", metavar="N,N", callback=_indexes, help="Only these tasks of the split.")
 @click.option("--save-as", metavar="NAME", help="Name the benchmark that these choices make.")
-@_count("--seed", "Gives the tasks other seeds.", least=0)
-@_count("--difficulty", "A level, where the environment has them.", least=0)
+@count_option("--seed", "Gives the tasks other seeds.", least=0)
+@count_option("--difficulty", "A level, where the environment has them.", least=0)
 @click.option("--metric", type=click.Choice(["reward", "success"]), help="What the score averages.")
-@_count("--rubric-version", "Of evolving rubrics.", least=0)
+@count_option("--rubric-version", "Of evolving rubrics.", least=0)
 @click.option("--system-prompt", help="Added to the environment's own.")
-@click.option(
-    "--temperature", type=click.FloatRange(0, 2), help="The endpoint's, or 1 if recorded."
-)
+@click.option("--temperature", type=Number(0, 2), help="The endpoint's, or 1 if recorded.")
 @click.option("--context", type=click.Choice(STRATEGIES), help="What of its past the model sees.")
-@_count("--keep-turns", "How many turns that strategy keeps whole.")
-@_count("--max-turns", "Stop an episode after N turns.")
-@_count("--max-tokens", "The most that the model may write in a turn.")
-@_count("--max-episode-tokens", "Stop an episode once N have been read and written.")
+@count_option("--keep-turns", "How many turns that strategy keeps whole.")
+@count_option("--max-turns", "Stop an episode after N turns.")
+@count_option("--max-tokens", "The most that the model may write in a turn.")
+@count_option("--max-episode-tokens", "Stop an episode once N have been read and written.")
 def evaluate(resume: UUID | None, wait_paused: int, as_json: bool, **options: Any) -> None:
     """Evaluate a model on an environment, and wait for its score.
 
@@ -82,7 +79,7 @@ def evaluate(resume: UUID | None, wait_paused: int, as_json: bool, **options: An
     """
     given = {name: value for name, value in options.items() if value is not None}
     _check(given, resume)
-    api = Api(_credentials.find())
+    api = Api()
     started = api.request("POST", f"evaluations/{resume}/resume") if resume else _start(api, given)
     try:
         ended = _follow(api, started, wait_paused)
@@ -117,8 +114,6 @@ def _check(given: Json, resume: UUID | None) -> None:
         raise click.UsageError("Name a model with --model. `rollyard model add` registers one.")
     if "benchmark" in given and set(given) - {"benchmark", "environment", *OF_THE_EVALUATION}:
         raise click.UsageError("A benchmark is frozen, so --benchmark takes no other choices.")
-    if math.isnan(given.get("temperature", 0)):
-        raise click.BadParameter("It is not a number.", param_hint="--temperature")
 
 
 def _start(api: Api, given: Json) -> Any:
@@ -145,7 +140,7 @@ def _follow(api: Api, evaluation: Json, wait_paused: int) -> Json:
         bar = progress.add_task("", total=benchmark["trials"])
         while evaluation["status"] == "running" and pause.is_bearable(evaluation):
             progress.update(bar, completed=evaluation["played"])
-            if not is_live and time.monotonic() > said + SECONDS_BETWEEN_LINES:
+            if not is_live and time.monotonic() > said + _jobs.SECONDS_BETWEEN_LINES:
                 said = time.monotonic()
                 console.print(f"{evaluation['played']:,} of {benchmark['trials']:,} episodes")
             time.sleep(min(1, 0.2 + (time.monotonic() - began) / 100))

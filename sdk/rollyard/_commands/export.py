@@ -6,52 +6,44 @@ from typing import Any
 
 import click
 
-from rollyard import _credentials, _exporting, _terminal
+from rollyard import _exporting, _terminal
+from rollyard._commands.options import episode_filters, given
 from rollyard._http import Api
 from rollyard._quarantine import in_words
 
 FORMATS = ("jsonl", "parquet", "csv")
-STATUSES = ("running", "grading", "finished", "truncated", "abandoned", "failed")
 
 
 @click.command()
 @click.argument("env", required=False)
 @_exporting.output_option
 @click.option("--format", type=click.Choice(FORMATS), help="Defaults to the file's, else jsonl.")
-@click.option("--environment", help="The same as ENV: owner/name or owner/name@version.")
-@click.option("--version")
-@click.option("--variant")
-@click.option("--split")
-@click.option("--index", type=click.IntRange(0), help="The task's index in its split.")
-@click.option("--status", type=click.Choice(STATUSES), help="Defaults to all that have ended.")
-@click.option("--reward-min", type=float)
-@click.option("--reward-max", type=float)
-@click.option("--reward-below", type=float)
+@click.option("--environment", hidden=True)  # ENV says both of these.
+@click.option("--version", hidden=True)
+@episode_filters
+@click.option("--reward-below", type=float, metavar="X", help="Only rewards of less than X.")
 @click.option("--reward", type=click.Choice(["none"]), help="Graded, with no reward given.")
-@click.option("--model")
-@click.option("--player")
-@click.option("--group", type=click.UUID, help="A group's id.")
-@click.option("--custom", type=click.Choice(["true", "false"]))
 @click.option(
     "--quarantine",
     type=click.Choice(["any", "flagged", "flagged_task", "failed"]),
     help="Only those in quarantine, for this reason.",
 )
 @click.option("--text", help="Text in a prompt, an action or an observation.")
-@click.option("--include-held-out", is_flag=True, help="For writers: held-out episodes too.")
-@click.option("--include-quarantined", is_flag=True, help="Failed and flagged episodes too.")
 @click.option("--skip-expired", is_flag=True, help="Leave out those whose steps have expired.")
 @_terminal.json_option
 def export(
     env: str | None, output: Path | None, format: str | None, as_json: bool, **filters: Any
 ) -> None:
-    """Download trajectories as JSON Lines or Parquet, or a summary as CSV."""
+    """Download trajectories.
+
+    JSON Lines and Parquet have every step. CSV has a row for each episode.
+    """
     path, format = _exporting.target(output, format, FORMATS, as_json=as_json)
     if env and filters["environment"]:
         raise click.UsageError("Give ENV or --environment, but not both.")
     filters["environment"] = env or filters["environment"]
-    query = {name: value for name, value in filters.items() if value is not None}
-    api = Api(_credentials.find())
+    query = given(filters)
+    api = Api()
     count, left_out = _exporting.download(api, f"episodes/export.{format}", query, path)
     if as_json:
         result = {"status": "exported", "episodes": count, "format": format, "path": str(path)}

@@ -3,23 +3,21 @@
 import dataclasses
 import json
 import sys
-import time
 from collections import deque
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NoReturn
 
 import click
 
-from rollyard import _credentials, _envscaler, _terminal
+from rollyard import _envscaler, _jobs, _terminal
+from rollyard._commands.options import FILE
 from rollyard._envscaler import BadFile, Share
 from rollyard._http import Api
 from rollyard.errors import UNREACHABLE, HubError
 
 # Enough to keep a hub's workers busy, and few enough to leave its queue to others too.
 BUILDS_AT_ONCE = 4
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @dataclasses.dataclass
@@ -34,8 +32,8 @@ class Result:
 
 
 @click.command("import")
-@click.argument("environments", type=_FILE)
-@click.argument("tasks", type=_FILE)
+@click.argument("environments", type=FILE)
+@click.argument("tasks", type=FILE)
 @click.option("--prefix", default="", help="Goes before each name: acme/, es- or acme/es-.")
 @click.option("--only", metavar="ENV_ID", multiple=True, help="May hold * and ?. Repeatable.")
 @click.option("--version", default="", help="Defaults to 0.1.0.")
@@ -50,15 +48,18 @@ def import_environments(
     private: bool,
     as_json: bool,
 ) -> None:
-    """Publish each environment of EnvScaler's two JSON files as one of its own."""
-    api, console = Api(_credentials.find()), _terminal.console()
+    """Publish EnvScaler's environments, each as one of its own.
+
+    ENVIRONMENTS and TASKS are its two JSON files.
+    """
+    api, console = Api(), _terminal.console()
     try:
         shares = _chosen(_envscaler.read(environments, tasks), only)
     except BadFile as error:
-        _give_up(_terminal.printable(str(error)), as_json)
+        raise click.ClickException(_terminal.printable(str(error))) from None
     skipped = [share.env_id for share in shares if not share.tasks]
     if not (shares := [share for share in shares if share.tasks]):
-        _give_up(f"{tasks} has no task for the environments that --only chose.", as_json)
+        raise click.ClickException(f"{tasks} has no task for the environments that --only chose.")
     results: list[Result] = []
     with console.status("Uploading") as status:
         for result in Import(api, prefix, version, private).run(shares):
@@ -126,13 +127,8 @@ class Import:
     def _await(self, result: Result, job_id: str | None) -> Result:
         if job_id is None:
             return result
-        log, cursor = "", 0
-        while True:
-            job = self.api.patiently(f"jobs/{job_id}?after={cursor}")
-            log, cursor = log + job["log"], job["cursor"]
-            if job["status"] not in ("queued", "running"):
-                break
-            time.sleep(0.2)
+        looks = list(_jobs.looks(self.api, job_id))
+        job, log = looks[-1], "".join(look["log"] for look in looks)
         result.left_out = [line for line in log.splitlines() if line.startswith("Left out ")]
         if job["status"] == "succeeded":
             result.status = "ready"
@@ -152,10 +148,3 @@ def _line(result: Result) -> str:
     if result.error:
         return f"{result.env_id} failed: {result.error}"
     return "\n    ".join([f"{result.environment}@{result.version} is ready.", *result.left_out])
-
-
-def _give_up(error: str, as_json: bool) -> NoReturn:
-    if not as_json:
-        raise click.ClickException(error)
-    click.echo(json.dumps({"status": "failed", "error": error}))
-    sys.exit(1)

@@ -1,30 +1,21 @@
 """`rollyard model`. Where the hub is installed, it adds `serve`."""
 
 import json
-import math
 import os
 import sys
-from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
 import click
-from rich.table import Table
 
-from rollyard import _credentials, _terminal
+from rollyard import _terminal
+from rollyard._commands.options import Number, given, together
 from rollyard._http import Api
 
 Json = dict[str, Any]
 
 
-class Number(click.FloatRange):
-    def convert(self, value: Any, *where: Any) -> Any:
-        if not math.isfinite(number := super().convert(value, *where)):
-            self.fail(f"{value} is not a finite number.", *where)
-        return number
-
-
-_FIELDS = [
+field_options = together(
     click.option("--served-as", metavar="ID", help="The endpoint's id for it. By default, NAME."),
     click.option(
         "--api",
@@ -41,13 +32,7 @@ _FIELDS = [
     click.option("--timeout", type=Number(0), metavar="SECONDS", help="For each try (600)."),
     click.option("--retries", type=int, metavar="N", help="Further tries after a failure (5)."),
     _terminal.json_option,
-]
-
-
-def field_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_FIELDS):
-        command = option(command)
-    return command
+)
 
 
 @click.group()
@@ -64,7 +49,7 @@ def model() -> None:
 @field_options
 def add_model(name: str, as_json: bool, **options: Any) -> None:
     """Register a model. Its key is never an argument, so that no history keeps it."""
-    added = _api().request("POST", "models", json={"name": name, **_fields(**options)})
+    added = Api().request("POST", "models", json={"name": name, **_fields(**options)})
     said = f"Added {added['name']}. Try it with: rollyard model check {added['name']}"
     click.echo(json.dumps(added) if as_json else said)
 
@@ -73,13 +58,9 @@ def add_model(name: str, as_json: bool, **options: Any) -> None:
 @_terminal.json_option
 def list_models(as_json: bool) -> None:
     """List the models that you may call."""
-    found = sorted(_api().every("models"), key=lambda each: each["name"])
-    if as_json:
-        click.echo(json.dumps({"results": found, "next": None}))
-    elif found:
-        _terminal.console(stderr=False).print(_table(found))
-    else:
-        click.echo("No models yet. `rollyard model serve` runs one, and `add` registers any.")
+    found = sorted(Api().every("models"), key=lambda each: each["name"])
+    if_empty = "No models yet. `rollyard model serve` runs one, and `add` registers any."
+    _terminal.print_list(found, ("name", "served_as", "family", "url"), if_empty, as_json)
 
 
 @model.command("show")
@@ -87,7 +68,7 @@ def list_models(as_json: bool) -> None:
 @_terminal.json_option
 def show_model(name: str, as_json: bool) -> None:
     """Show a model's settings. Its key is never shown."""
-    api = _api()
+    api = Api()
     _show(api.request("GET", _path(api, name)), as_json)
 
 
@@ -106,7 +87,7 @@ def set_model(name: str, no_key: bool, no_prices: bool, as_json: bool, **options
         raise click.UsageError(f"Give the {both[0].replace('_', ' ')} or remove it, not both.")
     if not (fields or removed):
         raise click.UsageError("Name something to change, such as --concurrency 64.")
-    api = _api()
+    api = Api()
     _show(api.request("PATCH", _path(api, name), json=fields | removed), as_json)
 
 
@@ -115,7 +96,7 @@ def set_model(name: str, no_key: bool, no_prices: bool, as_json: bool, **options
 @_terminal.json_option
 def remove_model(name: str, as_json: bool) -> None:
     """Remove a model and erase its key. Its evaluations stay."""
-    api = _api()
+    api = Api()
     path = _path(api, name)
     removed = api.request("GET", path)["name"]
     api.request("DELETE", path)
@@ -128,7 +109,7 @@ def remove_model(name: str, as_json: bool) -> None:
 @_terminal.json_option
 def check_model(name: str, prompt: str, as_json: bool) -> None:
     """Have the hub call a model once. The status is 1 if it gives no answer."""
-    api = _api()
+    api = Api()
     check = api.request("POST", f"{_path(api, name)}/check", json={"prompt": prompt})
     if as_json:
         click.echo(json.dumps(check))
@@ -143,10 +124,6 @@ def check_model(name: str, prompt: str, as_json: bool) -> None:
         click.echo(_terminal.printable(said), err=True)
 
 
-def _api() -> Api:
-    return Api(_credentials.find())
-
-
 def _path(api: Api, name: str) -> str:
     owner, _, bare = name.rpartition("/")
     if "/" in owner or not bare.strip("."):
@@ -156,7 +133,7 @@ def _path(api: Api, name: str) -> str:
 
 
 def _fields(key_env: str | None, ask_key: bool, **options: Any) -> Json:
-    fields = {name: value for name, value in options.items() if value is not None}
+    fields = given(options)
     if key_env is not None and ask_key:
         raise click.UsageError("Give --key-env or --ask-key, not both.")
     if key_env is not None or ask_key:
@@ -199,18 +176,7 @@ def _show(found: Json, as_json: bool) -> None:
         "Time-out": f"{found['timeout']:g} s",
         "Retries": str(found["retries"]),
     }
-    lines = "\n".join(f"{label:<13}{value}" for label, value in shown.items() if value)
-    click.echo(json.dumps(found) if as_json else _terminal.printable(lines))
-
-
-def _table(models: list[Json]) -> Table:
-    table = Table(box=None, pad_edge=False)
-    for heading in ("Name", "Served as", "Family", "URL"):
-        table.add_column(heading, overflow="fold")
-    for each in models:
-        cells = each["name"], each["served_as"], each["family"], each["url"]
-        table.add_row(*map(_terminal.printable, cells))
-    return table
+    _terminal.print_result(found, shown, as_json)
 
 
 def _prices(found: Json) -> str:

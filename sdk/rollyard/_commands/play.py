@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import click
 
-from rollyard import _credentials, _terminal
+from rollyard import _terminal
 from rollyard._asking import Asker, Json, Unclear
 from rollyard._http import Api
 from rollyard._transcript import Transcript
@@ -30,10 +30,10 @@ HARMLESS = ("malformed", "invalid", "too_large")
 @click.option("--difficulty", type=click.IntRange(0), help="A level, where it has them.")
 @_terminal.json_option
 def play(environment: str, difficulty: int | None, as_json: bool, **task: Any) -> None:
-    """Play an episode of ENV (owner/name or owner/name@version) by hand."""
+    """Play an episode by hand."""
     if environment.partition("@")[0].count("/") != 1:
         raise click.BadParameter("Write owner/name or owner/name@version.", param_hint="ENV")
-    api = Api(_credentials.find())
+    api = Api()
     console = _terminal.console(stderr=as_json)
     transcript = Transcript(console)
     task["split"] = task["split"] or _first_split(api, environment, task["variant"])

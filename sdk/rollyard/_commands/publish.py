@@ -12,7 +12,7 @@ from typing import IO, Any, cast
 import click
 from rich.console import Console
 
-from rollyard import _credentials, _jobs, _packing, _terminal
+from rollyard import _jobs, _packing, _terminal
 from rollyard._environments import Reference
 from rollyard._http import Api
 from rollyard.errors import HubError, NoCredentials
@@ -59,11 +59,15 @@ def _column(flag: str, help: str, *field: str, multiple: bool = False) -> Callab
 def publish(
     path: Path, name: str, version: str, private: bool, as_json: bool, **table: Any
 ) -> None:
-    """Upload a folder, an archive, a wheel or a table of tasks, and wait for its build."""
+    """Upload an environment, and wait for its build.
+
+    PATH is a folder, an archive, a wheel or a table of tasks. The options after --json are for a
+    table.
+    """
     console = _terminal.console()
     result: dict[str, Any] = {"environment": name or None, "version": version or None}
     try:
-        api = Api(_credentials.find())
+        api = Api()
         with console.status("Uploading"), _archive(path) as file:
             fields = {"name": name, "version": version, "private": private}
             fields |= {key: value for key, value in table.items() if value is not None}

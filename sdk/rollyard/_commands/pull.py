@@ -9,7 +9,7 @@ from typing import IO
 import click
 import httpx
 
-from rollyard import _credentials, _environments, _terminal, _unpacking
+from rollyard import _environments, _terminal, _unpacking
 from rollyard._http import Api
 
 
@@ -24,7 +24,7 @@ def pull(environment: _environments.Reference, folder: Path | None, as_json: boo
     """
     folder = folder or Path(environment.name)
     _unpacking.require_vacant(folder)
-    api = Api(_credentials.find())
+    api = Api()
     with tempfile.TemporaryFile() as packed:
         with api.stream("GET", f"{environment.route}/archive") as response:
             _download(response, packed)

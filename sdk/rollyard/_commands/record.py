@@ -12,8 +12,8 @@ from uuid import UUID
 
 import click
 
-from rollyard import _credentials, _terminal
-from rollyard._commands.model import Number
+from rollyard import _terminal
+from rollyard._commands.options import Number, count_option, given
 from rollyard._http import Api
 from rollyard.errors import HubError
 
@@ -37,10 +37,10 @@ VARIABLES = {
     default="sampled",
     help="Whether earlier turns are the sampled ids, or what the chat template renders.",
 )
-@click.option("--temperature", type=Number(0), help="It holds whatever the agent asks for.")
-@click.option("--top-p", type=Number(0, 1), help="Likewise.")
-@click.option("--top-k", type=click.IntRange(0), help="Likewise.")
-@click.option("--max-tokens", type=click.IntRange(1), help="A ceiling for each call.")
+@click.option("--temperature", type=Number(0), help="Overrides the agent's.")
+@click.option("--top-p", type=Number(0, 1), help="Overrides the agent's.")
+@count_option("--top-k", "Overrides the agent's.", least=0)
+@count_option("--max-tokens", "The most that the model may write in a turn.")
 @_terminal.json_option
 def record(
     model: str,
@@ -59,9 +59,8 @@ def record(
         raise click.UsageError("Standard output is the command's, so leave --json out.")
     if command and not shutil.which(command[0]):
         raise click.UsageError(f"There is no program {command[0]!r}.")
-    fixed = {name: value for name, value in sampling.items() if value is not None}
-    wanted = {"model": model, "history": history, "sampling": fixed}
-    api = Api(_credentials.find())
+    wanted = {"model": model, "history": history, "sampling": given(sampling)}
+    api = Api()
     opened = api.request("POST", "recordings", json=wanted | {"episode": episode and str(episode)})
     click.echo(f"Recording at {api.url}/recordings/{opened['id']}/", err=True)
     if command:

@@ -2,21 +2,18 @@
 
 import json
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
-from rich.progress import Progress
 
-from rollyard import _credentials, _documents, _terminal
+from rollyard import _documents, _jobs, _terminal
+from rollyard._commands.options import FILE
 from rollyard._http import Api
 from rollyard.errors import HubError
 
 Json = dict[str, Any]
-
-SECONDS_BETWEEN_LINES = 10
 
 
 def _read_verifier(context: click.Context, option: object, path: Path | None) -> Json | None:
@@ -34,12 +31,7 @@ def _read_verifier(context: click.Context, option: object, path: Path | None) ->
 
 @click.command()
 @click.argument("environment", metavar="ENV")
-@click.option(
-    "--verifier",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    callback=_read_verifier,
-    help="A TOML or JSON file that describes one.",
-)
+@click.option("--verifier", type=FILE, callback=_read_verifier, help="Described in TOML or JSON.")
 @click.option("--from-release", metavar="VERSION", help="Or use that release's verifier.")
 @click.option("--name", help="What to call the scores. Defaults to the verifier's name.")
 @_terminal.json_option
@@ -51,9 +43,13 @@ def _read_verifier(context: click.Context, option: object, path: Path | None) ->
 @click.option("--variant", help="Only those of this variant.")
 @click.option("--split", help="Only those of this split.")
 @click.option("--index", type=click.IntRange(0), help="Only those of this task.")
-@click.option("--status", type=click.Choice(["finished", "truncated", "abandoned"]))
+@click.option(
+    "--status",
+    type=click.Choice(["finished", "truncated", "abandoned"]),
+    help="Only those that ended so.",
+)
 def rescore(as_json: bool, **options: Any) -> None:
-    """Score a release's stored episodes with another verifier, and compare.
+    """Score stored episodes with another verifier, and compare.
 
     Their rewards and earlier scores stay. Ctrl-C cancels, and the same command again scores only
     what is missing.
@@ -61,10 +57,10 @@ def rescore(as_json: bool, **options: Any) -> None:
     given = {name: value for name, value in options.items() if value not in (None, ())}
     if ("verifier" in given) == ("from_release" in given):
         raise click.UsageError("Give either --verifier FILE or --from-release VERSION.")
-    api = Api(_credentials.find())
+    api = Api()
     started = _start(api, given)
     try:
-        _follow(api, started)
+        _jobs.follow_progress(api, started["id"], _terminal.console())
     except KeyboardInterrupt:
         api.request("POST", f"jobs/{started['id']}/cancel")
     result = api.patiently(f"rescorings/{started['id']}")
@@ -88,24 +84,6 @@ def _start(api: Api, given: Json) -> Any:
             raise
     own = f"{api.request('GET', 'me')['name']}/{given['model']}"
     return api.request("POST", "rescorings", json=given | {"model": own})
-
-
-def _follow(api: Api, rescoring: Json) -> None:
-    console, cursor, said = _terminal.console(), 0, time.monotonic()
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("Rescoring", total=1)
-        while True:
-            job = api.patiently(f"jobs/{rescoring['id']}?after={cursor}")
-            cursor = job["cursor"]
-            if job["log"]:
-                console.print(_terminal.printable(job["log"]).rstrip("\n"), style="dim")
-            if job["status"] not in ("queued", "running"):
-                return
-            progress.update(bar, completed=job["progress"])
-            if not console.is_terminal and time.monotonic() > said + SECONDS_BETWEEN_LINES:
-                said = time.monotonic()
-                console.print(f"{job['progress']:.0%}" if job["stage"] else "Waiting for a worker")
-            time.sleep(0.2)
 
 
 def _lines(result: Json, url: str) -> Iterator[str]:

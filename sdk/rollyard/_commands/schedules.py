@@ -1,19 +1,17 @@
 """`rollyard training schedule`."""
 
-import json
 from typing import Any
 from uuid import UUID
 
 import click
 
-from rollyard import _credentials, _terminal
+from rollyard import _terminal
+from rollyard._commands.options import id_argument
 from rollyard._http import Api
 
 Json = dict[str, Any]
 
 ROUTE = "training/schedules"
-
-_id_argument = click.argument("id", type=click.UUID)
 
 
 @click.group()
@@ -26,7 +24,7 @@ def schedule() -> None:
 def list_schedules(as_json: bool) -> None:
     """List yours and your organisations'."""
     _terminal.print_list(
-        _api().every(ROUTE),
+        Api().every(ROUTE),
         ("id", "name", "cron", "timezone", "next_at", "problem"),
         "No schedules yet. `rollyard train --cron` makes one.",
         as_json,
@@ -34,27 +32,27 @@ def list_schedules(as_json: bool) -> None:
 
 
 @schedule.command()
-@_id_argument
+@id_argument
 @_terminal.json_option
 def pause(id: UUID, as_json: bool) -> None:
     """Make no further runs. One that it has made goes on."""
-    show(_api().request("POST", f"{ROUTE}/{id}/pause"), as_json)
+    show(Api().request("POST", f"{ROUTE}/{id}/pause"), as_json)
 
 
 @schedule.command()
-@_id_argument
+@id_argument
 @_terminal.json_option
 def resume(id: UUID, as_json: bool) -> None:
     """Make runs again, from its next time."""
-    show(_api().request("POST", f"{ROUTE}/{id}/resume"), as_json)
+    show(Api().request("POST", f"{ROUTE}/{id}/resume"), as_json)
 
 
 @schedule.command()
-@_id_argument
+@id_argument
 @_terminal.json_option
 def delete(id: UUID, as_json: bool) -> None:
     """Delete a schedule. Its runs stay."""
-    _api().request("DELETE", f"{ROUTE}/{id}")
+    Api().request("DELETE", f"{ROUTE}/{id}")
     _terminal.print_deleted(id, as_json)
 
 
@@ -66,11 +64,4 @@ def show(found: Json, as_json: bool) -> None:
         "Next run": found["next_at"] or "None while it is paused",
         "Problem": found["problem"],
     }
-    if as_json:
-        click.echo(json.dumps(found))
-    else:
-        _terminal.print_facts(facts)
-
-
-def _api() -> Api:
-    return Api(_credentials.find())
+    _terminal.print_result(found, facts, as_json)

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import click
 
-from rollyard import _credentials, _terminal
+from rollyard import _terminal
 from rollyard._http import Api
 
 environment_argument = click.argument("environment", metavar="OWNER/NAME")
@@ -20,14 +20,18 @@ def secret() -> None:
 @secret.command("set", context_settings={"allow_extra_args": True})
 @environment_argument
 @click.argument("name")
-def set_secret(environment: str, name: str) -> None:
+@_terminal.json_option
+def set_secret(environment: str, name: str, as_json: bool) -> None:
     """Store a secret. Its value is asked for, or read from standard input."""
     if "=" in name or click.get_current_context().args:
         raise click.UsageError("Leave the value out, so that no history keeps it. It is asked for.")
-    path, api = _path(environment, name), Api(_credentials.find())
-    value = click.prompt("Value", hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
+    path, api = _path(environment, name), Api()
+    value = (
+        click.prompt("Value", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
+    )
     api.request("PUT", path, json={"value": value.removeprefix("\ufeff").rstrip("\r\n")})
-    click.echo(f"New episodes of {environment} get {name}.")
+    said = f"New episodes of {environment} get {name}."
+    click.echo(json.dumps({"environment": environment, "name": name}) if as_json else said)
 
 
 @secret.command("list")
@@ -35,7 +39,7 @@ def set_secret(environment: str, name: str) -> None:
 @_terminal.json_option
 def list_secrets(environment: str, as_json: bool) -> None:
     """List the names. Values are never shown."""
-    listed = Api(_credentials.find()).request("GET", _path(environment))
+    listed = Api().request("GET", _path(environment))
     lines = (f"{s['name']}\t{s['set_by']}\t{s['set_at']}\n" for s in listed["results"])
     click.echo(json.dumps(listed) + "\n" if as_json else "".join(lines), nl=False)
 
@@ -43,10 +47,13 @@ def list_secrets(environment: str, as_json: bool) -> None:
 @secret.command("remove")
 @environment_argument
 @click.argument("name")
-def remove_secret(environment: str, name: str) -> None:
+@_terminal.json_option
+def remove_secret(environment: str, name: str, as_json: bool) -> None:
     """Remove a secret."""
-    Api(_credentials.find()).request("DELETE", _path(environment, name))
-    click.echo(f"New episodes of {environment} no longer get {name}.")
+    Api().request("DELETE", _path(environment, name))
+    removed = {"environment": environment, "name": name, "removed": True}
+    said = f"New episodes of {environment} no longer get {name}."
+    click.echo(json.dumps(removed) if as_json else said)
 
 
 def _path(environment: str, name: str = "") -> str:

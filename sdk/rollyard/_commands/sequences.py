@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from rollyard import _credentials, _exporting, _terminal
-from rollyard._commands.export import STATUSES
+from rollyard import _exporting, _terminal
+from rollyard._commands.options import episode_filters, given
 from rollyard._http import Api
 from rollyard._quarantine import in_words
 
@@ -23,29 +23,17 @@ _ADDED_BY = {
 @click.argument("environment", metavar="[ENV]", required=False)
 @_exporting.output_option
 @click.option("--format", type=click.Choice(FORMATS), help="Defaults to the file's, else jsonl.")
-@click.option("--recording", type=click.UUID, metavar="ID")
-@click.option("--episode", type=click.UUID, metavar="ID")
-@click.option("--group", type=click.UUID, metavar="ID")
-@click.option("--evaluation", type=click.UUID, metavar="ID")
-@click.option("--model", metavar="NAME", help="The registered model that sampled.")
-@click.option("--version")
-@click.option("--variant")
-@click.option("--split")
-@click.option("--index", type=click.IntRange(0), help="The task's index in its split.")
-@click.option("--status", type=click.Choice(STATUSES))
-@click.option("--reward-min", type=float)
-@click.option("--reward-max", type=float)
-@click.option("--player")
-@click.option("--custom", type=click.Choice(["true", "false"]))
-@click.option("--include-held-out", is_flag=True, help="For writers: held-out episodes' too.")
-@click.option("--include-quarantined", is_flag=True, help="Failed and flagged episodes' too.")
-@click.option("--include-pending", is_flag=True, help="Those that await their figures too.")
+@click.option("--recording", type=click.UUID, metavar="ID", help="Only those of this recording.")
+@click.option("--episode", type=click.UUID, metavar="ID", help="Only those of this episode.")
+@click.option("--evaluation", type=click.UUID, metavar="ID", help="Only those of this evaluation.")
+@episode_filters
+@click.option("--include-pending", is_flag=True, help="Those that await a reward too.")
 @_terminal.json_option
 def sequences(output: Path | None, format: str | None, as_json: bool, **filters: Any) -> None:
-    """Download recorded token ids, masks and advantages, as JSON Lines or Parquet."""
+    """Download recorded token ids, masks and advantages."""
     path, format = _exporting.target(output, format, FORMATS, as_json=as_json)
-    query = {name: value for name, value in filters.items() if value is not None}
-    api = Api(_credentials.find())
+    query = given(filters)
+    api = Api()
     count, left_out = _exporting.download(api, f"recordings/export.{format}", query, path)
     if as_json:
         result = {"status": "exported", "sequences": count, "format": format, "path": str(path)}

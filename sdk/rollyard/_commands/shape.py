@@ -3,13 +3,13 @@
 import codecs
 import json
 import sys
-from collections.abc import Callable
 from typing import IO, Any
 from uuid import UUID
 
 import click
 
-from rollyard import _credentials, _jobs, _shaping, _terminal
+from rollyard import _jobs, _shaping, _terminal
+from rollyard._commands.options import count_option, given
 from rollyard._environments import Reference
 from rollyard._http import Api
 from rollyard.errors import HubError
@@ -31,12 +31,8 @@ def _read(context: click.Context, option: object, file: IO[bytes] | None) -> str
         raise click.BadParameter(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _number(flag: str, help: str) -> Callable[[Any], Any]:
-    return click.option(flag, type=int, metavar="N", help=help)
-
-
 @click.command()
-@click.argument("environment", metavar="ENV", type=Reference.parse, required=False)
+@click.argument("environment", metavar="[ENV]", type=Reference.parse, required=False)
 @click.option("--model", metavar="NAME", help="It writes the function, and revises it.")
 @click.option(
     "--reward",
@@ -46,22 +42,26 @@ def _number(flag: str, help: str) -> Callable[[Any], Any]:
     help="Python of your own that defines reward_fn. No model is used.",
 )
 @click.option("--probe-only", is_flag=True, default=None, help="Leave out the final run.")
-@_number("--seed", "Of the probes. Defaults to 0.")
-@_number("--revisions", "The most that the model gets, from 0 to the default of 3.")
-@_number("--probe-episodes", "Defaults to 500.")
-@_number("--final-episodes", "Defaults to 3,000.")
-@_number("--reply-tokens", "Of one reply. Defaults to 8,192.")
+@count_option("--seed", "Of the probes. Defaults to 0.", least=0)
+@count_option("--revisions", "The most that the model gets, up to the default of 3.", least=0)
+@count_option("--probe-episodes", "Of each probe. Defaults to 500.")
+@count_option("--final-episodes", "Of the final run. Defaults to 3,000.")
+@count_option("--max-tokens", "The most that the model may write in a turn. Defaults to 8,192.")
 @click.option("--variant", metavar="NAME", help="Defaults to the release's first.")
-@click.option("--hide-event-text", is_flag=True, default=None, help="From model and function.")
-@click.option("--baselines", "all_baselines", is_flag=True, help="Compare with every baseline.")
+@click.option(
+    "--hide-event-text",
+    is_flag=True,
+    default=None,
+    help="Keep events' text from the model and the function.",
+)
 @click.option(
     "--baseline",
     "baselines",
-    type=click.Choice(BASELINES),
+    type=click.Choice([*BASELINES, "all"]),
     multiple=True,
     help="Compare with this one. Repeatable.",
 )
-@_number("--seeds", "How often each method is tried, with baselines. Defaults to 6.")
+@count_option("--seeds", "How often each method is tried, with baselines. Defaults to 6.")
 @click.option("--run", type=click.UUID, metavar="ID", help="Follow or show one, and start none.")
 @click.option("--publish", is_flag=True, help="Publish the best function in a new release.")
 @click.option("--name", help="Of that release. Defaults to the environment's own.")
@@ -76,15 +76,15 @@ def shape(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Refine a shaping function for a Gymnasium release, or probe one of your own.
+    """Refine a function that shapes a Gymnasium release's reward.
 
-    It exits with 1 if the run fails. A warning about a function is no failure. Ctrl-C cancels a
-    run that it started.
+    With --reward it probes one of your own. It exits with 1 if the run fails. A warning about a
+    function is no failure. Ctrl-C cancels a run that it started.
     """
     if (name or version) and not publish:
         raise click.UsageError("--name and --version go with --publish.")
     wanted = _wanted(environment, run, options)
-    api = Api(_credentials.find())
+    api = Api()
     report = _follow(api, str(run), cancels=False) if run else _follow(api, _start(api, wanted))
     if publish and (run or not report["error"]):
         _publish(api, report, {"name": name or "", "version": version or ""})
@@ -96,9 +96,9 @@ def shape(
 
 
 def _wanted(environment: Reference | None, run: UUID | None, options: Json) -> Json:
-    if options.pop("all_baselines"):
+    if "all" in options["baselines"]:
         options["baselines"] = BASELINES if options["model"] else ["unshaped"]
-    wanted = {name: value for name, value in options.items() if value not in (None, ())}
+    wanted = given(options)
     if run:
         if environment or wanted:
             raise click.UsageError("--run starts nothing, so it takes no ENV and no settings.")
@@ -108,18 +108,13 @@ def _wanted(environment: Reference | None, run: UUID | None, options: Json) -> J
     if ("model" in wanted) == ("reward" in wanted):
         raise click.UsageError("Give either --model NAME or --reward FILE.")
     if "seeds" in wanted and "baselines" not in wanted:
-        raise click.UsageError("--seeds goes with --baselines. Did you mean --seed?")
+        raise click.UsageError("--seeds goes with --baseline. Did you mean --seed?")
     owner, name, version = environment
     return wanted | {"environment": f"{owner}/{name}{version and '@'}{version}"}
 
 
 def _start(api: Api, wanted: Json) -> str:
-    try:
-        return str(api.request("POST", "workshop/shaping", json=wanted)["id"])
-    except HubError as error:
-        if error.status != 422:
-            raise
-        raise click.UsageError(_terminal.printable(str(error))) from None
+    return str(_jobs.ask(api, "workshop/shaping", json=wanted)["id"])
 
 
 def _follow(api: Api, id: str, *, cancels: bool = True) -> Json:

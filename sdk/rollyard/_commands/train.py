@@ -1,22 +1,17 @@
 """`rollyard train`."""
 
-import json
-from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import click
 
-from rollyard import _credentials, _documents, _terminal, _training
+from rollyard import _documents, _jobs, _terminal, _training
 from rollyard._commands import schedules
+from rollyard._commands.options import FILE, Number, count_option
 from rollyard._http import Api
 
 Json = dict[str, Any]
-
-
-def _count(flag: str, help: str, least: int = 1) -> Callable[[Any], Any]:
-    return click.option(flag, type=click.IntRange(least), metavar="N", help=help)
 
 
 def _config(context: click.Context, option: object, path: Path | None) -> Json:
@@ -36,27 +31,29 @@ def _moment(context: click.Context, option: object, text: str | None) -> str | N
 @click.command()
 @click.argument("environments", metavar="ENV...", nargs=-1)
 @click.option("--base", metavar="ID", help="The model to train, by its Hugging Face id.")
-@_count("--steps", "Updates of the weights.")
-@_count("--batch-size", "Tasks in a step.")
-@_count("--group-size", "Episodes for each task.", least=2)
-@_count("--max-tokens", "The most that the model may write in a turn.")
-@click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True), metavar="X")
-@_count("--lora-rank", "With 0, every weight is trained.", least=0)
-@_count("--seed", "Of the tasks, the samples and the adapter.", least=0)
+@count_option("--steps", "Updates of the weights.")
+@count_option("--batch-size", "Tasks in a step.")
+@count_option("--group-size", "Episodes for each task.", least=2)
+@count_option("--max-tokens", "The most that the model may write in a turn.")
+@click.option(
+    "--learning-rate", type=Number(0, 1, min_open=True), metavar="X", help="Of the optimiser."
+)
+@count_option("--lora-rank", "With 0, every weight is trained.", least=0)
+@count_option("--seed", "Of the tasks, the samples and the adapter.", least=0)
 @click.option(
     "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     callback=_config,
     help="TOML or JSON, with any field of the request. Options override it.",
 )
 @click.option("--name", help="What to call it in lists and on leaderboards.")
 @click.option("--owner", help="An organisation of yours. Defaults to you.")
-@_count("--gpus", "On each node. Defaults to 1 where a worker has one.", least=0)
-@_count("--nodes", "Workers that train it together.")
+@count_option("--gpus", "On each node. Defaults to 1 where a worker has one.", least=0)
+@count_option("--processes", "CPU slots on each node, for a run with no GPUs. Defaults to 1.")
+@count_option("--nodes", "Workers that train it together.")
 @click.option("--priority", type=int, metavar="N", help="Among its owner's runs. Higher is sooner.")
 @click.option(
-    "--at",
-    "start_at",
+    "--start-at",
     metavar="TIME",
     callback=_moment,
     help="Start no sooner. Without a zone, it is this machine's time.",
@@ -74,14 +71,12 @@ def train(config: Json, detach: bool, as_json: bool, **options: Any) -> None:
     timing = {name: given.pop(name) for name in ("cron", "timezone") if name in given}
     wanted = _request(config, given)
     if timing and "cron" not in timing:
-        raise click.UsageError("--timezone is for --cron. Give --at its zone, as in +02:00.")
-    api = Api(_credentials.find())
-    # Not as `json=`, which raises on a NaN: the hub says where it is.
+        raise click.UsageError("--timezone is for --cron. --start-at takes its own, as in +02:00.")
+    api = Api()
     if timing:
-        body = json.dumps(timing | {"run": wanted})
-        schedules.show(api.request("POST", schedules.ROUTE, content=body), as_json)
+        schedules.show(_jobs.ask(api, schedules.ROUTE, json=timing | {"run": wanted}), as_json)
     else:
-        run = api.request("POST", "training", content=json.dumps(wanted))
+        run = _jobs.ask(api, "training", json=wanted)
         _see_through(api, run, detach, as_json)
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import click
 
-from rollyard import _credentials, _terminal
+from rollyard import _terminal
 from rollyard._http import Api
 
 
@@ -22,7 +22,7 @@ def yank(release: str, reason: str, undo: bool, as_json: bool) -> None:
     if undo == bool(reason):
         raise click.UsageError("Give either --reason or --undo.")
     path = "environments/{}/{}/releases/{}/yank".format(*map(quote, match.groups()))
-    api = Api(_credentials.find())
+    api = Api()
     body = {"reason": _terminal.printable(reason)}
     result = api.request("DELETE", path) if undo else api.request("POST", path, json=body)
     if as_json:

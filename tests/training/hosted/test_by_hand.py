@@ -60,7 +60,7 @@ def test_the_command_trains_and_its_checkpoint_is_downloaded_and_registered(
 
 def test_the_commands_steer_a_run_and_a_schedule(owner, vowels, base):
     train = "train", vowels, "--base", base, "--batch-size", 2, "--json"
-    run = done(owner.cli(*train, "--at", "2999-01-01T00:00Z", "--detach"))
+    run = done(owner.cli(*train, "--start-at", "2999-01-01T00:00Z", "--detach"))
     assert run["status"] == "scheduled"
     assert "It starts at 2999-01-01" in owner.cli("training", "queue").stdout
     assert done(owner.cli("training", "pause", run["id"], "--json"))["status"] == "paused"
