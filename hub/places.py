@@ -5,6 +5,8 @@ import ipaddress
 import os
 import re
 import socket
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,6 +17,22 @@ USUAL_PORTS = {"http": 80, "https": 443}
 def data_folder() -> Path:
     shared = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
     return Path(os.environ.get("ROLLYARD_DATA") or Path(shared, "rollyard")).expanduser().resolve()
+
+
+def make_folders(data: Path, *within: Path) -> None:
+    data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in within:
+        folder.mkdir(exist_ok=True)
+
+
+def made_once(path: Path, make: Callable[[], str]) -> str:
+    """The value in a file of the data folder. Of two processes that start at once, one makes it."""
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            print(make(), file=draft, flush=True)
+            with contextlib.suppress(FileExistsError):
+                os.link(draft.name, path)
+    return path.read_text().strip()
 
 
 def node_name(chosen: str, identity: str) -> str:

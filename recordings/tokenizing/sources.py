@@ -60,8 +60,8 @@ def _in_folder(source: str) -> dict[str, Path]:
     if not source.startswith("/"):
         raise unusable(source, "A folder is named by its whole path, on the hub's machine.")
     folder = Path(source).resolve()
-    if not any(folder.is_relative_to(Path(each).resolve()) for each in settings.TOKENIZER_FOLDERS):
-        hint = "The operator can add it to ROLLYARD_TOKENIZER_FOLDERS."
+    if not any(folder.is_relative_to(Path(each).resolve()) for each in settings.MODEL_FOLDERS):
+        hint = "The operator can add it to ROLLYARD_MODEL_FOLDERS."
         raise unusable(source, "The hub reads no tokenizer from that folder.", hint)
     try:
         return {name: folder / name for name in NAMES if (folder / name).is_file()}

@@ -16,7 +16,7 @@ PLAIN = vocabulary.template("plain")
 
 @pytest.fixture
 def folder(tmp_path, settings):
-    settings.TOKENIZER_FOLDERS = [tmp_path]
+    settings.MODEL_FOLDERS = [tmp_path]
     return Path(vocabulary.write(tmp_path / "model"))
 
 
@@ -64,7 +64,7 @@ def test_settings_may_hold_an_infinity_as_python_writes_it(folder):
 
 
 def test_only_the_operators_folders_are_read(db, folder, settings):
-    settings.TOKENIZER_FOLDERS = [folder / "below"]
+    settings.MODEL_FOLDERS = [folder / "below"]
     for named in folder, folder / "below" / "..":
         with pytest.raises(HubError, match="reads no tokenizer from that folder"):
             copies.of(str(named))

@@ -57,8 +57,8 @@ def _in_folder(source: str) -> tuple[Base, list[str], Path | None]:
         raise _unusable(source, "A folder is named by its whole path, on the hub's machines.")
     try:
         folder = Path(source).resolve()
-        if not any(folder.is_relative_to(Path(at).resolve()) for at in settings.TOKENIZER_FOLDERS):
-            hint = "The operator can add it to ROLLYARD_TOKENIZER_FOLDERS."
+        if not any(folder.is_relative_to(Path(at).resolve()) for at in settings.MODEL_FOLDERS):
+            hint = "The operator can add it to ROLLYARD_MODEL_FOLDERS."
             raise _unusable(source, "The hub reads no model from that folder.", hint)
         names = [path.name for path in folder.iterdir() if path.is_file()]
     except (OSError, RuntimeError) as error:

@@ -149,8 +149,8 @@ def test_a_base_that_cannot_be_trained_is_refused(refused, tmp_path, config, mis
 
 
 def test_a_folder_is_read_only_where_the_operator_allows(refused, settings):
-    settings.TOKENIZER_FOLDERS = []
-    assert "ROLLYARD_TOKENIZER_FOLDERS" in refused()
+    settings.MODEL_FOLDERS = []
+    assert "ROLLYARD_MODEL_FOLDERS" in refused()
 
 
 def test_a_named_benchmark_takes_the_place_of_its_environments_own(team, quiz, ask, refused):
