@@ -1,12 +1,20 @@
 """The one way to read what a caller sent: its values, or a 422 that names each wrong field."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+import json
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
 from django.forms import Form
+from django.http import QueryDict
+from msgspec import Struct
+from rest_framework.exceptions import UnsupportedMediaType
+from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 
+from accounts.decoding import decode, quoted, what_it_takes
 from rollyard import HubError
+
+Shape = TypeVar("Shape", bound=Struct)
 
 
 def parse(shape: type[Serializer[Any]], data: Any, **options: Any) -> dict[str, Any]:
@@ -18,26 +26,17 @@ def parse(shape: type[Serializer[Any]], data: Any, **options: Any) -> dict[str, 
 
 def cleaned(form: Form) -> dict[str, Any]:
     if not form.is_valid():
-        wrong = _listed(name for name in form.errors if name in form.fields)
+        wrong = quoted(name for name in form.errors if name in form.fields)
         hint = f"Correct {wrong or 'that'}, and try again."
         raise HubError(422, "invalid", " ".join(_complaints(form.errors)), hint)
     return form.cleaned_data
 
 
-def bad_cursor() -> HubError:
-    hint = "Follow the `next` of the last page, or leave `cursor` out to start again."
-    return HubError(404, "not_found", "Invalid cursor.", hint)
-
-
-def what_it_takes(is_required: Mapping[str, bool]) -> str:
-    required = _listed(name for name in is_required if is_required[name])
-    optional = _listed(name for name in is_required if not is_required[name])
-    parts = [f"needs {required}"] * bool(required) + [f"may have {optional}"] * bool(optional)
-    return f"This request {', and '.join(parts) or 'has no fields'}."
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(f"`{name}`" for name in names)
+def read(request: Request, shape: type[Shape]) -> Shape:
+    """A body with nested parts, read as the step path reads one, and refused in the same words."""
+    if isinstance(request.data, QueryDict) and request.data:
+        raise UnsupportedMediaType(request.content_type)
+    return decode(json.dumps(request.data).encode(), shape)
 
 
 def _complaints(errors: Any, field: str = "") -> Iterator[str]:

@@ -2,16 +2,17 @@ from typing import Any, cast
 from uuid import UUID
 
 import msgspec
-from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from rest_framework import generics, serializers
+from rest_framework import serializers
 from rest_framework.decorators import api_view, permission_classes
 from rest_framework.permissions import AllowAny, IsAuthenticatedOrReadOnly
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts import paging
+from accounts.decoding import what_it_takes
 from accounts.models import User
-from accounts.parsing import parse, what_it_takes
+from accounts.parsing import parse
 from audits import accepting, documents, starting
 from audits.findings import Scope
 from audits.models import Audit
@@ -64,16 +65,13 @@ def audit(request: Request, id: UUID) -> Response:
     return _reply(documents.of_audit(request.user, get_object_or_404(audits, id=id)))
 
 
-class AuditList(generics.ListAPIView[Audit]):
-    permission_classes = [AllowAny]
-
-    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        release = _find(request, **kwargs)
-        audits: QuerySet[Audit] = release.audits.for_lists()
-        page = self.paginate_queryset(audits) or []
-        sees_code = release.is_open_to(request.user)
-        listed = [documents.listed(each, sees_code) for each in page]
-        return self.get_paginated_response(msgspec.to_builtins(listed))
+@api_view(["GET"])
+@permission_classes([AllowAny])
+def audit_list(request: Request, owner: str, name: str) -> Response:
+    release = _find(request, owner, name)
+    sees_code = release.is_open_to(request.user)
+    audits = release.audits.for_lists()
+    return paging.by_cursor(request, audits, lambda each: documents.listed(each, sees_code))
 
 
 @api_view(["POST"])

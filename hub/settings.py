@@ -126,14 +126,14 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": [
-        "hub.parsers.ShallowJSONParser",
+        "accounts.parsers.ShallowJSONParser",
         "rest_framework.parsers.MultiPartParser",
-        "hub.parsers.FormOrJSONParser",
+        "accounts.parsers.FormOrJSONParser",
+        "accounts.parsers.UnlabelledParser",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "hub.paging.NewestFirst",
+    "DEFAULT_PAGINATION_CLASS": "accounts.paging.Cursor",
     "EXCEPTION_HANDLER": "hub.errors.api_error",
-    "PAGE_SIZE": 100,
     "URL_FORMAT_OVERRIDE": None,  # `format` is one of the catalogue's filters.
 }
 SPECTACULAR_SETTINGS = {"OAS_VERSION": "3.1.0", "ENUM_GENERATE_CHOICE_DESCRIPTION": False}

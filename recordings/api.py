@@ -8,8 +8,8 @@ from rest_framework import generics
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
+from accounts import paging
 from accounts.addresses import hub_url
 from accounts.models import Actor, User
 from accounts.parsing import parse
@@ -60,17 +60,17 @@ def close(request: Request, id: UUID) -> Response:
 
 @api_view(["GET"])
 def sequence_list(request: Request, id: UUID) -> Response:
-    found, start = find(request.user, id), parse(SequenceQuery, request.query_params)["start"]
+    found, query = find(request.user, id), parse(SequenceQuery, request.query_params)
+    start, size = query["start"], min(query["limit"], paging.LARGEST_PAGE)
     strands = sequences.strands(storing.load(found))
     outcome = outcomes.of(request.user, found.episode)
     results, tokens = list[Json](), 0
-    for number, strand in enumerate(strands[start:], start):
-        if tokens >= PAGE_TOKENS:
-            following = replace_query_param(request.build_absolute_uri(), "start", number)
-            return Response({"results": results, "next": following})
+    for number, strand in enumerate(strands[start : start + size], start):
         results.append(representations.sequence(found, number, strand, outcome))
-        tokens += strand.length
-    return Response({"results": results, "next": None})
+        if (tokens := tokens + strand.length) >= PAGE_TOKENS:
+            break
+    following = paging.next_start(request, start + len(results), len(strands))
+    return Response(paging.page(results, following))
 
 
 class Export(exports.AnyAccept):

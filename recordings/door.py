@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterator
 from uuid import UUID
 
-from episodes.doors.http import ClientLeft, Exchange, check_depth, headers_of, mended, too_deep
+from accounts.decoding import check_depth, mended, too_deep
+from episodes.doors.http import ClientLeft, Exchange, headers_of
 from episodes.gateway import Gateway
 from episodes.live import LiveEpisode
 from episodes.shapes import Fault

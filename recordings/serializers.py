@@ -2,6 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from accounts import paging
 from episodes.models import Status
 from inference.serializers import Number, Strict
 from recordings.models import Recording
@@ -41,6 +42,7 @@ class RecordingQuery(serializers.Serializer[Any]):
 
 class SequenceQuery(serializers.Serializer[Any]):
     start = serializers.IntegerField(min_value=0, default=0, help_text="The first to give.")
+    limit = serializers.IntegerField(min_value=1, default=paging.LARGEST_PAGE)
 
 
 class ExportQuery(Strict):

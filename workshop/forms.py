@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import msgspec
 from django import forms
 
+from accounts.decoding import decode
 from accounts.models import User
-from episodes.doors.http import decode
 from inference.models import Model
 from workshop.drafting import starting as drafting
 from workshop.drafting.requests import (

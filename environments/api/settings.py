@@ -8,6 +8,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts import paging
 from accounts.models import User
 from accounts.parsing import parse
 from environments import lookup, secrets, sharing, yanking
@@ -64,7 +65,7 @@ def gate(request: Request, owner: str, name: str) -> Response:
 @api_view(["GET"])
 def secret_list(request: Request, owner: str, name: str) -> Response:
     listed = _find(request, owner, name)[1].secrets.select_related("set_by")
-    return Response({"results": SecretSerializer(listed, many=True).data, "next": None})
+    return Response(paging.page(SecretSerializer(listed, many=True).data))
 
 
 @api_view(["PUT", "DELETE"])

@@ -3,8 +3,9 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
+from accounts import paging
+from accounts.paging import LARGEST_PAGE, USUAL_PAGE
 from accounts.parsing import parse
 from environments import flagged, lookup
 from environments.browsing import listings
@@ -15,7 +16,7 @@ class TaskQuery(serializers.Serializer[None]):
     variant = serializers.CharField(default=None)
     split = serializers.CharField(default=None)
     start = serializers.IntegerField(min_value=0, default=0)
-    limit = serializers.IntegerField(min_value=1, max_value=1000, default=100)
+    limit = serializers.IntegerField(min_value=1, max_value=LARGEST_PAGE, default=USUAL_PAGE)
 
 
 @api_view(["GET"])
@@ -28,11 +29,6 @@ def tasks(request: Request, owner: str, name: str) -> Response:
     shown = listings.page(request.user, found, variant, split, query["start"], query["limit"])
     stop = query["start"] + query["limit"]
     listed = range(split.count)[query["start"] :][: len(shown)]
-    following = replace_query_param(request.build_absolute_uri(), "start", stop)
-    return Response(
-        {
-            "results": [{"split": t.split, "index": t.position, "task": t.task} for t in shown],
-            "flagged": flagged.indexes(found, variant.name, split.name, listed),
-            "next": following if stop < (split.browsable or split.count) else None,
-        }
-    )
+    results = [{"split": t.split, "index": t.position, "task": t.task} for t in shown]
+    page = paging.page(results, paging.next_start(request, stop, split.browsable or split.count))
+    return Response(page | {"flagged": flagged.indexes(found, variant.name, split.name, listed)})

@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import cast
 from uuid import UUID
 
 import msgspec
@@ -122,17 +122,13 @@ class RescoringList(generics.ListAPIView[Rescoring]):
 
 class RescoredEpisodeList(generics.ListAPIView[RescoredEpisode]):
     serializer_class = RescoredEpisodeSerializer
+    ordering = "id"  # As they were scored.
 
     def get_queryset(self) -> QuerySet[RescoredEpisode]:
         outcome = parse(OutcomeQuery, self.request.query_params).get("outcome")
         found = get_object_or_404(_visible(self.request.user), job=self.kwargs["id"])
         entries = found.entries.select_related("episode", "score").defer("score__components")
         return entries.filter(OUTCOMES[outcome]) if outcome else entries
-
-    def paginate_queryset(self, queryset: Any) -> Any:
-        """As they are scored, oldest first."""
-        self.paginator.ordering = "id"  # type: ignore[union-attr]
-        return super().paginate_queryset(queryset)
 
 
 @api_view(["GET"])

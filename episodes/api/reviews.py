@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import cast
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -7,7 +7,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import access
+from accounts import access, paging
 from accounts.models import Role, User
 from accounts.parsing import parse
 from environments import lookup
@@ -37,14 +37,11 @@ class ReviewSerializer(serializers.Serializer[Review]):
 
 class ReviewList(generics.ListAPIView[Review]):
     serializer_class = ReviewSerializer
+    ordering = "-reviewed_at"
 
     def get_queryset(self) -> QuerySet[Review]:
         release = _writable(self.request, **self.kwargs)
         return tallies.behind(release, **parse(requests.ReviewQuery, self.request.query_params))
-
-    def paginate_queryset(self, queryset: Any) -> Any:
-        self.paginator.ordering = "-reviewed_at"  # type: ignore[union-attr]
-        return super().paginate_queryset(queryset)
 
 
 @api_view(["PUT", "DELETE"])
@@ -68,7 +65,7 @@ def upcoming(request: Request, owner: str, name: str) -> Response:
     limit = parse(requests.QueueQuery, request.query_params)["limit"]
     ids = queue.upcoming(cast(User, request.user), release, limit)
     found = Episode.objects.for_display().with_quarantine().select_related("player").in_bulk(ids)
-    return Response({"results": [records.summary(found[id]) for id in ids], "next": None})
+    return Response(paging.page(records.summary(found[id]) for id in ids))
 
 
 def _writable(request: Request, owner: str, name: str) -> Release:

@@ -7,8 +7,8 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
+from accounts import paging
 from accounts.parsing import parse
 from episodes import representations, scores, spending, trajectories
 from episodes.models import Episode
@@ -32,10 +32,9 @@ def reward(request: Request, id: UUID) -> Response:
     sight = Sight.of(request.user, record.release)
     shown = representations.episode(record, for_writer=sight >= Sight.OPEN)
     stop = min(query["start"] + query["limit"], trajectories.length(record))
-    following = replace_query_param(request.build_absolute_uri(), "start", stop)
     scored = scores.shown(record, sight)
     parts = _parts(record, _by_step(record, query["start"], stop, scored))
-    has_more = stop < trajectories.length(record) and not record.expired_at
+    following = paging.next_start(request, stop, trajectories.length(record))
     return Response(
         {
             **{name: shown[name] for name in OUTCOME},
@@ -45,7 +44,7 @@ def reward(request: Request, id: UUID) -> Response:
             **parts,
             **_settlement(record),
             "expired_at": record.expired_at,
-            "next": following if has_more else None,
+            "next": None if record.expired_at else following,
         }
     )
 

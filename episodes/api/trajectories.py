@@ -7,9 +7,8 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.permissions import AllowAny, IsAuthenticatedOrReadOnly
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
-from accounts import access
+from accounts import access, paging
 from accounts.models import Scope
 from accounts.parsing import parse
 from environments.downloads import paced
@@ -47,13 +46,8 @@ def steps(request: Request, id: UUID) -> Response:
     record = trajectories.find(request.user, id)
     found = trajectories.read(record, start, limit, BYTES_A_REPLY)
     stop, sight = start + len(found), Sight.of(request.user, record.release)
-    following = replace_query_param(request.build_absolute_uri(), "start", stop)
-    return Response(
-        {
-            "results": [documents.step(step, record, sight) for step in found],
-            "next": following if stop < trajectories.length(record) else None,
-        }
-    )
+    following = paging.next_start(request, stop, trajectories.length(record))
+    return Response(paging.page((documents.step(each, record, sight) for each in found), following))
 
 
 @api_view(["GET"])

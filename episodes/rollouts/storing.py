@@ -10,10 +10,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts import access
+from accounts.decoding import decode
 from accounts.models import Role, Scope, User
 from environments.lookup import Reference
 from environments.models import Environment
-from episodes.doors.http import decode
 from episodes.models import LoggedMessage, LoggedRun, Rollout
 from episodes.rollouts.events import Batch, Event, RunInfo, Said, Started, Updated
 from episodes.shapes import Json

@@ -7,19 +7,16 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.permissions import IsAuthenticatedOrReadOnly
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
+from accounts import paging
 from accounts.models import Actor, User
-from accounts.parsing import bad_cursor, parse
+from accounts.parsing import parse, read
 from environments import lookup
 from environments.lookup import Reference
 from environments.models import Release
 from evaluations import benchmarks
-from evaluations.api import bodies
 from evaluations.benchmarks import Choices, Text
 from evaluations.models import Benchmark
-
-LARGEST_PAGE = 1000
 
 Name = Annotated[str, Meta(max_length=100, pattern=r"^[^\x00]*\Z")]
 
@@ -35,12 +32,12 @@ class BenchmarkName(Struct, forbid_unknown_fields=True):
 
 class BenchmarkQuery(serializers.Serializer[None]):
     environment = serializers.CharField(help_text="`OWNER/NAME`, or `OWNER/NAME@VERSION`.")
-    limit = serializers.IntegerField(min_value=1, default=100)
+    limit = serializers.IntegerField(min_value=1, default=paging.USUAL_PAGE)
     cursor = serializers.CharField(default="0", help_text="As `next` gives it.")
 
     def validate_cursor(self, cursor: str) -> int:
         if not (cursor.isdecimal() and len(cursor) < 10):
-            raise bad_cursor()
+            raise paging.bad_cursor()
         return int(cursor)
 
 
@@ -64,15 +61,15 @@ class BenchmarkSerializer(serializers.Serializer[Benchmark]):
 @permission_classes([IsAuthenticatedOrReadOnly])
 def benchmark_list(request: Request) -> Response:
     if request.method == "POST":
-        user, wanted = cast(User, request.user), bodies.read(request, NewBenchmark)
+        user, wanted = cast(User, request.user), read(request, NewBenchmark)
         made = benchmarks.create(user, release_of(user, wanted.environment), wanted, wanted.name)
         return Response(BenchmarkSerializer(made).data, 201)
     query = parse(BenchmarkQuery, request.query_params)
     found = benchmarks.of_release(request.user, release_of(request.user, query["environment"]))
-    start, stop = query["cursor"], query["cursor"] + min(query["limit"], LARGEST_PAGE)
-    following = replace_query_param(request.build_absolute_uri(), "cursor", stop)
+    start, stop = query["cursor"], query["cursor"] + min(query["limit"], paging.LARGEST_PAGE)
+    following = paging.link(request, "cursor", stop) if found[stop:] else None
     listed = BenchmarkSerializer(found[start:stop], many=True).data  # type: ignore[arg-type]
-    return Response({"results": listed, "next": following if found[stop:] else None})
+    return Response(paging.page(listed, following))
 
 
 @api_view(["GET", "PATCH"])
@@ -80,7 +77,7 @@ def benchmark_list(request: Request) -> Response:
 def benchmark(request: Request, id: str) -> Response:
     found = benchmarks.find(request.user, id)
     if request.method == "PATCH":
-        name = bodies.read(request, BenchmarkName).name
+        name = read(request, BenchmarkName).name
         benchmarks.rename(cast(User, request.user), found, name)
     return Response(BenchmarkSerializer(found).data)
 

@@ -10,12 +10,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import User
-from accounts.parsing import parse
+from accounts.parsing import parse, read
 from environments import lookup
 from environments.lookup import Reference
 from episodes import representations
 from evaluations import benchmarks, reading, results, steering
-from evaluations.api import bodies
 from evaluations.api.benchmarks import BenchmarkSerializer, release_of
 from evaluations.benchmarks import Choices, Text
 from evaluations.models import Benchmark, Evaluation, Trial
@@ -83,7 +82,7 @@ class EvaluationList(generics.ListAPIView[Evaluation]):
         return reading.matching(self.request.user, **wanted)
 
     def post(self, request: Request) -> Response:
-        user, wanted = cast(User, request.user), bodies.read(request, NewEvaluation)
+        user, wanted = cast(User, request.user), read(request, NewEvaluation)
         benchmark, model = _benchmark(user, wanted), models.find_to_call(user, wanted.model)
         started = steering.start(
             user, benchmark, model, private=wanted.private, record=wanted.record
@@ -94,16 +93,12 @@ class EvaluationList(generics.ListAPIView[Evaluation]):
 class TrialList(generics.ListAPIView[Trial]):
     serializer_class = TrialSerializer
     permission_classes = [AllowAny]
+    ordering = "id"  # As they were dealt.
 
     def get_queryset(self) -> QuerySet[Trial]:
         actor, wanted = self.request.user, parse(TrialQuery, self.request.query_params)
         found = reading.find(actor, self.kwargs["id"])
         return reading.open_to(actor, reading.trials(found, **wanted))
-
-    def paginate_queryset(self, queryset: Any) -> Any:
-        """As they were dealt."""
-        self.paginator.ordering = "id"  # type: ignore[union-attr]
-        return super().paginate_queryset(queryset)
 
 
 @api_view(["GET"])

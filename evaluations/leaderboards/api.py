@@ -11,8 +11,8 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.permissions import AllowAny, IsAuthenticatedOrReadOnly
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
+from accounts import paging
 from accounts.models import User
 from accounts.parsing import cleaned, parse
 from environments import lookup
@@ -102,8 +102,7 @@ def _board(request: Request, release: Release, benchmark: Benchmark | None) -> d
         "version": release.version,
         "benchmark": benchmark and benchmark.id,
         "page": benchmark and benchmark.get_absolute_url(),
-        "results": msgspec.to_builtins(standings),
-        "next": None,
+        **paging.page(msgspec.to_builtins(standings)),
         "self_reported": [ReportSerializer(each).data for each in claims],
     }
 
@@ -111,9 +110,6 @@ def _board(request: Request, release: Release, benchmark: Benchmark | None) -> d
 def _page(request: Request, items: Sequence[object]) -> dict[str, Any]:
     wanted = cleaned(Stretch(request.query_params))
     start = wanted["start"] or 0
-    stop = start + (wanted["limit"] or 100)
-    following = replace_query_param(request.build_absolute_uri(), "start", stop)
-    return {
-        "results": msgspec.to_builtins(items[start:stop]),
-        "next": following if stop < len(items) else None,
-    }
+    stop = start + (wanted["limit"] or paging.USUAL_PAGE)
+    following = paging.next_start(request, stop, len(items))
+    return paging.page(msgspec.to_builtins(items[start:stop]), following)

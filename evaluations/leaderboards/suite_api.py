@@ -8,6 +8,7 @@ from rest_framework.permissions import AllowAny, IsAuthenticatedOrReadOnly
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts import paging
 from accounts.models import User
 from accounts.parsing import parse
 from evaluations.leaderboards import averages, suites
@@ -22,8 +23,7 @@ class SuiteList(generics.GenericAPIView[Suite]):
         return Suite.objects.visible_to(self.request.user).select_related("owner")
 
     def get(self, request: Request) -> Response:
-        page = self.paginate_queryset(self.get_queryset()) or []
-        return self.get_paginated_response([_brief(each) for each in page])
+        return paging.by_cursor(request, self.get_queryset(), _brief)
 
     def post(self, request: Request) -> Response:
         made = suites.create(cast(User, request.user), **given(NewSuiteSerializer, request.data))

@@ -7,7 +7,7 @@ api: list[URLPattern | URLResolver] = [
     path("environments/<owner>/<name>/audit", rest.report),
     path("environments/<owner>/<name>/audit/accept", rest.accept),
     path("environments/<owner>/<name>/audit/withdraw", rest.withdraw),
-    path("environments/<owner>/<name>/audits", rest.AuditList.as_view()),
+    path("environments/<owner>/<name>/audits", rest.audit_list),
     path("audits/<uuid:id>", rest.audit),
 ]
 

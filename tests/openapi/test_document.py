@@ -119,3 +119,33 @@ def test_an_episode_that_fails_as_mcp_connects_is_an_answer(admin, workbench, pu
     assert response.status_code == 200
     assert response.json()["error"]["data"]["code"] == "episode_failed"
     assert not mistakes(published, published["paths"]["/mcp/{owner}/{name}"]["post"], response)
+
+
+# Short by nature, or a ranking that means nothing in part. Their `next` is always null.
+WHOLE_LISTS = {
+    "benchmarks/{id}/leaderboard",
+    "environments/{owner}/{name}/leaderboard",
+    "environments/{owner}/{name}/reviews/queue",
+    "environments/{owner}/{name}/secrets",
+    "nodes",
+    "suites/{owner}/{suite}/leaderboard",
+    "training/devices",
+    "training/queue",
+    "training/{id}/evaluations",
+}
+
+
+def test_every_list_is_paged_in_the_same_way(published):
+    shapes, unpaged = published["components"]["schemas"], set()
+    for method, path, operation in documents.operations(published):
+        if method != "GET" or not path.startswith("/api/v1/"):
+            continue
+        content = operation["responses"].get("200", {}).get("content", {})
+        reply = content.get("application/json", {}).get("schema", {})
+        reply = shapes.get(reply.get("$ref", "").rpartition("/")[2], reply)
+        assert reply.get("type") != "array", path
+        taken = {each["name"] for each in operation.get("parameters", [])}
+        is_paged = "limit" in taken and len(taken & {"cursor", "start"}) == 1
+        if "next" in reply.get("properties", {}) and not is_paged:
+            unpaged.add(path.removeprefix("/api/v1/"))
+    assert unpaged == WHOLE_LISTS

@@ -1,37 +1,26 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterator
-from typing import IO, Any, TypeVar, cast
+from collections.abc import Iterator
+from typing import IO, Any, cast
 from uuid import UUID
 
 import msgspec
-from django.db.models import Model, QuerySet
 from rest_framework.decorators import api_view, parser_classes
-from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.settings import api_settings
 
+from accounts import paging
+from accounts.decoding import decode
 from accounts.models import User
-from episodes.doors.http import decode
+from accounts.parsers import Unread
+from accounts.parsing import read
 from rollyard import HubError
 from training.curriculum import adopting, batches, creating, deleting, rights, summaries
 from training.curriculum.models import Curriculum
 from training.curriculum.requests import LARGEST_REWARD, NewBatch, NewResults
 
-Row = TypeVar("Row", bound=Model)
-
 _A_REWARD = re.compile(r"`groups\[(\d+)\]\.rewards\[(\d+)\]`(?=\.$)")
-
-
-class Unread(BaseParser):
-    """Leaves the body to the view, since Python's own parser would hold up live episodes."""
-
-    media_type = "*/*"
-
-    def parse(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        return {}
 
 
 @api_view(["GET", "POST"])
@@ -42,7 +31,7 @@ def curriculum_list(request: Request) -> Response:
         return Response(_whole(made), 201)
     visible = Curriculum.objects.visible_to(request.user)
     joined = visible.select_related("owner", "created_by", "job", "model__owner")
-    return page(request, joined, "-created_at", summaries.of_curriculum)
+    return paging.by_cursor(request, joined, summaries.of_curriculum)
 
 
 @api_view(["GET", "DELETE"])
@@ -55,13 +44,12 @@ def curriculum(request: Request, id: UUID) -> Response:
 
 
 @api_view(["GET", "POST"])
-@parser_classes([Unread])
 def batch_list(request: Request, id: UUID) -> Response:
     if request.method != "POST":
         stored = rights.find(request.user, id).batches.for_lists()
-        return page(request, stored, "step", summaries.of_step)
+        return paging.by_cursor(request, stored, summaries.of_step, "step")
     with _training(request, id) as found:
-        wanted = decode(request.read() or b"{}", NewBatch)
+        wanted = read(request, NewBatch)
         return Response(msgspec.to_builtins(batches.of_step(found, wanted.step).document))
 
 
@@ -85,18 +73,19 @@ def report(request: Request, id: UUID) -> Response:
 @api_view(["GET"])
 def environment_list(request: Request, id: UUID) -> Response:
     sources = rights.find(request.user, id).sources.all()
-    return page(request, sources, "position", summaries.of_source)
+    return paging.by_cursor(request, sources, summaries.of_source, "position")
 
 
 @api_view(["GET"])
 def block_list(request: Request, id: UUID) -> Response:
-    return page(request, rights.find(request.user, id).blocks.all(), "id", summaries.of_block)
+    blocks = rights.find(request.user, id).blocks.all()
+    return paging.by_cursor(request, blocks, summaries.of_block, "id")
 
 
 @api_view(["GET"])
 def screening_list(request: Request, id: UUID) -> Response:
     screenings = rights.find(request.user, id).screenings.all()
-    return page(request, screenings, "-id", summaries.of_screening)
+    return paging.by_cursor(request, screenings, summaries.of_screening, "-id")
 
 
 @contextlib.contextmanager
@@ -132,12 +121,3 @@ def _reward_at(body: bytes, group: int, episode: int) -> str:
 def _whole(found: Curriculum) -> dict[str, Any]:
     listed: dict[str, Any] = msgspec.to_builtins(summaries.of_curriculum(found))
     return listed | {"phases": summaries.phases(found)}
-
-
-def page(
-    request: Request, rows: QuerySet[Row], ordering: str, show: Callable[[Row], object]
-) -> Response:
-    paginator = cast(Any, api_settings.DEFAULT_PAGINATION_CLASS)()
-    paginator.ordering = ordering
-    some = paginator.paginate_queryset(rows, request)
-    return cast(Response, paginator.get_paginated_response(msgspec.to_builtins([*map(show, some)])))

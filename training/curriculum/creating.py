@@ -11,11 +11,11 @@ from django.conf import settings
 from django.db import transaction
 
 from accounts import access, owners
+from accounts.decoding import decode
 from accounts.models import Owner, Scope, User
 from accounts.names import normalise
 from environments import offloading
 from environments.uploads import storage
-from episodes.doors.http import decode
 from inference import lookup as models
 from jobs import lifecycle
 from rollyard import HubError

@@ -5,8 +5,9 @@ from rest_framework.parsers import FormParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.decoding import what_it_takes
 from accounts.models import User
-from accounts.parsing import cleaned, what_it_takes
+from accounts.parsing import cleaned
 from rollyard import HubError
 from workshop.api import shown
 from workshop.forms import GrowthForm

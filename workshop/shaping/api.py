@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import User
+from accounts.parsing import read
 from environments import lookup as environments
 from environments.api.serializers import ReleaseSerializer
 from environments.lookup import Reference
-from evaluations.api import bodies
 from workshop import api, lookup
 from workshop.shaping import publishing, starting
 from workshop.shaping.plans import Plan
@@ -32,7 +32,7 @@ class ShapedRelease(Struct, forbid_unknown_fields=True):
 
 @api_view(["POST"])
 def start(request: Request) -> Response:
-    user, wanted = cast(User, request.user), bodies.read(request, NewShapingRun)
+    user, wanted = cast(User, request.user), read(request, NewShapingRun)
     reference = Reference.parse(wanted.environment, user.username)
     release = environments.find_ready_release(user, reference)
     plan = Plan(**{name: getattr(wanted, name) for name in Plan.__struct_fields__})
@@ -42,6 +42,6 @@ def start(request: Request) -> Response:
 @api_view(["POST"])
 def publish(request: Request, id: UUID) -> Response:
     user = cast(User, request.user)
-    run, wanted = lookup.find(user, id), bodies.read(request, ShapedRelease)
+    run, wanted = lookup.find(user, id), read(request, ShapedRelease)
     release = publishing.publish(user, run, **msgspec.structs.asdict(wanted))
     return Response(ReleaseSerializer(release, context={"request": request}).data, 201)

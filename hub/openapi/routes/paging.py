@@ -1,14 +1,14 @@
-"""What a list takes, where `hub.paging` divides it."""
+"""What a list takes, where `accounts.paging` divides it."""
 
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from hub.paging import NewestFirst
+from accounts.paging import LARGEST_PAGE, USUAL_PAGE
 
-Limit = Annotated[int, Meta(ge=1, description=f"More than {NewestFirst.max_page_size} is cut.")]
+Limit = Annotated[int, Meta(ge=1, description=f"More than {LARGEST_PAGE} is cut.")]
 
 
 class Paged(Struct):
-    limit: Limit = 100
+    limit: Limit = USUAL_PAGE
     cursor: Annotated[str, Meta(description="As `next` gives it.")] = ""

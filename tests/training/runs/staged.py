@@ -76,7 +76,7 @@ class Trainer:
     def send(self, method, below, content):
         if isinstance(self.http, httpx.Client):
             return self.http.request(method, self.path + below, content=content)
-        return self.http.generic(method, self.path + below, content)
+        return self.http.generic(method, self.path + below, content, "application/json")
 
     def post(self, below, **body):
         return self.send("POST", below, json.dumps(body).encode())

@@ -6,22 +6,23 @@ from rest_framework.decorators import api_view, parser_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts import paging
 from accounts.models import User
-from training.curriculum.api import Unread, page
+from accounts.parsers import Unread
+from accounts.parsing import read
 from training.runs import rights, summaries
-from training.runs.api.runs import body, reply, trained
+from training.runs.api.runs import reply, trained
 from training.runs.checkpoints import downloading, keeping, registering, storing
 from training.runs.requests import CheckpointModel, NewCheckpoint
 
 
 @api_view(["GET", "POST"])
-@parser_classes([Unread])
 def checkpoint_list(request: Request, id: UUID) -> Response:
     if request.method == "POST":
-        made = storing.complete(trained(request, id), body(request, NewCheckpoint))
+        made = storing.complete(trained(request, id), read(request, NewCheckpoint))
         return reply(summaries.of_checkpoint(made))
     stored = rights.find(request.user, id).checkpoints.select_related("model__owner")
-    return page(request, stored, "steps", summaries.of_checkpoint)
+    return paging.by_cursor(request, stored, summaries.of_checkpoint, "steps")
 
 
 @api_view(["GET", "DELETE"])
@@ -49,7 +50,6 @@ def archive(request: Request, id: UUID, steps: int) -> HttpResponseBase:
 
 
 @api_view(["POST"])
-@parser_classes([Unread])
 def model(request: Request, id: UUID, steps: int) -> Response:
-    run, wanted = rights.find(request.user, id), body(request, CheckpointModel)
+    run, wanted = rights.find(request.user, id), read(request, CheckpointModel)
     return reply(registering.register(cast(User, request.user), run, steps, wanted), 201)

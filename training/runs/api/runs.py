@@ -1,30 +1,27 @@
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from uuid import UUID
 
 import msgspec
-from rest_framework.decorators import api_view, parser_classes
+from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts import paging
 from accounts.models import User
-from episodes.doors.http import decode
-from training.curriculum.api import Unread, page
+from accounts.parsing import read
 from training.reports import StepReport
 from training.runs import creating, deleting, evaluating, reporting, rights, summaries
 from training.runs.models import Run
 from training.runs.requests import NewTrainingRun, ServedWeights
 
-Body = TypeVar("Body")
-
 
 @api_view(["GET", "POST"])
-@parser_classes([Unread])
 def run_list(request: Request) -> Response:
     if request.method == "POST":
-        made = creating.create(cast(User, request.user), body(request, NewTrainingRun))
+        made = creating.create(cast(User, request.user), read(request, NewTrainingRun))
         return reply(summaries.whole(rights.find(request.user, made.id)), 201)
     visible = Run.objects.visible_to(request.user).for_display()
-    return page(request, visible, "-created_at", summaries.of_run)
+    return paging.by_cursor(request, visible, summaries.of_run)
 
 
 @api_view(["GET", "DELETE"])
@@ -37,36 +34,30 @@ def run(request: Request, id: UUID) -> Response:
 
 
 @api_view(["GET", "POST"])
-@parser_classes([Unread])
 def step_list(request: Request, id: UUID) -> Response:
     if request.method == "POST":
-        reporting.step(trained(request, id), body(request, StepReport))
+        reporting.step(trained(request, id), read(request, StepReport))
         return Response({})
-    return page(request, rights.find(request.user, id).updates.all(), "step", summaries.of_step)
+    updates = rights.find(request.user, id).updates.all()
+    return paging.by_cursor(request, updates, summaries.of_step, "step")
 
 
 @api_view(["POST"])
-@parser_classes([Unread])
 def weights(request: Request, id: UUID) -> Response:
-    reporting.start_from(trained(request, id), body(request, ServedWeights))
+    reporting.start_from(trained(request, id), read(request, ServedWeights))
     return Response({})
 
 
 @api_view(["GET", "POST"])
-@parser_classes([Unread])
 def evaluation_list(request: Request, id: UUID) -> Response:
     if request.method == "POST":
-        return reply(reporting.evaluate(trained(request, id), body(request, ServedWeights)))
+        return reply(reporting.evaluate(trained(request, id), read(request, ServedWeights)))
     held_out = rights.find(request.user, id).held_out.all()
-    return reply({"results": evaluating.scores(held_out), "next": None})
+    return reply(paging.page(evaluating.scores(held_out)))
 
 
 def trained(request: Request, id: UUID) -> Run:
     return rights.find_as_trainer(cast(User, request.user), id)
-
-
-def body(request: Request, shape: type[Body]) -> Body:
-    return decode(request.read() or b"{}", shape)
 
 
 def reply(document: Any, status: int = 200) -> Response:

@@ -9,9 +9,9 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from accounts import access
+from accounts.decoding import decode
 from accounts.models import Owner, Role, User
 from environments.models import Environment
-from episodes.doors.http import decode
 from rollyard import HubError
 from training.runs import creating
 from training.runs.pages.forms import RunForm

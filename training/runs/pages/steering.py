@@ -12,8 +12,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from accounts import access
+from accounts.decoding import decode
 from accounts.models import Role, User
-from episodes.doors.http import decode
 from rollyard import HubError
 from training.runs import deleting, rights
 from training.runs.checkpoints import downloading, registering

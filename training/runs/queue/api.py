@@ -3,17 +3,17 @@ from typing import cast
 from uuid import UUID
 
 from django.db import transaction
-from rest_framework.decorators import api_view, parser_classes
+from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import access
+from accounts import access, paging
 from accounts.models import Scope, User
+from accounts.parsing import read
 from jobs.models import Job
 from rollyard import HubError
-from training.curriculum.api import Unread, page
 from training.runs import rights, summaries
-from training.runs.api.runs import body, reply
+from training.runs.api.runs import reply
 from training.runs.models import Run, Schedule
 from training.runs.models.runs import RunQuerySet
 from training.runs.queue import census, line, schedules, shapes, steering, workers
@@ -27,11 +27,10 @@ def steer(request: Request, id: UUID, change: Callable[[User, Run], None]) -> Re
 
 
 @api_view(["POST"])
-@parser_classes([Unread])
 def priority(request: Request, id: UUID) -> Response:
     user = cast(User, request.user)
     run = _overseen(user).filter(id=id).first() or rights.find(user, id)
-    wanted = body(request, shapes.NewPriority)
+    wanted = read(request, shapes.NewPriority)
     if wanted.priority is None and wanted.urgent is None:
         detail = "This needs `priority` or `urgent`."
         raise HubError(422, "invalid", detail, "`priority` is from -100 to 100.")
@@ -50,7 +49,7 @@ def queue(request: Request) -> Response:
     queued = _overseen(cast(User, request.user)).filter(job__status=Job.Status.QUEUED)
     shown = set(queued.values_list("id", flat=True))
     results = [_of_turn(turn) for turn in turns if turn.run.id in shown]
-    return reply({"results": results, "next": None, "depth": census.depths()})
+    return reply(paging.page(results) | {"depth": census.depths()})
 
 
 @api_view(["GET"])
@@ -59,17 +58,16 @@ def devices(request: Request) -> Response:
     holders = _overseen(cast(User, request.user)).filter(id__in={each.run for each in seen})
     shown = set(holders.values_list("id", flat=True))
     results = [each._asdict() | {"run": each.run if each.run in shown else None} for each in seen]
-    return reply({"results": results, "next": None})
+    return reply(paging.page(results))
 
 
 @api_view(["GET", "POST"])
-@parser_classes([Unread])
 def schedule_list(request: Request) -> Response:
     if request.method == "POST":
-        made = schedules.create(cast(User, request.user), body(request, shapes.NewSchedule))
+        made = schedules.create(cast(User, request.user), read(request, shapes.NewSchedule))
         return reply(_of_schedule(made), 201)
     visible = Schedule.objects.visible_to(request.user).select_related("owner", "created_by")
-    return page(request, visible, "-created_at", _of_schedule)
+    return paging.by_cursor(request, visible, _of_schedule)
 
 
 @api_view(["GET", "DELETE"])

@@ -1,10 +1,12 @@
+"""What Django REST Framework makes of a body before a view sees it."""
+
 import io
 from collections.abc import Mapping
 from typing import IO, Any
 
-from rest_framework.parsers import FormParser, JSONParser
+from rest_framework.parsers import BaseParser, FormParser, JSONParser
 
-from episodes.doors.http import check_depth, too_deep
+from accounts.decoding import check_depth, too_deep
 
 
 class ShallowJSONParser(JSONParser):
@@ -16,6 +18,12 @@ class ShallowJSONParser(JSONParser):
         except RecursionError:
             raise too_deep() from None
         return document
+
+
+class UnlabelledParser(ShallowJSONParser):
+    """A body with no `Content-Type` is JSON, as it is on the step path."""
+
+    media_type = ""
 
 
 class FormOrJSONParser(FormParser):
@@ -30,3 +38,12 @@ class FormOrJSONParser(FormParser):
         body = stream.read()
         parser = ShallowJSONParser() if body.lstrip().startswith(b"{") else FormParser()
         return parser.parse(io.BytesIO(body), media_type, parser_context)
+
+
+class Unread(BaseParser):
+    """Leaves a large body to the view, since Python's own parser would hold up live episodes."""
+
+    media_type = "*/*"
+
+    def parse(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return {}
