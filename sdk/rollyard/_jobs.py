@@ -25,7 +25,7 @@ def ask(api: Api, route: str, **request: Any) -> Any:
     try:
         return api.request("POST", route, **request)
     except HubError as error:
-        if error.code != "invalid":
+        if error.status != 422 or not error.code.startswith(("invalid", "unknown_")):
             raise
         raise click.UsageError(_terminal.printable(str(error))) from None
 
