@@ -5,8 +5,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from audits.lab import Trial
-from episodes import journal, rows
 from episodes.models import Recurrence, Score, Status
+from episodes.storing import journal, rows
 
 
 @transaction.atomic

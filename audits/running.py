@@ -18,10 +18,11 @@ from audits.models import Audit
 from environments import secrets
 from environments.models import Release
 from environments.variants import Variant
-from episodes import rebuilding, rubrics
 from episodes.models import Episode, Status
 from episodes.outages import DatabaseThreads
 from episodes.playables import Playable
+from episodes.replaying import rebuilding
+from episodes.rewards import rubrics
 from episodes.verifiers.base import Means
 from inference.calling import Caller
 from jobs.leases import Lease

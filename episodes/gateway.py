@@ -13,32 +13,25 @@ from uuid import UUID
 from django.conf import settings
 
 from accounts.models import User
-from episodes import (
-    admitting,
-    branching,
-    outages,
-    provocation,
-    recovery,
-    replays,
-    reporting,
-    rows,
-    seats,
-)
-from episodes.caches import Callers, Playables
-from episodes.grader import Grader
-from episodes.journal import Conflict, Journal, NotStored
+from episodes import outages, reporting
 from episodes.live import LiveEpisode, Moved
 from episodes.models import Episode, Recurrence
 from episodes.peers.roster import Roster
 from episodes.peers.routing import Router
 from episodes.playables import Playable
 from episodes.playthrough import RUNNING, Playthrough
-from episodes.replays import Script, Verdict
+from episodes.replaying import branching, provocation, recovery, replays
+from episodes.replaying.replays import Script, Verdict
+from episodes.rewards.grader import Grader
 from episodes.runners import Faulted
-from episodes.seats import IdUsed, Seats
-from episodes.setups import Setup
 from episodes.shells import process_names
-from episodes.tickets import Ticket
+from episodes.starting import admitting, seats
+from episodes.starting.caches import Callers, Playables
+from episodes.starting.seats import IdUsed, Seats
+from episodes.starting.setups import Setup
+from episodes.starting.tickets import Ticket
+from episodes.storing import rows
+from episodes.storing.journal import Conflict, Journal, NotStored
 from episodes.worlds import entering, names
 from inference.calling import Caller
 from nodes import logs

@@ -8,8 +8,6 @@ from django.http import Http404
 
 from accounts.models import Actor
 from environments.models import Release
-from episodes import advantages, provocation
-from episodes.advantages import Figures, Outcome
 from episodes.models import (
     OPEN,
     Episode,
@@ -21,6 +19,9 @@ from episodes.models import (
     Ungraded,
     steps_stored,
 )
+from episodes.replaying import provocation
+from episodes.rewards import advantages
+from episodes.rewards.advantages import Figures, Outcome
 from episodes.shapes import Fault
 
 GroupStatus = Literal["running", "grading", "done"]

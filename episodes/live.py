@@ -8,16 +8,18 @@ from typing import Protocol, TypeVar
 
 from django.utils import timezone
 
-from episodes import rebuilding, reporting, rows, runners
-from episodes.grader import Grader
-from episodes.journal import Conflict, Journal, NotStored
+from episodes import reporting, runners
 from episodes.models import Episode, Opening, Recurrence, Status
 from episodes.playables import Playable
 from episodes.playthrough import FINISHED, GRADING, RUNNING, TRUNCATED, Playthrough, PromptForm
+from episodes.replaying import rebuilding
+from episodes.rewards.grader import Grader
+from episodes.rewards.ungraded import Unit
 from episodes.runners import Faulted, GroupScore, Loss, Reply
-from episodes.setups import Setup
 from episodes.shapes import Action, Fault, Json, Message, Transition
-from episodes.ungraded import Unit
+from episodes.starting.setups import Setup
+from episodes.storing import rows
+from episodes.storing.journal import Conflict, Journal, NotStored
 from episodes.verifiers import score_group
 from episodes.worlds import moving
 from inference.calling import Caller

@@ -17,10 +17,12 @@ from environments.copies import fetching
 from environments.models import Release
 from environments.taskfiles import TaskFile
 from environments.variants import Split, Variant
-from episodes import outages, runners, served, transfers
+from episodes import outages, runners
 from episodes.runners import Faulted
 from episodes.secrecy import discreet
 from episodes.shapes import Fault, Json, Task
+from episodes.starting import served
+from episodes.storing import transfers
 from rollyard import HubError
 from sandboxes.forks import Fork, Forks, LoadFailed
 from sandboxes.processes import SandboxFailed

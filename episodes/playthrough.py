@@ -11,14 +11,14 @@ from environments.variants import Tools
 from episodes import errands, injection, unrun
 from episodes.brokering import Broker
 from episodes.budgets import Budget
-from episodes.grading import Tally
 from episodes.models import Episode, Opening, Snapshot, Status
 from episodes.playables import Playable
+from episodes.rewards.grading import Tally
 from episodes.runners import Errand, Faulted, Reply
 from episodes.secrecy import Secrecy, discreet
-from episodes.setups import Setup
 from episodes.shapes import Action, Fault, Injection, Json, Message, TextBlock, Transition
 from episodes.shells import Shells
+from episodes.starting.setups import Setup
 from episodes.worlds import moving
 from inference.calling import Caller
 from sandboxes.forks import Fork

@@ -1,11 +1,11 @@
 from celery import shared_task
 from django.conf import settings
 
-from episodes import served
 from episodes.finding import index
 from episodes.health import marking
 from episodes.peers import claims
 from episodes.retention import removing
+from episodes.starting import served
 from episodes.worlds import pruning
 
 

@@ -9,12 +9,15 @@ from uuid import UUID
 
 from django.conf import settings
 
-from episodes import admitting, outages, provocation, recovery, ungraded
-from episodes.admitting import Permit
+from episodes import outages
 from episodes.gateway import Gateway
 from episodes.health import sampling
 from episodes.live import DESERTED, LiveEpisode
+from episodes.replaying import provocation, recovery
+from episodes.rewards import ungraded
 from episodes.shapes import Fault
+from episodes.starting import admitting
+from episodes.starting.admitting import Permit
 from nodes import placement
 from rollyard import HubError
 

@@ -16,7 +16,7 @@ from environments import lookup
 from environments.manifest import Difficulty
 from environments.models import Release
 from environments.variants import Split, Variant
-from episodes import rubrics
+from episodes.rewards import rubrics
 from evaluations import freezing
 from evaluations.definitions import Definition, Harness, Scorer
 from evaluations.models import Benchmark, Evaluation

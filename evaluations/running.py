@@ -13,9 +13,9 @@ from django.db.models import F
 from django.utils import timezone
 
 from accounts import quotas
-from episodes import provocation
 from episodes.health import pausing
 from episodes.models import Episode, Status, World
+from episodes.replaying import provocation
 from episodes.worlds import pruning
 from evaluations import setbacks, steering, trials
 from evaluations.models import Evaluation

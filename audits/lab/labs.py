@@ -17,13 +17,13 @@ from audits.lab import actions, samples
 from audits.lab.effects import Effects
 from audits.lab.trials import Probe, Skipped, Trial, Unpaid
 from environments.variants import Variant
-from episodes import setups
 from episodes.configuration import Overrides
 from episodes.gateway import new_id
 from episodes.models import Episode
 from episodes.playables import Playable
 from episodes.runners import Faulted
 from episodes.shapes import Action, Json, Task
+from episodes.starting import setups
 from episodes.verifiers import kinds
 from episodes.verifiers.base import Means
 

@@ -9,14 +9,14 @@ from django.utils import timezone
 
 from audits.findings import Place
 from audits.lab import actions
-from episodes.grading import Grade
 from episodes.models import Episode, Opening, Status
 from episodes.playables import Playable
 from episodes.playthrough import RUNNING, Playthrough
+from episodes.rewards.grading import Grade
 from episodes.runners import Faulted, Loss
-from episodes.setups import Setup
 from episodes.shapes import Action, Fault, Json, Message, Transition
 from episodes.shells import NoRoom
+from episodes.starting.setups import Setup
 from episodes.verifiers.attempts import last_word
 from episodes.verifiers.base import Attempt, Blameless, Component, Verdict
 from inference.calling import Caller

@@ -7,8 +7,8 @@ from rest_framework.permissions import AllowAny
 from accounts.parsing import parse
 from environments import lookup
 from environments.lookup import Reference
-from episodes import rubrics
 from episodes.models import RubricChange
+from episodes.rewards import rubrics
 
 
 class RubricQuery(serializers.Serializer[None]):

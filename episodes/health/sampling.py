@@ -12,13 +12,13 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from environments.models import Release
-from episodes import rebuilding, replays
-from episodes.grading import Tally
 from episodes.models import Episode, SpotCheck, Status
 from episodes.playables import Playable
 from episodes.playthrough import Playthrough
 from episodes.quarantine import flags
-from episodes.replays import Script
+from episodes.replaying import rebuilding, replays
+from episodes.replaying.replays import Script
+from episodes.rewards.grading import Tally
 from episodes.runners import Faulted
 from rollyard import HubError
 

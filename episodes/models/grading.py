@@ -5,8 +5,8 @@ from django.db import models
 
 from environments.fields import JSONTextField
 from environments.models import Release
-from episodes.evolving import Standing
 from episodes.models.episodes import Episode, Status
+from episodes.rewards.evolving import Standing
 from episodes.shapes import Fault
 
 

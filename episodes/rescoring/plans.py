@@ -7,7 +7,7 @@ import msgspec
 from environments import verifiers
 from environments.models import Release
 from environments.verifiers import MATCHING, OWN, Part
-from episodes import rubrics
+from episodes.rewards import rubrics
 from episodes.shapes import Json
 from inference import lookup
 from rollyard import HubError

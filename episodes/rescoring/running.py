@@ -11,11 +11,11 @@ from django.db import connections, transaction
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from episodes import rubrics
 from episodes.models import AWAITED, Episode, RescoredEpisode, Rescoring, Score
 from episodes.outages import DatabaseThreads
 from episodes.playables import Playable
 from episodes.rescoring import plans, starting
+from episodes.rewards import rubrics
 from episodes.runners import Faulted
 from episodes.shapes import Fault
 from episodes.verifiers import attempts, kinds

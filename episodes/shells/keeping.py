@@ -17,11 +17,11 @@ from episodes import outages, runners
 from episodes.models import Episode
 from episodes.playables import Playable
 from episodes.runners import Errand, Faulted, Loss
-from episodes.seats import Seats
 from episodes.shapes import Fault, Json
 from episodes.shells import wishes
 from episodes.shells.seating import NoRoom, Seating, process_name, process_names
 from episodes.shells.wishes import Plan, Unmet
+from episodes.starting.seats import Seats
 from rollyard import HubError
 from sandboxes.forks import Fork
 from sandboxes.processes import SandboxFailed

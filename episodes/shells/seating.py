@@ -10,8 +10,8 @@ from django.conf import settings
 from accounts.models import User
 from episodes import outages
 from episodes.playables import Playable
-from episodes.seats import Seats
 from episodes.shapes import Fault
+from episodes.starting.seats import Seats
 from rollyard import HubError
 
 # How many a release's episodes have turned out to need, when there was no room for them.

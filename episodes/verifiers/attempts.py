@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import msgspec
 
 from episodes import trajectories
-from episodes.grading import Tally
 from episodes.models import Episode, Opening
 from episodes.playables import Playable
+from episodes.rewards.grading import Tally
 from episodes.shapes import Json, Message, Transition
 from episodes.verifiers import programs
 from episodes.verifiers.base import Attempt

@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from accounts.models import Owner
 from environments.verifiers import Part
-from episodes.evolving import Evolution
-from episodes.grading import Grade
 from episodes.models import Episode
 from episodes.playables import Playable
+from episodes.rewards.evolving import Evolution
+from episodes.rewards.grading import Grade
 from episodes.runners import Faulted
 from episodes.shapes import Fault, Json, Message, Transition
 from inference.calling import Caller

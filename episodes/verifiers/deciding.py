@@ -4,12 +4,12 @@ import asyncio
 from dataclasses import replace
 
 from environments.verifiers import OWN, Part
-from episodes import rubrics
 from episodes.models import Score, Status
+from episodes.rewards import rubrics
+from episodes.rewards.ungraded import Verdicts
 from episodes.runners import Faulted
 from episodes.secrecy import Secrecy
 from episodes.shapes import Fault
-from episodes.ungraded import Verdicts
 from episodes.verifiers import attempts, kinds, score_group
 from episodes.verifiers.base import Attempt, Component, Means, blameless, outcomes
 

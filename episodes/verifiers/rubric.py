@@ -11,8 +11,8 @@ from msgspec import Meta, Struct
 
 from environments import answers
 from environments.verifiers import Part, Rubric
-from episodes import rubrics
-from episodes.evolving import MOST_PROPOSED, Criterion, Evolution, novel
+from episodes.rewards import rubrics
+from episodes.rewards.evolving import MOST_PROPOSED, Criterion, Evolution, novel
 from episodes.runners import Faulted
 from episodes.shapes import Fault
 from episodes.verifiers import asking, quoting, replies, sums

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import structs
 
 from environments import lookup
-from episodes import rebuilding
 from episodes.models import Episode
 from episodes.playables import Playable
 from episodes.playthrough import Playthrough
+from episodes.replaying import rebuilding
 from episodes.runners import Faulted, GroupScore, Loss
 from episodes.secrecy import Secrecy
-from episodes.setups import NotReplayable
 from episodes.shapes import (
     Block,
     Fault,
@@ -24,6 +23,7 @@ from episodes.shapes import (
     ToolResultBlock,
     Transition,
 )
+from episodes.starting.setups import NotReplayable
 from episodes.verifiers.base import Attempt, Component, Means
 from rollyard import HubError
 

@@ -11,8 +11,8 @@ from accounts.parsing import cleaned
 from environments import lookup
 from environments.models import Release
 from environments.views import frame
-from episodes import rubrics
 from episodes.models import RubricChange
+from episodes.rewards import rubrics
 
 TASKS_A_PAGE, CHANGES_A_PAGE = 50, 20
 

@@ -7,7 +7,7 @@ from django.db.models import Sum
 
 from environments.models import Release
 from episodes.models import Episode, Snapshot, World
-from episodes.setups import NotReplayable
+from episodes.starting.setups import NotReplayable
 from episodes.worlds import names
 from rollyard import HubError
 from sandboxes import backends

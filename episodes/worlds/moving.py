@@ -12,11 +12,12 @@ from typing import IO
 from django.conf import settings
 from django.db import DatabaseError
 
-from episodes import rows, runners, transfers
+from episodes import runners
 from episodes.models import Episode, Snapshot, Status
 from episodes.playables import Furnish
 from episodes.runners import Faulted
 from episodes.shapes import Fault
+from episodes.storing import rows, transfers
 from episodes.worlds import blobs, entering, pruning
 from rollyard import HubError
 from sandboxes.forks import Fork

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from episodes.advantages import Outcome, compare
+from episodes.rewards.advantages import Outcome, compare
 from rollyard._client import advantages
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from episodes.advantages import Outcome, compare
+from episodes.rewards.advantages import Outcome, compare
 
 FAILED, PROVOKED = Outcome(None), Outcome(None, provoked=True)
 LARGEST = sys.float_info.max

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from accounts.models import Membership, Role
-from episodes import provocation
 from episodes.models import Episode
+from episodes.replaying import provocation
 from episodes.rescoring import starting
 from tests import rows
 

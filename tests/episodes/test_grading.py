@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from environments.manifest import Verifier
-from episodes.grading import Tally
+from episodes.rewards.grading import Tally
 from episodes.shapes import Message
 
 

@@ -8,11 +8,13 @@ from django.utils import timezone
 from accounts.models import User
 from environments.masking import Mask
 from environments.models import Environment, Release
-from episodes import journal, outages, recovery, rows
+from episodes import outages
 from episodes.gateway import new_id
-from episodes.journal import Conflict, Journal
 from episodes.models import Episode, Step
+from episodes.replaying import recovery
 from episodes.shapes import Action, Fault, Transition
+from episodes.storing import journal, rows
+from episodes.storing.journal import Conflict, Journal
 from jobs.models import Job
 
 pytestmark = pytest.mark.django_db(transaction=True)

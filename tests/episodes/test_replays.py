@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from episodes import differences
+from episodes.replaying import differences
 from tests.hubs import FIXTURES, Episode
 from tests.packages import write
 from tests.wire import Session

@@ -7,10 +7,10 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from episodes.caches import Playables
 from episodes.gateway import new_id
-from episodes.grader import Grader
 from episodes.models import Episode, Step, Ungraded
+from episodes.rewards.grader import Grader
+from episodes.starting.caches import Playables
 from inference.calling import Caller
 from inference.models import Model
 from sandboxes.forks import Forks

@@ -7,9 +7,9 @@ from collections import Counter
 
 import pytest
 
-from episodes import rubrics
-from episodes.evolving import Criterion, Evolution, evolve, novel
 from episodes.models import Episode, RubricChange
+from episodes.rewards import rubrics
+from episodes.rewards.evolving import Criterion, Evolution, evolve, novel
 from episodes.verifiers import pairwise
 from tests import rows
 from tests.judges.bench import ruling, shown

@@ -6,8 +6,8 @@ import json
 import pytest
 from django.utils import timezone
 
-from episodes import ungraded
 from episodes.models import Score, Ungraded
+from episodes.rewards import ungraded
 from episodes.verifiers import kinship, quoting, replies
 from inference.models import Model
 from nodes.models import Gateway, Node

@@ -8,8 +8,8 @@ import uuid
 
 from django.db import InterfaceError
 
-from episodes.seats import Seats
 from episodes.shells.seating import Seating
+from episodes.starting.seats import Seats
 from sandboxes.forks import Forks
 from sandboxes.runner import sandbox_api
 from tests.hubs import ROOT

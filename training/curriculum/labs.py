@@ -14,9 +14,10 @@ from audits.lab.trials import Trial
 from environments import secrets
 from environments.models import Release
 from environments.variants import Variant
-from episodes import playables, rebuilding
+from episodes import playables
 from episodes.outages import DatabaseThreads
 from episodes.playables import Playable
+from episodes.replaying import rebuilding
 from episodes.shapes import Json
 from episodes.verifiers.base import Means
 from inference.calling import Caller

@@ -15,9 +15,9 @@ from episodes.doors.mcp.sessions import Session
 from episodes.gateway import Gateway
 from episodes.live import LiveEpisode
 from episodes.models import Episode, Step
-from episodes.seats import IdUsed
 from episodes.shapes import Action, Call, Message, Transition
-from episodes.tickets import Ticket
+from episodes.starting.seats import IdUsed
+from episodes.starting.tickets import Ticket
 from rollyard import HubError
 
 MOST_WITHDRAWN = 10_000

@@ -13,7 +13,7 @@ from episodes.models import Episode, Status
 from episodes.peers.routing import wish_for
 from episodes.playthrough import PromptForm
 from episodes.shapes import ImageBlock, Message, TextBlock
-from episodes.tickets import Ticket
+from episodes.starting.tickets import Ticket
 from nodes.placement import Wish
 from rollyard import HubError
 

@@ -3,8 +3,7 @@
 import asyncio
 
 from environments import lookup, secrets
-from episodes import admitting, representations, setups, trajectories
-from episodes.caches import Found
+from episodes import representations, trajectories
 from episodes.configuration import Overrides
 from episodes.doors.rest import starting
 from episodes.doors.rest.requests import NewBranch, NewReplay
@@ -12,11 +11,13 @@ from episodes.doors.rest.visits import Visit
 from episodes.gateway import new_id
 from episodes.models import Episode, Status
 from episodes.peers.routing import wish_for
-from episodes.replays import Script, Verdict
+from episodes.replaying.replays import Script, Verdict
 from episodes.secrecy import Secrecy
-from episodes.setups import Setup
 from episodes.shapes import Json
-from episodes.tickets import Ticket
+from episodes.starting import admitting, setups
+from episodes.starting.caches import Found
+from episodes.starting.setups import Setup
+from episodes.starting.tickets import Ticket
 from rollyard import HubError
 
 

@@ -20,9 +20,9 @@ from episodes.doors.rest.visits import Visit
 from episodes.gateway import new_id
 from episodes.models import Episode, Opening
 from episodes.peers.routing import wish_for
-from episodes.seats import IdUsed
 from episodes.shapes import Json
-from episodes.tickets import Ticket
+from episodes.starting.seats import IdUsed
+from episodes.starting.tickets import Ticket
 from rollyard import HubError
 
 _under_way: dict[UUID, asyncio.Event] = {}

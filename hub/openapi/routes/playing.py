@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from episodes.doors.rest.door import ROUTES
-from episodes.replays import Verdict
+from episodes.replaying.replays import Verdict
 from hub.openapi.operations import Operation, Record, Section, Shape
 from hub.openapi.routes import replies
 from hub.openapi.routes.environments import NOT_READY

@@ -1,5 +1,5 @@
 from episodes.api.rubrics import RubricChangeSerializer, RubricQuery
-from episodes.evolving import Standing
+from episodes.rewards.evolving import Standing
 from hub.openapi.operations import Operation, Record, Section, page
 from hub.openapi.routes.environments import ONE, VERSIONED
 from hub.openapi.routes.paging import Paged

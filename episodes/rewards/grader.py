@@ -6,12 +6,13 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from episodes import outages, reporting, ungraded
-from episodes.caches import Playables
+from episodes import outages, reporting
 from episodes.models import Episode, Status
+from episodes.rewards import ungraded
+from episodes.rewards.ungraded import Unit, Verdicts
 from episodes.secrecy import Secrecy
 from episodes.shapes import Fault
-from episodes.ungraded import Unit, Verdicts
+from episodes.starting.caches import Playables
 from episodes.verifiers import deciding
 from episodes.verifiers.base import Means
 from inference.calling import Caller

@@ -10,9 +10,10 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from episodes import provocation, rubrics
-from episodes.evolving import Evolution
 from episodes.models import Episode, GroupFault, Recurrence, Score, Status, Ungraded
+from episodes.replaying import provocation
+from episodes.rewards import rubrics
+from episodes.rewards.evolving import Evolution
 from episodes.shapes import Fault
 from episodes.verifiers.base import Component, is_provocable
 from nodes.models import Gateway

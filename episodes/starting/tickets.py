@@ -10,13 +10,13 @@ from django.utils import timezone
 from accounts.models import User
 from environments import secrets
 from environments.variants import Variant
-from episodes import setups
 from episodes.configuration import Overrides
 from episodes.models import Episode, Opening
 from episodes.playables import Playable
-from episodes.replays import Script
-from episodes.setups import Setup
+from episodes.replaying.replays import Script
 from episodes.shapes import Json, Task
+from episodes.starting import setups
+from episodes.starting.setups import Setup
 from episodes.worlds import names
 
 

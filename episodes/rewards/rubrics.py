@@ -9,8 +9,8 @@ from django.db.models import Max, QuerySet
 
 from accounts.models import Actor
 from environments.models import Release
-from episodes.evolving import Criterion, Evolution, evolve
 from episodes.models import Episode, RubricChange
+from episodes.rewards.evolving import Criterion, Evolution, evolve
 from rollyard import HubError
 
 

@@ -12,11 +12,11 @@ from django.utils import timezone
 from environments.variants import Tools
 from episodes import errands, outages, runners
 from episodes.budgets import Budget
-from episodes.grading import Tally
 from episodes.live import LiveEpisode
 from episodes.models import Episode, Status
 from episodes.models.episodes import UNEXAMINED
 from episodes.playthrough import PromptForm
+from episodes.rewards.grading import Tally
 from episodes.runners import Faulted, Loss, Reply, Unstored
 from episodes.shapes import Fault, Message
 from nodes.models import Gateway, Seat

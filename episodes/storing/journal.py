@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from django.db import IntegrityError, connection, transaction
 
-from episodes import outages, rows
-from episodes.inserts import Insert
-from episodes.rows import Row
+from episodes import outages
+from episodes.storing import rows
+from episodes.storing.inserts import Insert
+from episodes.storing.rows import Row
 from nodes import tallies
 
 logger = logging.getLogger(__name__)

@@ -7,14 +7,17 @@ from msgspec import structs
 
 from environments import secrets
 from environments.models import Release
-from episodes import outages, replays, setups, shells, transfers
+from episodes import outages, shells
 from episodes.models import Episode, Opening
 from episodes.playthrough import Playthrough
-from episodes.replays import Script
+from episodes.replaying import replays
+from episodes.replaying.replays import Script
 from episodes.runners import Faulted, Loss
 from episodes.secrecy import Secrecy
-from episodes.setups import NotReplayable, Setup
 from episodes.shapes import Fault
+from episodes.starting import setups
+from episodes.starting.setups import NotReplayable, Setup
+from episodes.storing import transfers
 from rollyard import HubError
 from sandboxes import backends
 

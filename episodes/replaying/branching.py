@@ -1,10 +1,11 @@
 """Start a live episode from the first steps of another."""
 
-from episodes import replays, rows
 from episodes.live import LiveEpisode
-from episodes.replays import Script
+from episodes.replaying import replays
+from episodes.replaying.replays import Script
 from episodes.runners import Faulted
-from episodes.setups import Setup
+from episodes.starting.setups import Setup
+from episodes.storing import rows
 from rollyard import HubError
 
 

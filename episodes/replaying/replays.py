@@ -9,15 +9,16 @@ import msgspec
 from msgspec import Struct
 
 from environments import masking
-from episodes import differences, shells, trajectories
-from episodes.differences import Difference
+from episodes import shells, trajectories
 from episodes.models import GRADED, Episode, Opening, Status, Step
 from episodes.playables import Playable
 from episodes.playthrough import RUNNING, Playthrough, PromptForm
+from episodes.replaying import differences
+from episodes.replaying.differences import Difference
 from episodes.runners import Faulted, Loss
-from episodes.setups import NotReplayable, Setup
 from episodes.shapes import Fault, Json, ModelCall, Transition
 from episodes.shells import NoRoom
+from episodes.starting.setups import NotReplayable, Setup
 from rollyard import HubError
 
 STEPS_AT_ONCE = 100

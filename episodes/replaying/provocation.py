@@ -11,10 +11,12 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from episodes import outages, rebuilding, replays, transfers
+from episodes import outages
 from episodes.models import Episode, Recurrence, Status
 from episodes.playthrough import Playthrough
+from episodes.replaying import rebuilding, replays
 from episodes.runners import Faulted
+from episodes.storing import transfers
 from nodes import logs
 from rollyard import HubError
 

@@ -7,9 +7,9 @@ from uuid import UUID
 import msgspec
 
 from environments.masking import Mask
-from episodes.inserts import Insert
 from episodes.models import Episode, Opening, Score, Snapshot, Step, Ungraded
 from episodes.shapes import Transition
+from episodes.storing.inserts import Insert
 
 _OUTCOME = (
     "status step_count reward success fault_source fault_kind fault_detail fault_traceback "

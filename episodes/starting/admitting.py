@@ -8,8 +8,8 @@ from accounts import confinements
 from accounts.models import Membership, User
 from environments import secrets
 from environments.models import Environment, Release
-from episodes import rubrics
-from episodes.tickets import Ticket
+from episodes.rewards import rubrics
+from episodes.starting.tickets import Ticket
 from rollyard import HubError
 
 LONGEST_SENT = 65_536

@@ -1,0 +1,1 @@
+"""Who may start an episode, the room that it takes, and what its process is given."""
