@@ -93,6 +93,7 @@ class Broker:
         except ModelFailed as failure:
             # The endpoint's own words may quote the request, and so an answer.
             detail = f"ModelFailed: the environment's model {model} gave no answer."
+            detail = choking.with_outlook(detail, failure)
             fault = Fault("model", failure.kind, detail, traceback=str(failure))
             return ModelCall(name, request, fault=fault)
         return ModelCall(name, request, completion.document, completion.text, completion.usage)

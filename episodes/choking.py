@@ -8,6 +8,8 @@ from inference.shapes import Completion, ContextFull, ModelFailed
 Send = Callable[[Json], Awaitable[Completion]]
 
 HARMLESS = {"messages": [{"role": "user", "content": "Reply with the word OK."}]}
+# Ends the detail of a fault that a wrong key or the like caused. An evaluation stops at one.
+HOPELESS = "Other calls would fare no better."
 
 
 class Choked(ModelFailed):
@@ -27,6 +29,10 @@ async def complete(send: Send, request: Json) -> Completion:
         if not await _is_to_blame(failure, send):
             raise
         raise Choked(str(failure), failure.kind) from None
+
+
+def with_outlook(detail: str, failure: ModelFailed) -> str:
+    return f"{detail} {HOPELESS}" if failure.lasting else detail
 
 
 async def _is_to_blame(failure: ModelFailed, send: Send) -> bool:

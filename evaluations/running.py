@@ -13,6 +13,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from accounts import quotas
+from episodes import choking
 from episodes.health import pausing
 from episodes.models import Episode, Status, World
 from episodes.replaying import provocation
@@ -185,6 +186,7 @@ class Share:
             standing = trials.standing(episode) if episode else Standing.VOID
             if episode and standing == Standing.VOID:
                 play.error = play.error or episode.fault_detail or "Its episode was abandoned."
+                play.is_hopeless |= episode.fault_detail.endswith(choking.HOPELESS)
                 play.status = episode.status
             found[standing].append(play)
         return found

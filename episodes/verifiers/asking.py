@@ -165,4 +165,5 @@ def _fault(model: Model, failure: ModelFailed) -> Fault:
             detail = f"The judge {model} fails on this work, and answers other requests."
         case _:
             blame, detail = Blameless, f"The judge {model} gave no answer. {failure.gist}"
+    detail = choking.with_outlook(detail, failure)
     return blame("verifier", failure.kind, detail, traceback=str(failure))

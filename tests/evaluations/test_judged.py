@@ -37,3 +37,15 @@ def test_it_waits_for_pinned_rubrics_warns_of_kin_and_outlasts_the_judge(admin, 
     assert "Score: 0.5 " in ran.stdout
     assert [each["reward"] for each in evaluation.episodes()] == [0, 0.5, 1]
     assert "same family" in admin.http.get(f"/evaluations/{evaluation.id}/").text
+
+
+@pytest.mark.slow
+def test_a_judges_wrong_key_stops_it_with_no_second_try(admin, scripted, tmp_path):
+    (sums.write(tmp_path) / "rollyard.toml").write_text(MANIFEST.replace("evaluations", "locked"))
+    model = scripted.register(admin)
+    with ScriptedModel(lambda body: refusal(401)) as judge:
+        judge.register(admin, "locked-judge")
+        environment = admin.publish(tmp_path, "--name", "unjudged-essays")
+        stopped = Evaluation(admin, environment, model, limit=2).ended()
+    assert (stopped["status"], stopped["retried"]) == ("incomplete", 0)
+    assert "locked-judge answered 401" in stopped["error"]
