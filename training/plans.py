@@ -10,6 +10,11 @@ LORA_LEARNING_RATE = 1e-5
 FULL_LEARNING_RATE = 1e-6
 
 
+def world_name(run: object) -> str:
+    """Of a run's id. Its groups play there, and so never see their user's own files."""
+    return f"training-{run}"
+
+
 class TrainingHarness(Harness, forbid_unknown_fields=True):
     """A turn always has a limit, or one rambling reply would hold up its whole step."""
 

@@ -22,7 +22,7 @@ from rollyard.types import (
     StartOptions,
 )
 from training.grpo.hub import Hub
-from training.plans import TrainingHarness
+from training.plans import TrainingHarness, world_name
 
 MOST_LIVE_EPISODES = 1024
 
@@ -104,7 +104,7 @@ class Player:
         options["seed"] = _seed(f"{self._run.plan.seed}/{task.step}/{task.id}")
         options["config"] = cast(Config, task.config or {})
         if release not in self._stateless:  # A group never writes its world, so this stays new.
-            options["world"] = f"training-{self._run.id}"
+            options["world"] = world_name(self._run.id)
         return options
 
     async def _play(self, episode: AsyncEpisode, settings: TrainingHarness, rollout: int) -> str:

@@ -37,8 +37,8 @@ class Base(NamedTuple):
         return f"{self.name}@{self.revision}" if self.revision else self.name
 
 
-def inspect(source: str) -> Base:
-    """Of a folder, an id, or `id@revision`."""
+def inspect(source: str) -> tuple[Base, Json]:
+    """Of a folder, an id, or `id@revision`. Also gives its config."""
     connections.give_back()
     is_folder = source.startswith(("/", ".", "~"))
     base, names, path = _in_folder(source) if is_folder else _on_hugging_face(source)
@@ -49,7 +49,7 @@ def inspect(source: str) -> Base:
     _require_causal(source, config)
     _require_plain_weights(source, names, config)
     _require_chat(base)
-    return base
+    return base, config
 
 
 def _in_folder(source: str) -> tuple[Base, list[str], Path | None]:

@@ -21,6 +21,7 @@ from training.curriculum import sources
 from training.curriculum.models import Curriculum, Source
 from training.curriculum.requests import HostedTasks, NewCurriculum
 from training.runs import bases, benchmarks, policies, rights
+from training.runs.checkpoints import sizing
 from training.runs.models import Run
 from training.runs.queue import joining
 from training.runs.requests import NewTrainingRun
@@ -65,7 +66,8 @@ def check(user: User, wanted: NewTrainingRun) -> Draft:
         _require_sound(release)
     held_out = benchmarks.choose(user, wanted, releases, pool)
     joining.require_room(run)
-    run.base, run.revision = bases.inspect(wanted.base)
+    (run.base, run.revision), config = bases.inspect(wanted.base)
+    sizing.require_room(run, config)
     run.label = policies.label(run, wanted.name)
     return Draft(run, curriculum, releases, held_out)
 

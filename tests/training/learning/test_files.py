@@ -11,6 +11,7 @@ from tests.inference.engine.real import untrained
 from tests.training.learning import tiny
 from training.grpo import policies
 from training.grpo.rows import CannotLearn
+from training.runs.checkpoints import sizing
 
 pytestmark = pytest.mark.engine
 either = pytest.mark.parametrize("lora_rank", [4, 0])
@@ -104,6 +105,15 @@ def test_a_file_that_was_cut_short_is_named(base, tmp_path, name):
     path.write_bytes(path.read_bytes()[:-10])
     with pytest.raises(CannotLearn, match=f"{path.name} could not be read"):
         learner.restore(tmp_path)
+
+
+@pytest.mark.parametrize("rank", [0, 4])
+def test_a_checkpoint_is_little_larger_than_the_hub_foresaw(base, tmp_path, rank):
+    learner = tiny.learner(base, lora_rank=rank)
+    train(learner, 1)
+    stored = sum(path.stat().st_size for path in checkpoint(learner, tmp_path).rglob("*.*"))
+    foreseen = sizing.least_bytes(json.loads(Path(base, "config.json").read_text()), rank)
+    assert 0.7 * stored < foreseen <= stored
 
 
 def test_pickled_weights_are_not_read(tmp_path):

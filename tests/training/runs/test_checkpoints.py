@@ -143,6 +143,14 @@ def test_deleting_a_run_takes_its_files_and_its_curriculum_and_leaves_its_result
     )
 
 
+def test_deleting_a_run_resets_its_world_and_no_other(team, quiz, run, writer):
+    for name in f"training-{run.id}", "default":
+        team.writer.worlds.create(environment=quiz.environment, name=name)
+    lifecycle.cancel(run.job)
+    assert writer.send("DELETE", "", b"").status_code == 204
+    assert [world.name for world in team.writer.worlds.filter(reset_at=None)] == ["default"]
+
+
 def test_registering_says_how_to_serve_it(start, team):
     for rank, flag in (
         (4, "--max-lora-rank 8 --lora-modules best="),

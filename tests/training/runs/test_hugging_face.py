@@ -70,7 +70,8 @@ def asked(db, base, monkeypatch):
 
 
 def test_the_commit_is_pinned_and_no_weights_are_fetched(asked):
-    assert bases.inspect("maker/open") == ("maker/open", COMMIT)
+    base, config = bases.inspect("maker/open")
+    assert (base, config["model_type"]) == (("maker/open", COMMIT), "llama")
     fetched = [path for path in asked if "/resolve/" in path]
     assert fetched and all(COMMIT in path and "safetensors" not in path for path in fetched)
 
