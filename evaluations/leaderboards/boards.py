@@ -30,6 +30,10 @@ class ModelStanding(Summary):
     model: str
     served_as: str
     retired: bool
+    # It stands for a training run's weights, which nobody has registered.
+    from_training: bool
+    # Played through a recording, where that could be done.
+    record: bool
     warnings: list[str]
     evaluation: uuid.UUID
     private: bool
@@ -125,6 +129,8 @@ class Board:
             model=model,
             served_as=evaluation.served_as,
             retired=evaluation.model.retired_at is not None,
+            from_training=evaluation.model.in_training,
+            record=evaluation.record,
             warnings=reading.warnings(evaluation),
             evaluation=evaluation.id,
             private=evaluation.private,

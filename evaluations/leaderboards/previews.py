@@ -28,10 +28,13 @@ def of(actor: Actor, benchmark: Benchmark, indexes: Iterable[int]) -> dict[int, 
         }
 
 
+def shortened(text: str) -> str:
+    return text[:LONGEST] + "…" * (len(text) > LONGEST)
+
+
 def _line(rules: Tasks, spec: answers.Json) -> str:
     """A table's prompt, or else the longest text, which tends to be the question."""
     public = answers.without_private(rules, spec)
     texts = (value for value in public.values() if isinstance(value, str))
     shown = public.get(rules.prompt) or max(texts, key=len, default="") or public or ""
-    text = shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
-    return text[:LONGEST] + "…" * (len(text) > LONGEST)
+    return shortened(shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False))

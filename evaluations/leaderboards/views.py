@@ -24,6 +24,7 @@ from evaluations.leaderboards import (
     cautions,
     comparing,
     difficulty,
+    glimpses,
     plots,
     previews,
     reports,
@@ -104,6 +105,7 @@ def comparison(request: HttpRequest, id: str) -> HttpResponse:
         shown |= query | {"comparison": found, "models": models}
         shown["outcomes"] = [(*each, found.counts[each[0]]) for each in comparing.OUTCOMES.items()]
         shown |= _paged(request, board.benchmark, chosen)
+        shown["rows"] = _with_glimpses(request, board.benchmark, found, shown["rows"])
     return render(request, "leaderboards/comparison.html", shown)
 
 
@@ -136,6 +138,7 @@ def _ranking(
     shown["plot"] = plots.draw(linked, request.GET.get("against", ""))
     shown["page"] = Paginator(reports.of(found), REPORTS_A_PAGE).get_page(request.GET.get("page"))
     shown["bounds"], shown["cautions"] = bounds, cautions.of(rows)
+    shown["marks_recorded"] = len({row.record for row in rows}) > 1
     if not rows:
         others = boards.complete(request.user).exclude(benchmark=found.id)
         elsewhere = others.filter(benchmark__release__environment=found.release.environment)
@@ -163,6 +166,16 @@ def _paged(request: HttpRequest, found: Benchmark, tasks: list[Any]) -> dict[str
     page = Paginator(tasks, TASKS_A_PAGE).get_page(request.GET.get("page"))
     lines = previews.of(request.user, found, (each.index for each in page))
     return {"page": page, "rows": [(each, lines.get(each.index)) for each in page]}
+
+
+def _with_glimpses(
+    request: HttpRequest, found: Benchmark, pair: comparing.ModelComparison, rows: list[Any]
+) -> list[tuple[Any, ...]]:
+    """Of several rollouts, no one episode stands for its task's score."""
+    sides = pair.first.evaluation, pair.second.evaluation
+    indexes = [task.index for task, _ in rows] if found.definition.rollouts == 1 else []
+    seen = glimpses.of(request.user, sides, indexes)
+    return [(task, line, *(seen.get((side, task.index)) for side in sides)) for task, line in rows]
 
 
 def _why_none(release: Release) -> HubError | None:

@@ -73,5 +73,13 @@ class Benchmark(models.Model):
     def is_held_out(self) -> bool:
         return self.definition.split in self.release.manifest.tasks.held_out
 
+    @property
+    def can_score_training(self) -> bool:
+        """Whether it gives a mean reward, on tasks that are not for training."""
+        definition = self.definition
+        variant = lookup.find_variant(self.release, definition.variant)
+        is_unseen = self.is_held_out or lookup.find_split(variant, definition.split).type != "train"
+        return is_unseen and definition.scorer.metric == "reward"
+
     def seed_of(self, index: int) -> int:
         return freezing.seed(self.definition, index, self.release.salt * self.is_held_out)

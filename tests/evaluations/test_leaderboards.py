@@ -185,6 +185,39 @@ def test_two_models_are_compared_task_by_task(team):
     assert re.findall(r"test question \d", page) == ["test question 1"]
 
 
+def test_a_comparison_quotes_each_sides_last_action_and_opens_its_episode(team):
+    board = Board(team, {"limit": 1}, manifest=HELD_OUT)
+    first, second = (
+        board.evaluate(name, [{"reward": reward, "step_count": 2}]).trials.get().episode
+        for name, reward in (("a", 1), ("b", 0))
+    )
+    submit = {"tool": "submit", "input": {"answer": "<7>"}}
+    for episode, last in (
+        (first, {"text": "Done", "calls": [submit]}),
+        (second, {"text": "No idea"}),
+    ):
+        for seq, action in enumerate([{"text": "Hmm"}, last]):
+            facts = {"messages": [], "seconds": 0, "created_at": episode.created_at}
+            episode.steps.create(seq=seq, action={"calls": []} | action, **facts)
+
+    page = board.read("comparison/", team.owner)
+    sides = re.findall(r'href="(/episodes/[^"]+)"[^>]*><bdi>([^<]*)</bdi>', page)
+    assert [(link, html.unescape(text)) for link, text in sides] == [
+        (first.get_absolute_url(), 'submit({"answer": "<7>"})'),
+        (second.get_absolute_url(), "No idea"),
+    ]
+    assert "No idea" not in board.read("comparison/", team.reader)
+
+
+def test_a_ranking_counts_truncated_episodes_and_marks_a_difference_in_recording(board):
+    cut = board.evaluate("a", [scored.TRUNCATED] * 7 + right(5, 23), record=True)
+    page = board.read()
+    assert f'{cut.id}/episodes/?outcome=truncated">7<' in page and "#recorded" not in page
+    board.evaluate("b", right(3))
+    assert [row["record"] for row in board.standings().values()] == [True, False]
+    assert board.read().count('href="#recorded"') == 1
+
+
 def test_a_bare_name_is_the_viewers_own_model_or_the_only_one_so_named(board, team):
     own = f"{team.reader.username}/a"
     for name in ("a", "b", own):
