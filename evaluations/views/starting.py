@@ -15,6 +15,7 @@ from environments.models import Release
 from evaluations import benchmarks, steering
 from evaluations.benchmarks import MOST_ROLLOUTS, Choices
 from evaluations.definitions import Harness, Strategy
+from evaluations.leaderboards import boards
 from evaluations.models import Benchmark, Evaluation
 from inference import lookup as models
 from inference.models import Model
@@ -76,7 +77,8 @@ def evaluate(request: HttpRequest, owner: str, name: str) -> HttpResponse:
     release = _release(request, owner, name, given.get("benchmark", ""))
     context: dict[str, Any] = {"release": release, "changes": changes, "given": given}
     try:
-        benchmark = context["benchmark"] = _benchmark(user, release, given.get("benchmark", ""))
+        id = given.get("benchmark", "" if is_sent else _usual_id(user, release))
+        benchmark = context["benchmark"] = _benchmark(user, release, id)
         if is_sent and changes.is_valid():
             return redirect(_start(user, changes.applied_to(benchmark), given))
     except HubError as error:
@@ -108,16 +110,21 @@ def _release(request: HttpRequest, owner: str, name: str, benchmark_id: str) -> 
 
 
 def _offers(user: User, release: Release, chosen: Benchmark | None) -> dict[str, Any]:
-    offered = [
-        each for each in benchmarks.of_release(user, release) if each.is_default or each.name
-    ]
+    offered = dict(boards.choices(user, release))
     usable = Model.objects.visible_to(user).registered().select_related("owner")
     names, can_record = list(map(str, usable)), any(each.api == Model.Api.TOKENS for each in usable)
+    tried = boards.Board(user, chosen).runs if chosen else {}
+    names.sort(key=lambda name: name in tried)  # Only a model's first evaluation is ranked.
     command = f"rollyard eval {release} --model {names[0] if names else 'NAME'}"
-    if chosen and chosen not in offered[:1]:
-        command += f" --benchmark {chosen.id}"
-        offered += [chosen] * (chosen not in offered)
+    if chosen:
+        offered.setdefault(chosen, 0)
+        command += f" --benchmark {chosen.id}" * (chosen not in benchmarks.defaults(release)[:1])
     return {"benchmarks": offered, "models": names, "command": command, "can_record": can_record}
+
+
+def _usual_id(user: User, release: Release) -> str:
+    """Where models stand already, so that the next can be compared with them."""
+    return next((each.id for each, models in boards.choices(user, release) if models), "")
 
 
 def _benchmark(user: User, release: Release, id: str) -> Benchmark:

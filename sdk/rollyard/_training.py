@@ -37,7 +37,7 @@ def show(api: Api, run: Json, as_json: bool) -> None:
 
 
 def page(api: Api, run: Json) -> str:
-    return f"{api.url}/training/{run['id']}/"
+    return f"{api.url}{run['page']}"
 
 
 def _follow(api: Api, run: Json, console: Console) -> None:
@@ -74,6 +74,7 @@ def _facts(api: Api, run: Json) -> Iterator[tuple[str, str]]:
     yield "Environments", ", ".join(run["environments"])
     yield "Steps", f"{run['steps_done']:,} of {run['plan']['steps']:,}"
     yield "Held out", _held_out(run)
+    yield "Leaderboard", " ".join(f"{api.url}/benchmarks/{id}/" for id in run["benchmarks"])
     if checkpoint := run["checkpoint"]:
         command = f"rollyard training download {run['id']} DIR"
         yield "Checkpoint", f"After {checkpoint['steps']:,} steps. To get it: {command}"

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
+from django.db.models import Count, QuerySet
 from msgspec import structs
 
 from accounts.models import User
 from environments.models import Release
 from evaluations import benchmarks
 from evaluations.benchmarks import Choices, HarnessSettings
-from evaluations.models import Benchmark
+from evaluations.leaderboards import boards
+from evaluations.models import Benchmark, Evaluation
 from rollyard import HubError
 from training.curriculum.models import Source
+from training.runs.models import Run
 from training.runs.requests import HeldOutChoices, NewTrainingRun
+
+MOST_CONTESTED = 50
 
 # Each is an environment and a split. Another version's would have the same tasks.
 Splits = set[tuple[str, str]]
@@ -41,6 +46,34 @@ def choose(
         if (release.id, variant) in trained
     ]
     return list({benchmark.id: benchmark for benchmark in named + others}.values())
+
+
+def contested(releases: QuerySet[Release]) -> dict[Benchmark, int]:
+    """Those that a run could name, with how many other models all can see there. Most first."""
+    ranked = _of_other_models().filter(benchmark__release__in=releases).values_list("benchmark")
+    counted = ranked.annotate(models=Count("model", distinct=True))
+    counts = dict(counted.order_by("-models", "-benchmark__created_at")[:MOST_CONTESTED])
+    found = boards.with_releases(list(counts))
+    return {found[id]: count for id, count in counts.items() if found[id].can_score_training}
+
+
+def warning(run: Run) -> str:
+    """If its weights will stand alone, though other models stand together elsewhere."""
+    own = run.benchmarks.all()
+    if not own.exists() or _of_other_models().filter(benchmark__in=own).exists():
+        return ""
+    if not (other := next(iter(contested(run.releases.all())), None)):
+        return ""
+    return (
+        f"Its weights get a leaderboard of their own. Other models stand on {other}. To rank "
+        f"them there, give `--benchmark {other.id}` to `rollyard train`, or to `rollyard eval` "
+        "with a registered checkpoint."
+    )
+
+
+def _of_other_models() -> QuerySet[Evaluation]:
+    public = Evaluation.objects.filter(status=Evaluation.Status.COMPLETE, private=False)
+    return public.filter(model__in_training=False)
 
 
 def _unseen_splits(release: Release, seen: Splits) -> Iterator[tuple[str, str]]:

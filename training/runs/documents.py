@@ -72,7 +72,7 @@ class HeldDevice(Struct):
 class ListedTrainingRun(Struct, kw_only=True):
     id: UUID
     name: str
-    url: str
+    page: str
     owner: str
     created_by: str
     created_at: Moment

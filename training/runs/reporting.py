@@ -2,7 +2,6 @@
 
 import msgspec
 from django.db import transaction
-from django.db.models import Max
 from django.utils import timezone
 
 from recordings.models import Recording
@@ -59,7 +58,6 @@ def evaluate(run: Run, served: ServedWeights) -> HeldOutScore:
 
 
 def require_reached(run: Run, steps: int) -> None:
-    last = run.updates.aggregate(last=Max("step"))["last"]
-    if steps > (done := 0 if last is None else last + 1):
+    if steps > (done := run.count_steps()):
         detail = f"This follows {steps} steps, and the run has reported {done}."
         raise HubError(409, "wrong_step", detail, "Report the steps in order, from 0.")

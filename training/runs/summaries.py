@@ -8,7 +8,7 @@ from msgspec import structs
 
 from episodes.verifiers import kinship
 from training.reports import StepMetrics
-from training.runs import evaluating
+from training.runs import benchmarks, evaluating
 from training.runs.documents import (
     HeldDevice,
     ListedTrainingRun,
@@ -26,7 +26,7 @@ def of_run(run: Run) -> ListedTrainingRun:
     return ListedTrainingRun(
         id=run.id,
         name=run.name,
-        url=f"{settings.HUB_URL}/training/{run.id}/",
+        page=run.get_absolute_url(),
         owner=run.owner.name,
         created_by=run.created_by.username,
         created_at=run.created_at,
@@ -48,7 +48,7 @@ def of_run(run: Run) -> ListedTrainingRun:
         priority=run.priority,
         start_at=run.start_at,
         devices=msgspec.convert(states.devices(run), list[HeldDevice]),
-        steps_done=steps_done(run),
+        steps_done=run.count_steps(),
     )
 
 
@@ -64,15 +64,10 @@ def whole(run: Run) -> TrainingRun:
     )
 
 
-def steps_done(run: Run) -> int:
-    last = run.updates.values_list("step", flat=True).last()
-    return 0 if last is None else last + 1
-
-
 def warnings(run: Run) -> list[str]:
-    """Of judges that are the base model, or of its family."""
-    found = (kinship.warning(release, run.model or run.base) for release in run.releases.all())
-    return sorted(set(filter(None, found)))
+    """Of judges of the base model's family, and of a leaderboard that others are not on."""
+    of_judges = {kinship.warning(release, run.model or run.base) for release in run.releases.all()}
+    return sorted(filter(None, [*of_judges, benchmarks.warning(run)]))
 
 
 def of_step(update: Update) -> TrainedStep:

@@ -102,6 +102,8 @@ def evaluate(resume: UUID | None, wait_paused: int, as_json: bool, **options: An
         ending = f"The evaluation is {result['status']}. {result['error'] or ''}".strip()
         click.secho(_terminal.printable(ending), fg="red", err=True)
         click.echo(f"To play what it lacks: rollyard eval --resume {result['id']}", err=True)
+    elif not as_json:
+        click.echo(_terminal.printable("\n".join(_next_steps(api, result["benchmark"]))), err=True)
     sys.exit(0 if result["status"] == "complete" and result["score"] is not None else 1)
 
 
@@ -199,6 +201,15 @@ def _lines(api: Api, result: Json) -> Iterator[str]:
         cost = "" if result["cost"] is None else f", ${result['cost']:.4g}"
         yield f"Tokens: {result['input_tokens']:,} read, {result['output_tokens']:,} written{cost}"
     yield result["url"]
+
+
+def _next_steps(api: Api, benchmark: Json) -> Iterator[str]:
+    option = f"--benchmark {benchmark['id']}"
+    yield f"\nLeaderboard: {api.url}{benchmark['page']}"
+    yield f"To rank another model there: rollyard eval --model NAME {option}"
+    if benchmark["held_out"] and benchmark["definition"]["scorer"].get("metric") != "success":
+        release = f"{benchmark['environment']}@{benchmark['version']}"
+        yield f"To train one for it: rollyard train {release} --base ID {option}"
 
 
 def _example(api: Api, id: str, cause: Json) -> str:

@@ -41,6 +41,13 @@ def _moment(context: click.Context, option: object, text: str | None) -> str | N
 @count_option("--lora-rank", "With 0, every weight is trained.", least=0)
 @count_option("--seed", "Of the tasks, the samples and the adapter.", least=0)
 @click.option(
+    "--benchmark",
+    "benchmarks",
+    metavar="ID|NAME",
+    multiple=True,
+    help="Rank the weights on its leaderboard, beside the models there. It may be repeated.",
+)
+@click.option(
     "--config",
     type=FILE,
     callback=_config,
@@ -93,6 +100,9 @@ def _see_through(api: Api, run: Json, detach: bool, as_json: bool) -> None:
 def _request(config: Json, given: Json) -> Json:
     if "max_tokens" in given:
         given["harness"] = config.get("harness", {}) | {"max_tokens": given.pop("max_tokens")}
+    if "benchmarks" in given:
+        held_out = config["held_out"] if isinstance(config.get("held_out"), dict) else {}
+        given["held_out"] = held_out | {"benchmarks": given.pop("benchmarks")}
     wanted = config | given
     if "environments" not in wanted:
         raise click.UsageError("Name an environment, as owner/name or owner/name@version.")

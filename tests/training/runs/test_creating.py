@@ -117,6 +117,24 @@ def test_a_hub_without_a_trainer_or_without_room_refuses(refused):
     assert "'.[train]'" in refused()
 
 
+def test_checkpoints_that_could_never_fit_are_refused_at_once(ask, refused, tmp_path):
+    shape = {"hidden_size": 512, "num_attention_heads": 8, "num_hidden_layers": 4}
+    base = staged.base(tmp_path, intermediate_size=1024, **shape)  # A checkpoint has 5.25 MB.
+    Owner.objects.update(storage_quota_mb=16)
+    assert "room for 4 at once" in refused(base=base, steps=100)
+    assert "room for 1 at once" in refused(base=base, steps=1, lora_rank=0)
+    assert ask(base=base, steps=30).status_code == 201
+
+
+def test_a_run_that_would_stand_apart_from_other_models_says_how_to_join_them(team, quiz, ask):
+    assert ask().json()["warnings"] == []
+    shared = scored.benchmark(quiz)
+    scored.evaluation(team.writer, shared, "rival", [1, 0, 1])
+    (warning,) = ask().json()["warnings"]
+    assert f"--benchmark {shared.id}" in warning
+    assert ask(held_out={"benchmarks": [shared.id]}).json()["warnings"] == []
+
+
 def test_a_failure_while_storing_leaves_no_curriculum(refused, monkeypatch):
     monkeypatch.setattr(benchmarks, "store", lambda *_: benchmarks.find_named(quiz, "None"))
     quiz = Release.objects.get()

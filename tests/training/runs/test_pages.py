@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests import rows
+from tests.evaluations import scored
 from tests.training.runs import staged
 from training.plotting.spans import Span
 from training.runs.models import Run, Schedule
@@ -76,6 +77,24 @@ def test_the_form_makes_the_run_that_it_describes(send):
     assert (run.plan.lora_rank, run.plan.harness.max_tokens, run.plan.steps) == (0, 32, 100)
     assert run.plan.harness.system_prompt == "A\nB"
     assert run.start_at == datetime(2999, 1, 31, 22, tzinfo=UTC)
+
+
+def test_the_form_offers_the_leaderboard_that_most_models_stand_on(team, quiz, send):
+    busy, quiet, hidden = (scored.benchmark(quiz, seed=seed) for seed in range(3))
+    of_training = scored.benchmark(quiz, split="train")
+    for benchmark, names in (busy, "ab"), (quiet, "a"), (of_training, "abc"), (hidden, "abc"):
+        for name in names:
+            scored.evaluation(team.writer, benchmark, name, [1] * 3, private=benchmark == hidden)
+
+    def offered(**query):
+        page = rows.browser(team.writer).get("/training/new/", query).text
+        return re.findall(r'<option value="(\w{64})"( selected)?', page)
+
+    assert offered() == [(busy.id, ""), (quiet.id, "")]
+    assert offered(environment="acme/quiz") == [(busy.id, " selected"), (quiet.id, "")]
+    assert offered(environment="acme/quiz", benchmark=hidden.id)[-1] == (hidden.id, " selected")
+    send(benchmark=quiet.id)
+    assert Run.objects.get().benchmarks.get() == quiet
 
 
 def test_the_form_refuses_a_reader(team, quiz, base):

@@ -75,6 +75,10 @@ class Run(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("training-run", args=[self.id])
 
+    def count_steps(self) -> int:
+        last = self.updates.values_list("step", flat=True).last()
+        return 0 if last is None else last + 1
+
     def label_after(self, steps: int) -> str:
         return f"{self.label}-step-{steps}"
 

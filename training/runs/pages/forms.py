@@ -3,7 +3,9 @@
 from typing import Any
 
 from django import forms
+from django.template.defaultfilters import pluralize
 
+from evaluations.models import Benchmark
 from training.plans import Plan, TrainingHarness
 
 _USUAL = Plan()
@@ -19,6 +21,10 @@ def _number(label: str, usual: object, help_text: str = "", least: int = 1) -> f
 def _text(label: str, example: str, help_text: str = "", **options: Any) -> forms.CharField:
     widget = forms.TextInput({"placeholder": example, "spellcheck": "false"})
     return forms.CharField(label=label, help_text=help_text, widget=widget, **options)
+
+
+def _beside(models: int) -> str:
+    return f" (beside {models:,} model{pluralize(models)})" if models else ""
 
 
 class Offered(forms.ChoiceField):
@@ -53,6 +59,11 @@ class RunForm(Gathering):
     base = _text("Base model", "Qwen/Qwen3-0.6B", "Its Hugging Face id.")
     name = _text("Name", "", "For lists and leaderboards.", required=False)
     owner = Offered()
+    benchmark = Offered(
+        label="Rank its weights on",
+        required=False,
+        help_text="A benchmark brings its own tasks and harness. They do not change the training.",
+    )
 
     steps = _number("Steps", _USUAL.steps)
     batch_size = _number("Tasks in a step", _USUAL.batch_size)
@@ -90,6 +101,14 @@ class RunForm(Gathering):
             assert isinstance(field, forms.ChoiceField)
             field.choices = [(each, each) for each in dict.fromkeys(offered)]
 
+    def offer_benchmarks(self, contested: dict[Benchmark, int]) -> None:
+        field = self.fields["benchmark"]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [
+            ("", "The held-out split, with this run's harness"),
+            *((each.id, f"{each}{_beside(models)}") for each, models in contested.items()),
+        ]
+
     def sections(self) -> list[list[forms.BoundField]]:
         return [
             [self[name] for name in each] for each in (self.LEARNING, self.FURTHER, self.PLACING)
@@ -100,6 +119,8 @@ class RunForm(Gathering):
         given = self.given
         if "system_prompt" in given:
             given["system_prompt"] = given["system_prompt"].replace("\r\n", "\n")
+        if "benchmark" in given:
+            given["held_out"] = {"benchmarks": [given.pop("benchmark")]}
         of_harness = given.keys() & TrainingHarness.__struct_fields__
         harness = {name: given.pop(name) for name in of_harness}
         return given | {"harness": harness}

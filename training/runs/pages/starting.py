@@ -1,3 +1,5 @@
+import contextlib
+import shlex
 from typing import Any, cast
 
 import msgspec
@@ -11,9 +13,12 @@ from django.views.decorators.http import require_http_methods
 from accounts import access
 from accounts.decoding import decode
 from accounts.models import Owner, Role, User
-from environments.models import Environment
+from environments import lookup
+from environments.lookup import Reference
+from environments.models import Environment, Release
+from evaluations import benchmarks as stored_benchmarks
 from rollyard import HubError
-from training.runs import creating
+from training.runs import benchmarks, creating
 from training.runs.pages.forms import RunForm
 from training.runs.queue import schedules
 from training.runs.queue.shapes import NewSchedule
@@ -29,8 +34,8 @@ def new(request: HttpRequest) -> HttpResponse:
     initial = {"environments": request.GET.getlist("environment"), "owner": user.username}
     form = RunForm(request.POST if is_sent else None, initial=initial)
     form.offer(_environments(user), _owners(user))
-    named = " ".join(form["environments"].value() or ["OWNER/NAME"])
-    context: dict[str, Any] = {"form": form, "command": f"rollyard train {named} --base ID"}
+    _offer_benchmarks(user, form, request.GET.get("benchmark", ""))
+    context: dict[str, Any] = {"form": form, "command": _command(form)}
     if form.is_valid():
         try:
             return redirect(_start(user, form.request()))
@@ -48,6 +53,27 @@ def _start(user: User, wanted: dict[str, Any]) -> str:
         return f"{reverse('training')}#schedules"
     made = creating.create(user, decode(msgspec.json.encode(wanted), NewTrainingRun))
     return made.get_absolute_url()
+
+
+def _offer_benchmarks(user: User, form: RunForm, linked: str) -> None:
+    """Those of the chosen environments. The usual one is where most models stand."""
+    releases, chosen = Release.objects.visible_to(user), []
+    for reference in (form["environments"].value() or [])[:MOST_OFFERED]:
+        with contextlib.suppress(HubError):  # Sending the form says what is wrong.
+            chosen.append(lookup.find_ready_release(user, Reference.parse(reference)).id)
+    offered = benchmarks.contested(releases.filter(id__in=chosen) if chosen else releases)
+    usual = next(iter(offered)).id if chosen and offered else ""
+    form.initial["benchmark"] = linked or usual
+    if id := form["benchmark"].value():
+        with contextlib.suppress(HubError):
+            offered.setdefault(stored_benchmarks.find(user, id), 0)
+    form.offer_benchmarks(offered)
+
+
+def _command(form: RunForm) -> str:
+    environments, benchmark = form["environments"].value(), form["benchmark"].value()
+    words = ["rollyard", "train", *(environments or ["OWNER/NAME"]), "--base", "ID"]
+    return shlex.join([*words, "--benchmark", benchmark] if benchmark else words)
 
 
 def _environments(user: User) -> list[str]:

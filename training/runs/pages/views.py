@@ -55,6 +55,7 @@ def run(request: HttpRequest, id: UUID) -> HttpResponse:
         "run": found,
         "summary": summary,
         "scores": scores[::-1],
+        "benchmarks": found.benchmarks.visible_to(request.user).order_by("id"),
         "checkpoints": found.checkpoints.select_related("model__owner").reverse(),
         "held_out": curves.of_held_out(found, scores),
         "may_steer": access.has_role(request.user, found.owner_id, Role.WRITER),
@@ -78,7 +79,7 @@ def step(request: HttpRequest, id: UUID, step: int) -> HttpResponse:
     context = {
         "run": found,
         "step": step,
-        "has_next": step + 1 < summaries.steps_done(found),
+        "has_next": step + 1 < found.count_steps(),
         "metrics": summaries.of_step(update).metrics,
         "figures": [(each, each.written(update.metrics[each.above])) for each in curves.OF_STEPS],
         "page": page,
