@@ -56,5 +56,6 @@ RUN install --directory --owner rollyard /models
 USER 10001
 ENV ROLLYARD_VLLM_PYTHON=/opt/vllm/bin/python HF_HOME=/models
 
-# What a build that names no target gives.
+# What a build that names no target gives. The legacy builder makes every earlier stage on its
+# way here, so without BuildKit pass `--target hub`, as Compose does.
 FROM hub
