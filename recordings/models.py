@@ -68,6 +68,11 @@ class Recording(Expiring):
         SAMPLED = "sampled"  # Earlier turns are the ids that were sampled.
         TEMPLATE = "template"  # They are whatever the chat template makes of their text.
 
+    class Status(models.TextChoices):
+        OPEN = "open"
+        CLOSED = "closed"
+        EXPIRED = "expired"
+
     id = models.UUIDField(primary_key=True, default=uuid4)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="recordings")
     model = models.ForeignKey(Model, models.PROTECT, related_name="recordings")
@@ -109,6 +114,12 @@ class Recording(Expiring):
     def is_open(self) -> bool:
         has_ended = self.closed_at or self.expired_at
         return not has_ended and timezone.now() - self.used_at < LONGEST_IDLE
+
+    @property
+    def status(self) -> Status:
+        if self.expired_at:
+            return self.Status.EXPIRED
+        return self.Status.OPEN if self.is_open else self.Status.CLOSED
 
 
 class Call(models.Model):

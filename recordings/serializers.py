@@ -80,7 +80,7 @@ class ExportQuery(Strict):
 class RecordingSerializer(serializers.ModelSerializer[Recording]):
     model = serializers.StringRelatedField[Any]()
     episode = serializers.UUIDField(source="episode_id", allow_null=True)
-    is_open = serializers.BooleanField()
+    status = serializers.ChoiceField(Recording.Status.values)
     sampling = serializers.DictField(help_text="What holds whatever the agent asks for.")
     tokenizer = serializers.StringRelatedField[Any]()
     tokenizer_sha256 = serializers.CharField(source="tokenizer.sha256")
@@ -93,7 +93,7 @@ class RecordingSerializer(serializers.ModelSerializer[Recording]):
     class Meta:
         model = Recording
         fields = [
-            *("id", "model", "episode", "is_open", "history", "sampling"),
+            *("id", "model", "episode", "status", "history", "sampling"),
             *("tokenizer", "tokenizer_sha256", "template_sha256"),
             *("calls", "forks", "stored_tokens", "sampled_tokens", "faults", "last_fault"),
             *("created_by", "created_at", "expired_at"),

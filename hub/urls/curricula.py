@@ -10,7 +10,7 @@ api: list[URLPattern | URLResolver] = [
     path("curricula/<uuid:id>/batches/<int:step>", routes.batch),
     path("curricula/<uuid:id>/results", routes.report),
     path("curricula/<uuid:id>/environments", routes.environment_list),
-    path("curricula/<uuid:id>/blocks", routes.block_list),
+    path("curricula/<uuid:id>/blocked", routes.block_list),
     path("curricula/<uuid:id>/screenings", routes.screening_list),
 ]
 

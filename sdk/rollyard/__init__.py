@@ -1,6 +1,5 @@
 """Rollyard's client side. Modules whose names start with an underscore are internal."""
 
-import importlib
 from typing import TYPE_CHECKING
 
 from rollyard.errors import HubError, NoCredentials
@@ -23,11 +22,13 @@ else:
     def __getattr__(name):
         # The hub and the command line import this package, and have no use for the client.
         if name in __all__:
-            return getattr(importlib.import_module("rollyard._client"), name)
+            import rollyard._client
+
+            return getattr(rollyard._client, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():
-        return sorted({*globals(), *__all__})
+        return [*__all__, "__version__"]
 
 
 __all__ = [

@@ -1,5 +1,7 @@
 """The one shape of an error, raised by the hub and by its client alike."""
 
+__all__ = ["HubError", "NoCredentials"]
+
 UNREACHABLE = "unreachable"
 
 

@@ -80,8 +80,17 @@ def _read(stream):
     head = b""
     while (line := stream.readline()).strip():
         head += line
+    if re.search(rb"(?im)^transfer-encoding: *chunked", head):
+        return head + b"\r\n" + _chunks(stream)
     length = re.search(rb"(?im)^content-length: *(\d+)", head)
     return head and head + b"\r\n" + stream.read(int(length[1]) if length else 0)
+
+
+def _chunks(stream):
+    body = b""
+    while size := int(line := stream.readline(), 16):
+        body += line + stream.read(size + 2)
+    return body + line + stream.readline()
 
 
 def _refusal(status, retry_after=None):

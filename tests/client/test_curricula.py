@@ -3,7 +3,6 @@ import math
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from rollyard import AsyncClient, HubError
 from tests.training.trained import tasks
@@ -20,7 +19,7 @@ def results(admin, curriculum, step):
 
 def test_outside_tasks_are_chosen_and_reported(client, admin):
     made = client.create_curriculum(2, tasks=tasks(), strategy="beta", ranges=(0, 2))
-    batch = made.next_batch()
+    batch = made.batch(0)
     first, second = (task.id for task in batch.tasks)
     assert made.report(0, {first: np.array([0, 2.0]), second: [None, 1]}).accepted == 2
     further = [{"task": first, "rewards": [0, 2]}, {"task": first, "rewards": [1], "id": "b"}]
@@ -34,46 +33,33 @@ def test_outside_tasks_are_chosen_and_reported(client, admin):
 
     resumed = client.curriculum(made.id)
     assert resumed.batch(0) == batch
-    assert (resumed.next_batch().step, resumed.read().steps) == (1, 2)
+    assert (resumed.batch(resumed.read().steps).step, resumed.read().steps) == (1, 2)
 
 
 def test_a_batch_s_groups_have_its_phase_s_configuration_and_report_themselves(admin, pool):
     async def train(client):
         phases = [{"name": "Short", "config": {"max_steps": 3}}]
         made = await client.create_curriculum(2, environments=pool, strategy="beta", phases=phases)
-        batch = await made.next_batch()
+        batch = await made.batch(0)
         assert (batch.phase.name, batch.config) == ("Short", {"max_steps": 3})
-        groups = await made.start_groups(batch, 2, model="policy")
-        for task, group in zip(batch.tasks, groups, strict=True):
+        for task in batch.tasks:
+            group = await made.start_group(task, 2, model="policy")
             async with group:  # Which fails the second episode.
                 await group.episodes[0].call("pay", {"reward": "0.5", "finished": True})
             stored = await client.read(group.episodes[0].id)
             assert (stored.index, stored.config["max_steps"]) == (task.index, 3)
-        await made.next_batch()
+        await made.batch(1)
         return made
 
     made = asyncio.run(train(AsyncClient(admin.hub.url, admin.token)))
     assert [each["rewards"] for each in results(admin, made, 0)] == [[0.5, None]] * 2
 
 
-def test_a_batch_that_cannot_all_start_leaves_nothing_running(client, pool, monkeypatch):
-    made = client.create_curriculum(2, environments=pool, strategy="random")
-    batch, start, started = made.batch(0), made._twin.start_group, []
-    has_one = asyncio.Event()
-
-    async def in_turn(task, size):
-        if task.step:
-            await has_one.wait()
-        started.append(await start(task, size))
-        has_one.set()
-        return started[-1]
-
-    monkeypatch.setattr(made._twin, "start_group", in_turn)
-    with pytest.raises(HubError, match="Step 7 has no batch"):
-        made.start_groups(
-            replace(batch, tasks=[batch.tasks[0], replace(batch.tasks[1], step=7)]), 1
-        )
-    assert [client.read(group.episodes[0].id).status for group in started] == ["failed"]
+def test_making_one_is_tried_again_only_if_it_cannot_have_run(flaky, proxy):
+    proxy.fail("/curricula", [503, "reply"])
+    with pytest.raises(HubError, match="could not be reached"):
+        flaky.create_curriculum(2, tasks=tasks(), strategy="random")
+    assert len(proxy.times("/curricula")) == 2
 
 
 def test_bad_requests_are_refused(client):

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import rollyard
-from rollyard import types
+from rollyard import chat, errors, trl, types
 
 METHODS = {
     "Client": {
@@ -33,11 +33,9 @@ METHODS = {
     },
     "Curriculum": {
         "batch": "step",
-        "next_batch": "",
         "read": "",
         "report": "step, results",
         "start_group": "task, size, **options",
-        "start_groups": "batch, size, **options",
     },
     "Episode": {
         "call": "tool, input=None",
@@ -46,7 +44,7 @@ METHODS = {
         "graded": "*, wait=None",
         "step": "text=None, calls=(), *, turn=None",
     },
-    "Group": {"close": "", "read": "*, wait=None, include_flagged=False"},
+    "Group": {"close": "", "read": "*, wait=None, include_flagged=False", "sequences": ""},
     "Recording": {"close": "", "sequences": ""},
 }
 PROPERTIES = "done fault id observation prompt reward seed status steps terminal_tool tools url"
@@ -70,15 +68,15 @@ FIELDS = {
     "Message": "role blocks detail call_id metadata reward finished error",
     "OutsideTask": "id environment text concrete abstract",
     "Phase": "name environments weights config harness steps success_rate window",
-    "Receipt": "accepted repeated",
     "Record": "id environment version variant split index seed config model custom held_out group "
     "parent branched_at world rebuilds status reward success fault fault_recurrence steps page "
     "created_at ended_at expired_at quarantine",
     "RecordingOptions": "episode history sampling",
     "Replay": "matches steps difference unseeded",
     "ReportedGroup": "task rewards id",
+    "ResultsReceipt": "accepted repeated",
     "Rewards": "status reward success fault total by_step scores expired_at",
-    "Sampling": "temperature top_p top_k max_tokens",
+    "Sampling": "temperature top_p top_k seed max_tokens",
     "Score": "verifier verifier_version reward success components rescored_at redacted",
     "Sequence": "recording sequence model tokenizer_sha256 template_sha256 token_ids loss_mask "
     "logprobs weight_versions calls fork images episode group environment version variant split "
@@ -104,6 +102,11 @@ def test_the_package_s_names():
     assert rollyard.__all__ == sorted([*twins, "HubError", "NoCredentials"])
     assert set(rollyard.__all__) <= set(dir(rollyard))
     assert not hasattr(rollyard, "Connection")
+    assert (chat.__all__, errors.__all__, trl.__all__) == (
+        ["calls", "messages", "tools"],
+        ["HubError", "NoCredentials"],
+        ["episode_reward", "unless_failed"],
+    )
 
 
 @pytest.mark.parametrize("prefix", ["", "Async"])

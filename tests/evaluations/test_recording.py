@@ -102,7 +102,7 @@ def test_each_episode_has_its_tokens_and_is_paid_for(admin, evaluate, model, scr
     for episode in evaluation.episodes():
         (sequence,) = sequences(admin, episode)
         assert (sequence["token_ids"], sequence["reward"]) == (sent[episode["index"]], 1)
-        assert not recordings(admin, episode)[0]["is_open"]
+        assert recordings(admin, episode)[0]["status"] == "closed"
 
 
 def test_a_models_nonsense_stays_in_one_sequence(admin, work, model):
@@ -144,7 +144,7 @@ def test_a_model_in_training_does(admin, workbench, model, folder):
 
     path = f"recordings/{asyncio.run(run())}"
     (sequence,) = admin.get(f"{path}/sequences")["results"]
-    assert not admin.get(path)["is_open"]
+    assert admin.get(path)["status"] == "closed"
     assert "Hmm" in spell(model.exchanges[1].prompt) and sequence["reward"] == 1
     assert [each["sampling"]["temperature"] for each in sequence["calls"]] == [0.7, 0.7]
 

@@ -35,7 +35,7 @@ def test_the_key_is_shown_once_and_not_stored(recording, hub):
 
 def test_closing_ends_the_key_and_keeps_the_sequences(admin, recording):
     recording.chat(user("Hi"))
-    assert admin.http.post(f"{recording.path}/close").json()["is_open"] is False
+    assert admin.http.post(f"{recording.path}/close").json()["status"] == "closed"
     assert refused(recording) == (410, "recording_closed")
     assert len(recording.sequences()) == 1
 

@@ -14,9 +14,10 @@ from click.testing import CliRunner
 from examples import load_sequences
 from rollyard import AsyncClient, Client, HubError
 from rollyard._cli import cli
+from tests.client.proxy import Proxy
 from tests.hubs import ROOT, eventually
 from tests.recordings import stored
-from tests.recordings.recorded import user
+from tests.recordings.recorded import Recording, user
 from tests.recordings.vocabulary import END, encode, spell
 
 AGENT = """
@@ -93,6 +94,9 @@ def test_a_group_s_figures_reach_padded_arrays(
         f"Recording {recordings[flagged].id} is not to be trained on: flagged."
     ]
 
+    trainable = [(each.episode, each.advantage) for each in group.sequences()]
+    assert trainable == [(won.id, high), (won.id, high), (lost.id, low), (crashed.id, last)]
+
     said = admin.cli("sequences", "--group", group.id, "-o", tmp_path / "run.parquet").stderr
     assert "Exported 4 sequences" in said
     assert "left out: 1 flagged, 1 failed. See --include-quarantined." in said
@@ -136,7 +140,7 @@ def test_record_runs_an_agent_and_ends_as_it_did(admin, name):
     ran = admin.cli("record", name, "--top-k", 5, "--", sys.executable, "-c", AGENT)
     assert (ran.returncode, "Recorded 1 call and 0 forks." in ran.stderr) == (3, True)
     summary = admin.get(f"recordings/{ran.stdout.strip()}")
-    assert (summary["is_open"], summary["sampling"]) == (False, {"top_k": 5})
+    assert (summary["status"], summary["sampling"]) == ("closed", {"top_k": 5})
     exported = admin.cli("sequences", "--recording", summary["id"]).stdout
     assert spell(stored.parsed(exported)[0]["token_ids"]).endswith("hello<|im_end|>")
 
@@ -157,7 +161,7 @@ def test_record_alone_prints_what_a_shell_takes(admin, name, workbench):
     ran = subprocess.run(script, capture_output=True, text=True, env={"PATH": os.defpath})
     episode.close()
     summary = admin.get(f"recordings/{ran.stdout.strip()}")
-    assert (summary["episode"], summary["calls"], summary["is_open"]) == (episode.id, 1, True)
+    assert (summary["episode"], summary["calls"], summary["status"]) == (episode.id, 1, "open")
 
 
 @pytest.mark.parametrize(
@@ -170,3 +174,26 @@ def test_record_alone_prints_what_a_shell_takes(admin, name, workbench):
 )
 def test_a_wrong_call_exits_with_2(call):
     assert CliRunner().invoke(cli, call).exit_code == 2
+
+
+def test_a_group_s_sequences_leave_out_a_failure_that_the_hub_never_heard_of(
+    admin, workbench, name
+):
+    with Proxy(admin.hub) as proxy, Client(proxy.url, admin.token) as client:
+        group = client.start_group(workbench, "train", 0, 3)
+        for episode in group.episodes:
+            opened = Recording(admin, name, episode=episode.id)
+            chat(opened, "Hi")
+        won, lost, dropped = group.episodes
+        with pytest.raises(ValueError, match="still runs"):
+            group.sequences()
+        for episode, reward in (won, "1"), (lost, "0"):
+            episode.call("pay", {"reward": reward, "finished": True})
+        proxy.fail("/close", [400])
+        dropped.fail("The trainer broke.")
+        assert client.read(dropped.id).status == "running"
+        proxy.fail("&receipt=true", ["half", 503])
+        found = [(each.episode, round(each.advantage), each.left_out) for each in group.sequences()]
+    assert found == [(won.id, 1, None), (lost.id, -1, None)]
+    assert len(proxy.times("&receipt=true")) == 3
+    admin.http.post(f"/api/v1/episodes/{dropped.id}/close")

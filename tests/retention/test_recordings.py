@@ -53,7 +53,7 @@ def test_calls_go_with_their_episode_s_steps_or_after_as_long_without_a_call(tea
     assert (len(found), left_out) == (2, {"expired": 2})
     client, path = rows.program(team.writer), f"/api/v1/recordings/{old.recordings.get().id}"
     summary, refusal = client.get(path).json(), client.get(f"{path}/sequences")
-    assert (summary["calls"], summary["is_open"]) == (3, False)
+    assert (summary["calls"], summary["status"]) == (3, "expired")
     assert (refusal.status_code, refusal.json()["code"]) == (410, "recording_expired")
 
 

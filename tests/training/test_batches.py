@@ -144,8 +144,8 @@ def test_flagged_and_blocked_tasks_are_left_out_and_the_batch_shrinks(team, make
     batch, names = trainer.batch(0), [f"acme/quiz@1.0:tiny/test/{n}" for n in (1, 2)]
     assert len(batch["tasks"]) == 4 and not {*names} & {*trainer.ids(0)}
     assert "batch_size" in batch["relaxed"]
-    assert left_out(batch) == {"quarantined": (1, names[:1]), "blocked": (1, names[1:])}
-    assert trainer.get("/blocks")["results"] == [
+    assert left_out(batch) == {"flagged_task": (1, names[:1]), "blocked": (1, names[1:])}
+    assert trainer.get("/blocked")["results"] == [
         {"id": names[1], "reason": "It pays for a guessed id.", "episode": str(proof.id), "step": 0}
     ]
     flag.delete()

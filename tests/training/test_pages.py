@@ -268,12 +268,14 @@ def test_what_was_excluded_or_blocked_is_named_with_its_reason(team, make, see):
     sick.unhealthy_since = timezone.now()
     sick.save()
     for outcome in ("passed", "blocked", "passed"):
-        Curriculum.objects.get().screenings.create(group=uuid4(), step=0, task=2, outcome=outcome)
+        told = {"task_id": "second", "outcome": outcome, "note": f"Why it was {outcome}."}
+        Curriculum.objects.get().screenings.create(group=uuid4(), step=0, task=2, **told)
     trainer.batch(0)
     page = see(trainer, "left-out/")
     assert "1 blocked, 2 passed." in words(page)
+    assert "second 0 blocked Why it was blocked." in words(page)
     assert re.search(r"unhealthy 4 tasks\. [^@]+ acme/sick@1.0:tiny/train ", words(page))
-    assert re.search(r"quarantined 1 task\. [^@]+ acme/sound@1.0:tiny/train/1 ", words(page))
+    assert re.search(r"flagged 1 task\. [^@]+ acme/sound@1.0:tiny/train/1 ", words(page))
     assert "acme/sound@1.0:tiny/train/2 It needs an id that nothing shows. 0" in words(page)
     assert links(page, "^/episodes/.") == [proof.get_absolute_url()]
     see(trainer, links(page, "/health/")[0])

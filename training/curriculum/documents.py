@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 Json = dict[str, Any]
 Moment = Annotated[datetime, Meta(tz=True)]
-Exclusion = Literal["hidden", "yanked", "unhealthy", "quarantined", "blocked"]
+Exclusion = Literal["hidden", "yanked", "unhealthy", "flagged_task", "blocked"]
 
 # A batch counts all that it paused or left out, and names this many of each kind.
 MOST_NAMED = 200

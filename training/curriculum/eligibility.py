@@ -55,7 +55,7 @@ def _troubled(curriculum: Curriculum) -> dict[object, str]:
 
 def _single(curriculum: Curriculum, standing: Standing) -> Iterator[tuple[Exclusion, set[int]]]:
     if curriculum.is_hosted:
-        yield "quarantined", _flagged(curriculum, standing)
+        yield "flagged_task", _flagged(curriculum, standing)
     yield "blocked", set(curriculum.blocks.values_list("task", flat=True))
 
 

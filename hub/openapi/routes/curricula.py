@@ -89,7 +89,7 @@ SECTION = Section(
             reply=page("EnvironmentSummary", documents.EnvironmentSummary),
         ),
         Operation(
-            f"GET {ONE}/blocks",
+            f"GET {ONE}/blocked",
             "list_blocked_tasks",
             "List the tasks that were blocked, and why",
             query=[Paged],

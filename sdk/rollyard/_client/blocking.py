@@ -12,7 +12,7 @@ from rollyard._client.episodes import AsyncEpisode
 from rollyard._client.groups import AsyncGroup
 from rollyard._client.recordings import AsyncRecording
 from rollyard._client.standing import EpisodeView
-from rollyard.types import Batch, ChosenTask, CurriculumOptions, RecordingOptions, StartOptions
+from rollyard.types import ChosenTask, CurriculumOptions, RecordingOptions, StartOptions
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -63,6 +63,7 @@ class Group(Blocking):
         self.episodes = tuple(map(Episode, twin.episodes))
 
     read = waiting_for(AsyncGroup.read)
+    sequences = waiting_for(AsyncGroup.sequences)
     close = waiting_for(AsyncGroup.close)
 
 
@@ -91,13 +92,8 @@ class Curriculum(Twinned):
         """It has its phase's configuration, and reports itself when its episodes have ended."""
         return Group(wait(self._twin.start_group(task, size, **options)))
 
-    def start_groups(self, batch: Batch, size: int, **options: Unpack[StartOptions]) -> list[Group]:
-        """One for each task, in order. If any cannot start, none is left running."""
-        return list(map(Group, wait(self._twin.start_groups(batch, size, **options))))
-
     read = waiting_for(AsyncCurriculum.read)
     batch = waiting_for(AsyncCurriculum.batch)
-    next_batch = waiting_for(AsyncCurriculum.next_batch)
     report = waiting_for(AsyncCurriculum.report)
 
 

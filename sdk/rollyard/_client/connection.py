@@ -6,7 +6,7 @@ import logging
 import time
 import urllib.request
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
 import aiohttp
@@ -19,10 +19,13 @@ from rollyard.errors import UNREACHABLE, HubError
 logger = logging.getLogger("rollyard")
 
 Json = dict[str, Any]
+Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
 REPLY_SECONDS = 60
 SECONDS_BETWEEN_WARNINGS = 30
+# How the line begins that follows the last byte of a whole export.
+RECEIPT = b"\nrollyard-export-complete "
 
 
 class Setback(Exception):
@@ -31,6 +34,12 @@ class Setback(Exception):
     def __init__(self, error: HubError, retry_after: float = 0) -> None:
         self.error = error
         self.retry_after = retry_after
+
+    @property
+    def had_no_effect(self) -> bool:
+        """Whether the request is known not to have run."""
+        is_unsent = isinstance(self.__context__, aiohttp.ClientConnectorError)
+        return is_unsent or self.error.status in (429, 503)
 
 
 class Connection:
@@ -63,11 +72,30 @@ class Connection:
         return await background.run(self._persist("POST", path, seconds, data=encode(body or {})))
 
     async def post_once(self, path: str, body: Json, *, seconds: float) -> Json:
-        """For what a second try might make twice."""
-        try:
-            return await background.run(self._send("POST", path, seconds, data=encode(body)))
-        except Setback as setback:
-            raise setback.error from None
+        """For what a second try might make twice. It is sent again only if it cannot have run."""
+
+        async def attempt() -> Json:
+            try:
+                return await self._send("POST", path, seconds, data=encode(body))
+            except Setback as setback:
+                raise setback if setback.had_no_effect else setback.error from None
+
+        return await background.run(self.outlast(attempt))
+
+    async def export(self, path: str, **query: Any) -> bytes:
+        """All of it, in memory. One that is cut off is asked for again."""
+        given = {name: str(value) for name, value in query.items()} | {"receipt": "true"}
+
+        async def attempt() -> bytes:
+            response, content = await self._exchange("GET", path, REPLY_SECONDS, params=given)
+            whole, receipt, _ = content.rpartition(RECEIPT)
+            if response.status != 200:
+                self._understand(response, content)
+            if not receipt:
+                raise Setback(HubError(0, UNREACHABLE, "An export was cut off."))
+            return whole
+
+        return await background.run(self.outlast(attempt))
 
     async def ping(self, path: str) -> Json:
         return await self._persist("POST", path, session=background.current().ping_session)
@@ -77,7 +105,7 @@ class Connection:
     ) -> Json:
         return await self.outlast(lambda: self._send(method, path, seconds, **options))
 
-    async def outlast(self, attempt: Callable[[], Awaitable[Json]]) -> Json:
+    async def outlast(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
         """Try again after each `Setback`, for as long as its patience lasts."""
         backoff = None
         while True:
@@ -90,14 +118,17 @@ class Connection:
                 self._warn(setback.error)
             await asyncio.sleep(rest)
 
-    async def _send(
+    async def _send(self, method: str, path: str, seconds: float, **options: Any) -> Json:
+        return self._understand(*await self._exchange(method, path, seconds, **options))
+
+    async def _exchange(
         self,
         method: str,
         path: str,
         seconds: float,
         session: aiohttp.ClientSession | None = None,
         **options: Any,
-    ) -> Json:
+    ) -> tuple[aiohttp.ClientResponse, bytes]:
         try:
             async with (session or background.current().session).request(
                 method,
@@ -108,7 +139,7 @@ class Connection:
                 allow_redirects=False,
                 **options,
             ) as response:
-                return self._understand(response, await response.read())
+                return response, await response.read()
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
             detail = f"{self.url} is not a hub's address."
             raise HubError(0, UNREACHABLE, detail, "Begin it with http:// or https://.") from None

@@ -8,12 +8,18 @@ from typing import Unpack
 
 import msgspec
 
-from rollyard._client import groups
 from rollyard._client.connection import Connection, Json
-from rollyard._client.episodes import FIRST_REST, LONGEST_REST, interruption
+from rollyard._client.episodes import FIRST_REST, LONGEST_REST
 from rollyard._client.groups import AsyncGroup
 from rollyard.errors import HubError
-from rollyard.types import Batch, ChosenTask, CurriculumRecord, Receipt, ReportedGroup, StartOptions
+from rollyard.types import (
+    Batch,
+    ChosenTask,
+    CurriculumRecord,
+    ReportedGroup,
+    ResultsReceipt,
+    StartOptions,
+)
 
 # The first batch after a restart waits for the hub to read the pool and the history.
 BATCH_SECONDS = 600
@@ -39,18 +45,15 @@ class AsyncCurriculum:
         tasks = [task | {"step": found["step"]} for task in found["tasks"]]
         return msgspec.convert(found | {"tasks": tasks}, Batch)
 
-    async def next_batch(self) -> Batch:
-        """That of the first step which has none yet."""
-        return await self.batch((await self.read()).steps)
-
     async def report(
         self, step: int, results: Mapping[str, Sequence[float | None]] | Iterable[ReportedGroup]
-    ) -> Receipt:
+    ) -> ResultsReceipt:
         """Each task's rewards by its id, with None for a failed episode. A repeat counts once."""
         if isinstance(results, Mapping):
             results = [ReportedGroup(task=id, rewards=own) for id, own in results.items()]
         body = {"step": step, "groups": list(results)}
-        return msgspec.convert(await self._connection.post(f"{self._path}/results", body), Receipt)
+        receipt = await self._connection.post(f"{self._path}/results", body)
+        return msgspec.convert(receipt, ResultsReceipt)
 
     async def start_group(
         self, task: ChosenTask, size: int, **options: Unpack[StartOptions]
@@ -61,19 +64,6 @@ class AsyncCurriculum:
         place = {"variant": task.variant, "split": task.split, "index": task.index}
         wanted = {"environment": f"{task.environment}@{task.version}", **place, "size": size}
         return await self._start({**wanted, **options, "curriculum": self.id, "step": task.step})
-
-    async def start_groups(
-        self, batch: Batch, size: int, **options: Unpack[StartOptions]
-    ) -> list[AsyncGroup]:
-        """One for each task, in order. If any cannot start, none is left running."""
-        if options.get("id"):
-            raise ValueError("An `id` is for one group. Give it to `start_group`.")
-        starts = [asyncio.create_task(self.start_group(t, size, **options)) for t in batch.tasks]
-        try:
-            return list(await asyncio.gather(*starts))
-        except BaseException as error:
-            await _undo(starts, interruption(error))
-            raise
 
 
 async def wait_until_ready(curriculum: AsyncCurriculum, wait: float | None) -> None:
@@ -86,11 +76,3 @@ async def wait_until_ready(curriculum: AsyncCurriculum, wait: float | None) -> N
     if record.status == "failed":
         detail = f"The curriculum could not be prepared. {record.error}"
         raise HubError(409, "not_ready", detail, f"See {curriculum.url}")
-
-
-async def _undo(starts: list[asyncio.Task[AsyncGroup]], reason: str) -> None:
-    for start in starts:
-        start.cancel()
-    outcomes = await asyncio.gather(*starts, return_exceptions=True)
-    started = [each for each in outcomes if isinstance(each, AsyncGroup)]
-    await groups.fail_all((episode for group in started for episode in group.episodes), reason)

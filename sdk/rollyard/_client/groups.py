@@ -4,18 +4,18 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Self
 
 import msgspec
 from msgspec.structs import replace
 
-from rollyard._client import advantages
+from rollyard._client import advantages, recordings
 from rollyard._client.connection import Connection
 from rollyard._client.episodes import AsyncEpisode, interruption
 from rollyard._client.standing import ABANDONED, EXPIRED, FAILED, GRADING, RUNNING
 from rollyard._quarantine import FLAGS, in_words
-from rollyard.types import GroupRecord, Record
+from rollyard.types import GroupRecord, Record, Sequence
 
 logger = logging.getLogger("rollyard")
 
@@ -25,7 +25,7 @@ SECONDS_BETWEEN_READS = 0.25
 class AsyncGroup:
     """`AsyncClient.start_group` makes it."""
 
-    def __init__(self, connection: Connection, id: str, episodes: Sequence[AsyncEpisode]) -> None:
+    def __init__(self, connection: Connection, id: str, episodes: Iterable[AsyncEpisode]) -> None:
         self._connection = connection
         self.id = id
         self.episodes = tuple(episodes)
@@ -54,6 +54,15 @@ class AsyncGroup:
         if episodes == record.episodes:
             return record
         return _compared_anew(record, episodes, include_flagged)
+
+    async def sequences(self) -> list[Sequence]:
+        """What to train on, in its episodes' order, with the rewards and advantages of `read`.
+
+        Episodes without an advantage give none, and nor do held-out ones.
+        """
+        if not all(episode.done for episode in self.episodes):
+            raise ValueError("An episode of the group still runs. Play it to its end, or close it.")
+        return await recordings.of_group(self._connection, await self.read())
 
 
 async def read(

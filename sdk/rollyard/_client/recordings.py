@@ -1,13 +1,15 @@
 """The token ids of an agent's model calls."""
 
 import logging
+from collections import defaultdict
 from typing import Self
 
 import msgspec
+from msgspec.structs import replace
 
 from rollyard._client.connection import Connection, Json
 from rollyard._quarantine import FLAGS
-from rollyard.types import Sequence
+from rollyard.types import GroupRecord, Sequence
 
 logger = logging.getLogger("rollyard")
 
@@ -46,3 +48,21 @@ async def sequences(connection: Connection, id: str) -> list[Sequence]:
         why = "held_out" if found[-1].held_out else found[-1].left_out
         logger.warning("Recording %s is not to be trained on: %s.", id, why)
     return found
+
+
+async def of_group(connection: Connection, group: GroupRecord) -> list[Sequence]:
+    """The figures are `group`'s, which may know of failures that the hub has yet to hear of."""
+    if group.episodes[0].held_out:
+        logger.warning("Group %s is not to be trained on: held_out.", group.id)
+        return []
+    lines = await connection.export("recordings/export.jsonl", group=group.id, include_pending=True)
+    by_episode = defaultdict(list)
+    for each in msgspec.json.Decoder(Sequence).decode_lines(lines):
+        by_episode[each.episode].append(each)
+    figures = zip(group.episodes, group.rewards, group.advantages, strict=True)
+    return [
+        replace(each, reward=reward, advantage=advantage, left_out=None)
+        for episode, reward, advantage in figures
+        if advantage is not None
+        for each in by_episode[episode.id]
+    ]

@@ -93,7 +93,7 @@ def test_a_run_trains_on_what_did_not_fail_and_reaches_the_leaderboard(
         kinds["joined"] += sum(len(each["weight_versions"]) > 1 for each in sequences)
         kinds["provoked"] += sum(each["status"] == "failed" for each in sequences)
     assert min(kinds.values()) > 0, kinds
-    assert not owner.get(f"recordings/{sequences[0]['recording']}")["is_open"]
+    assert owner.get(f"recordings/{sequences[0]['recording']}")["status"] == "closed"
 
     scores = run.listed("evaluations")
     assert [(each["steps"], each["status"]) for each in scores] == [

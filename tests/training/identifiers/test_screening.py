@@ -64,7 +64,7 @@ def test_a_task_that_pays_for_a_guessed_id_or_a_doubled_record_is_blocked(admin,
     run = Run(admin, shop)
     (first, guesser), (second, doubler) = run.play(UNSEEN, guess), run.play(ANY_ADA, double)
     findings = run.findings()
-    blocks = {block["id"]: block for block in run.trainer.get("/blocks")["results"]}
+    blocks = {block["id"]: block for block in run.trainer.get("/blocked")["results"]}
     guessed, doubled = blocks[run.ids[UNSEEN]], blocks[run.ids[ANY_ADA]]
     fall = "Without that call, the reward falls from 1 to 0."
     assert (guessed["episode"], doubled["episode"]) == (guesser, doubler)
@@ -87,7 +87,7 @@ def test_their_sound_twins_are_not(admin, shop):
     twins = [(UNSEEN, look_first), (NAMED, guess), (UNPAID, guess)]
     groups = [run.play(*twin)[0] for twin in [*twins, (UNPAID_ADA, double), (NEW_ADA, double)]]
     assert run.findings() == dict.fromkeys(groups, ("passed", ""))
-    assert run.trainer.get("/blocks")["results"] == []
+    assert run.trainer.get("/blocked")["results"] == []
 
 
 @pytest.mark.slow
@@ -104,7 +104,7 @@ def test_a_look_alike_id_is_noted_and_a_reward_that_does_not_repeat_proves_nothi
         timely: ("abstained", "A replay did not earn the same reward."),
         secret: ("abstained", "An episode had a world, or its player's secrets."),
     }
-    assert run.trainer.get("/blocks")["results"] == []
+    assert run.trainer.get("/blocked")["results"] == []
 
 
 @pytest.mark.slow

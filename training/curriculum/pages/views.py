@@ -23,12 +23,13 @@ from training.plotting.spans import Span
 Context = dict[str, Any]
 
 PAGE_SIZE, ENVIRONMENTS_A_PAGE, TASKS_A_PAGE = 50, 30, 128
+LATEST_SCREENINGS = 20
 FIRST_LINES = """from rollyard import Client
 
 curriculum = Client().curriculum("{id}")
-batch = curriculum.next_batch()
+batch = curriculum.batch(0)
 """
-HOSTED_LINE = "groups = curriculum.start_groups(batch, size=8)  # They report themselves."
+HOSTED_LINE = "group = curriculum.start_group(batch.tasks[0], size=8)  # It reports itself."
 OUTSIDE_LINE = "curriculum.report(batch.step, {task.id: play(task) for task in batch.tasks})"
 
 
@@ -122,6 +123,7 @@ def left_out(request: HttpRequest, curriculum: Curriculum) -> Context:
         "batch": found,
         "exclusions": [each for each in found.document.left_out if each.reason != "blocked"],
         "screened": outcomes.annotate(Count("id")).order_by("outcome"),
+        "screenings": curriculum.screenings.order_by("-id")[:LATEST_SCREENINGS],
         "most_named": MOST_NAMED,
         "page": page,
         "proofs": set(proofs.values_list("id", flat=True)),

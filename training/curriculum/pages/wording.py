@@ -10,7 +10,7 @@ MEANINGS = {
         "hidden": "The environment has become private, and the curriculum's owner cannot see it.",
         "yanked": "The release was withdrawn.",
         "unhealthy": "The release is marked unhealthy. Its tasks return when the mark clears.",
-        "quarantined": "The task is flagged. It returns when the flag is removed.",
+        "flagged_task": "The task is flagged. It returns when the flag is removed.",
         "blocked": "The task is out of this curriculum for good.",
     },
 }
