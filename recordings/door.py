@@ -14,7 +14,7 @@ from episodes.live import LiveEpisode
 from episodes.shapes import Fault
 from inference.shapes import ContextFull, ModelFailed, NoImages, Rejected
 from nodes import tallies
-from recordings import faults, lifecycle, storing
+from recordings import faults, lifecycle, resending, storing
 from recordings.models import Recording
 from recordings.recorder import Recorder
 from recordings.shapes import Answer, Ask
@@ -87,9 +87,12 @@ class ProxyDoor:
 
     async def _answer(self, exchange: Exchange, recording: Recording, ask: Ask) -> Answer:
         episode, began = self._episode(recording), time.monotonic()
+        is_resent = resending.is_resent(exchange.header(resending.HEADER))
         try:
             with episode.awaiting_model() if episode else contextlib.nullcontext():
-                return await self._recorder.answer(recording, ask, exchange.unless_left)
+                return await self._recorder.answer(
+                    recording, ask, exchange.unless_left, is_resent=is_resent
+                )
         except ContextFull as failure:
             raise HubError(400, "context_length_exceeded", str(failure)) from None
         except NoImages as failure:
@@ -122,7 +125,7 @@ def _read(wire: Wire, body: bytes) -> Ask:
     except HubError:  # An agent in JavaScript can cut a tool's output in the middle of an emoji.
         ask = wire.read(mended(body) or body)
     try:
-        check_depth([ask.response_format, ask.structured_outputs])  # Exports hold these.
+        check_depth(ask.free_form)
     except RecursionError:
         raise too_deep() from None
     return ask

@@ -13,7 +13,7 @@ from inference.calling import Caller
 from inference.engine.requests import check_ids
 from inference.models import Model
 from inference.shapes import BadTokens, Generation, Json, ModelFailed
-from recordings import drafting, images, lifecycle, sampling, storing
+from recordings import drafting, images, lifecycle, resending, sampling, storing
 from recordings.drafting import Draft, Reply
 from recordings.models import Recording
 from recordings.shapes import Answer, Ask, Choice
@@ -48,15 +48,19 @@ class Recorder:
         self._held: OrderedDict[UUID, Held] = OrderedDict()
         self._contexts: dict[tuple[int, str], tuple[float, int | None]] = {}
 
-    async def answer(self, recording: Recording, ask: Ask, while_wanted: Watch) -> Answer:
+    async def answer(
+        self, recording: Recording, ask: Ask, while_wanted: Watch, *, is_resent: bool = False
+    ) -> Answer:
         """Raises `ModelFailed`, and then has stored nothing."""
         held = self._hold(recording)
         draft = await self._draft(recording, held, ask)
         prompt, context = draft.prompt.ids.tolist(), await self._context(recording.model)
         settings = sampling.settings(ask, recording.sampling, len(prompt), context)
-        replies = await while_wanted(self._sample(recording, draft, prompt, settings))
-        async with held.lock:
-            choices = await asyncio.to_thread(_store, recording, held.tree, draft, replies)
+        choices = await self._stored(recording, held, draft, settings) if is_resent else []
+        if not choices:
+            replies = await while_wanted(self._sample(recording, draft, prompt, settings))
+            async with held.lock:
+                choices = await asyncio.to_thread(_store, recording, held.tree, draft, replies)
         id = f"{recording.id.hex}-{choices[0].number}"
         expansion = choices[0].generation.expansion
         read = expansion.ids if expansion else prompt
@@ -80,6 +84,16 @@ class Recorder:
             if len(held.tree.nodes) < recording.call_count:
                 await asyncio.to_thread(storing.catch_up, held.tree, recording.id)
             return await self._in_thread(lambda: _draft(recording, held.tree, ask))
+
+    async def _stored(
+        self, recording: Recording, held: Held, draft: Draft, settings: Json
+    ) -> list[Choice]:
+        def look() -> list[Choice]:
+            renderer = copies.renderer(recording.tokenizer)
+            return resending.stored(renderer, held.tree, draft, settings)
+
+        async with held.lock:
+            return await self._in_thread(look)
 
     async def _context(self, model: Model) -> int | None:
         asked_at, context = self._contexts.get((model.id, model.url), (None, None))

@@ -45,6 +45,16 @@ class Ask(ChatRequest):
             thinks = {"enable_thinking": self.reasoning_effort != "none"}
             self.chat_template_kwargs = effort | thinks | (self.chat_template_kwargs or {})
 
+    @property
+    def free_form(self) -> list[Any]:
+        """The parts that may be any JSON, and that are hashed, rendered or exported."""
+        calls = [call for message in self.messages for call in message.tool_calls or ()]
+        return [
+            *(self.response_format, self.structured_outputs, self.chat_template_kwargs),
+            *(tool.function.parameters for tool in self.tools or ()),
+            *(call.function.arguments for call in calls),
+        ]
+
 
 class Choice(NamedTuple):
     # Its call's number in the recording.

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from inference.engine import images, tagged, tools, turns
+from inference.engine import images, nesting, tagged, tools, turns
 from inference.engine.requests import ChatRequest, Message, Part, Tool
 from inference.engine.shapes import Json, invalid
 
@@ -211,6 +211,6 @@ def _parsed(arguments: str | Json) -> str | Json:
     if not isinstance(arguments, str):
         return arguments
     try:
-        return msgspec.json.decode(arguments or "{}", type=Json)
-    except (ValueError, RecursionError):
+        return nesting.decode(arguments or "{}", Json)
+    except ValueError:
         return arguments

@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-import msgspec
-
+from inference.engine import nesting
 from inference.engine.shapes import Json
 
 FUNCTION = "<function="
@@ -47,6 +46,6 @@ def _parsed(value: str) -> Any:
     try:
         # Their templates show earlier values in Python's spelling, and models follow that.
         spelling = {"True": "true", "False": "false", "None": "null"}
-        return msgspec.json.decode(spelling.get(value, value))
-    except (ValueError, RecursionError):
+        return nesting.decode(spelling.get(value, value), object)
+    except ValueError:
         return value

@@ -6,9 +6,7 @@ import re
 import secrets
 from typing import Any, Literal
 
-import msgspec
-
-from inference.engine import tagged
+from inference.engine import nesting, tagged
 from inference.engine.shapes import Json
 
 Form = Literal["json", "function", "pairs"]
@@ -120,8 +118,8 @@ def _body(text: str, start: int) -> tuple[str, int]:
 
 def _calls_in(body: str) -> list[Json]:
     try:
-        parsed = msgspec.json.decode(body)
-    except (ValueError, RecursionError):
+        parsed = nesting.decode(body, object)
+    except ValueError:
         # The arguments stay as they were written, so that the caller can tell the model.
         head = _HEAD.match(body)
         return [_call(head[1], body[head.end() :].strip().removesuffix("}"))] if head else []

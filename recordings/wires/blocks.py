@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
+from inference.engine import nesting
 from inference.engine.requests import Call, CalledFunction, ImageUrl, Message, Part
 from inference.engine.shapes import invalid
 from inference.engine.tools import MALFORMED
@@ -168,8 +168,8 @@ def _input(function: Json) -> Json:
     """What only looks wrapped is wrapped too, so that `_call` always gets the original back."""
     wrapped = {MALFORMED: function["arguments"]}
     try:
-        parsed = msgspec.json.decode(function["arguments"] or "{}", type=Json)
-    except (ValueError, RecursionError):
+        parsed = nesting.decode(function["arguments"] or "{}", Json)
+    except ValueError:
         return wrapped
     return wrapped if _is_wrapped(parsed) else parsed
 
