@@ -30,7 +30,7 @@ def begin(
     access.require_scope(user, Scope.PLAY)
     found, key = lookup.find_to_call(user, model), keys.new()
     _require_ids(found)
-    played = _running_episode(user, episode) if episode else None
+    played = _episode_to_record(user, episode) if episode else None
     connections.give_back()  # A tokenizer's first use downloads it.
     recording = Recording.objects.create(
         created_by=user,
@@ -102,14 +102,16 @@ def _require_ids(model: Model) -> None:
         raise HubError(422, "no_token_ids", detail, hint)
 
 
-def _running_episode(user: User, id: UUID) -> Episode:
+def _episode_to_record(user: User, id: UUID) -> Episode:
     if not (episode := Episode.objects.played_by(user).filter(id=id).first()):
         hint = "Use the `id` that starting the episode gave, with a token of the same user."
         raise HubError(404, "not_found", f"You have no episode {id}.", hint)
     if "job" in episode.config and not user.token_job:
         hint = "Record an episode that you started yourself."
         raise HubError(403, "forbidden", "A job of the hub is playing this episode.", hint)
-    if episode.status != Status.RUNNING:
+    # A failure never raises in a trainer's loop, and such an episode has no reward to misplace.
+    failed_unplayed = episode.status == Status.FAILED and not episode.steps.exists()
+    if episode.status != Status.RUNNING and not failed_unplayed:
         detail = "The episode has ended, so its reward would not be for these tokens."
         raise HubError(409, "episode_ended", detail, "Open the recording before the first step.")
     return episode

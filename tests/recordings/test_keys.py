@@ -96,6 +96,15 @@ def test_only_a_running_episode_of_ones_own_can_be_tied(admin, outsider, workben
     theirs.close()
 
 
+def test_one_that_failed_before_its_first_step_is_no_error(admin, workbench, recording):
+    unplayed, played = admin.start(workbench), admin.start(workbench)
+    played.call("pay", reward="0")
+    for episode, status in (unplayed, 201), (played, 409):
+        admin.http.post(f"{episode.path}/close", json={"error": "Lost."}).raise_for_status()
+        wanted = {"model": recording.model, "episode": episode.id}
+        assert admin.http.post("/api/v1/recordings", json=wanted).status_code == status
+
+
 @pytest.mark.parametrize("route", ["completions", "embeddings", "responses"])
 def test_a_route_that_would_not_be_recorded_is_refused(recording, route):
     response = recording.post(route=route)
