@@ -78,9 +78,9 @@ FIELDS = {
     "Rewards": "status reward success fault total by_step scores expired_at",
     "Sampling": "temperature top_p top_k seed max_tokens",
     "Score": "verifier verifier_version reward success components rescored_at redacted",
-    "Sequence": "recording sequence model tokenizer_sha256 template_sha256 token_ids loss_mask "
-    "logprobs weight_versions calls fork images episode group environment version variant split "
-    "index status held_out reward advantage left_out",
+    "Sequence": "format_version recording sequence model tokenizer_sha256 template_sha256 "
+    "token_ids loss_mask logprobs weight_versions calls fork images episode group environment "
+    "version variant split index status held_out reward advantage left_out",
     "StartOptions": "variant seed config world secrets model id",
     "Step": "seq action messages status reward fault tools seconds injected model_calls",
     "Task": "split index task flagged",

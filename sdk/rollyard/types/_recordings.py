@@ -25,6 +25,7 @@ class RecordingOptions(TypedDict, total=False):
 class Sequence(Struct, frozen=True, kw_only=True):
     """Tokens exactly as a model read and wrote them, with what their episode earned."""
 
+    format_version: int = 1
     recording: str
     sequence: int
     model: str
