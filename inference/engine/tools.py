@@ -118,7 +118,7 @@ def _body(text: str, start: int) -> tuple[str, int]:
 
 def _calls_in(body: str) -> list[Json]:
     try:
-        parsed = nesting.decode(body, object)
+        parsed: Any = nesting.decode(body, object)
     except ValueError:
         # The arguments stay as they were written, so that the caller can tell the model.
         head = _HEAD.match(body)
