@@ -13,6 +13,7 @@ ID = "00000000-0000-0000-0000-000000000007"
 ROUTE = f"/api/v1/training/{ID}"
 RUN = {
     "id": ID,
+    "page": f"/training/{ID}/",
     "job": ID,
     "status": "succeeded",
     "waiting": "",
@@ -103,6 +104,13 @@ def test_options_override_a_config_and_leave_the_rest_of_its_harness(hub, run, t
     (sent,) = hub.sent
     assert (sent["environments"], sent["base"], sent["steps"], sent["gpus"]) == (["c/d"], "m", 5, 0)
     assert sent["harness"] == {"max_turns": 4, "max_tokens": 8}
+
+
+def test_benchmarks_join_what_a_config_holds_out(hub, run, tmp_path):
+    (config := tmp_path / "run.toml").write_text("base = 'm'\n[held_out]\nlimit = 4\n")
+    named = "--benchmark", "one", "--benchmark", "two"
+    run("train", "a/b", *named, "--config", config, "--detach", "--json")
+    assert hub.sent[0]["held_out"] == {"limit": 4, "benchmarks": ["one", "two"]}
 
 
 @pytest.mark.parametrize(("ending", "status"), [("succeeded", 0), ("failed", 1), ("paused", 1)])
