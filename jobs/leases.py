@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Self
@@ -15,6 +14,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from jobs import outages
+from jobs.logs import Log
 from jobs.models import Job, JobQuerySet, storable
 from nodes import connections, logs
 
@@ -23,7 +23,6 @@ logger = logging.getLogger(__name__)
 TERM = timedelta(seconds=30)
 RENEW_SECONDS = 1.0
 FLUSH_SECONDS = 0.2
-LONGEST_LOG = 1_000_000
 
 
 class LeaseLost(Exception):
@@ -39,9 +38,7 @@ class Lease:
         self.mask: Callable[[str], str] = str
         # By time.monotonic(). From then on the job may be another worker's.
         self.expires_at = time.monotonic() + TERM.total_seconds()
-        self._lines: deque[str] = deque()
-        self._unstored = ""
-        self._logged = 0
+        self._log = Log(job)
         self._lost = False
         self._done = threading.Event()
         self._heart = threading.Thread(target=self._beat, name=f"heartbeat {job}", daemon=True)
@@ -71,7 +68,7 @@ class Lease:
     def __exit__(self, *exc_info: object) -> None:
         self._done.set()
         self._heart.join()
-        outages.outlast(self._flush)
+        outages.outlast(self._log.store)
 
     def check(self) -> None:
         connections.give_back()  # One that is kept through long work may not outlive it.
@@ -85,11 +82,7 @@ class Lease:
         self.log(f"==> {stage}")
 
     def log(self, line: str) -> None:
-        if self._logged < LONGEST_LOG:
-            self._logged += len(line) + 1
-            self._lines.append(self.mask(line) + "\n")
-            if self._logged >= LONGEST_LOG:
-                self._lines.append("[The log is full. Further output is dropped.]\n")
+        self._log.write(self.mask(line) + "\n")
 
     def forgive(self) -> None:
         """This attempt has got so far that the interruptions before it no longer count."""
@@ -106,7 +99,7 @@ class Lease:
         renewed = time.monotonic()
         while not self._done.wait(FLUSH_SECONDS):
             try:
-                self._flush()
+                self._log.store()
                 if time.monotonic() - renewed >= RENEW_SECONDS:
                     self._renew()
                     renewed = time.monotonic()
@@ -115,9 +108,3 @@ class Lease:
                 connection.close()
             connections.give_back()
         connection.close()
-
-    def _flush(self) -> None:
-        self._unstored += "".join(self._lines.popleft() for _ in range(len(self._lines)))
-        if self._unstored:
-            self.job.append_log(self._unstored)
-            self._unstored = ""

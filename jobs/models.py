@@ -7,6 +7,9 @@ from django.db import models, transaction
 from accounts import access
 from accounts.models import Actor, Owner, Role, User
 
+SHOWN_CHUNKS = 300
+SHOWN_CHARACTERS = 50_000
+
 
 def storable(text: str) -> str:
     """Without NUL and lone surrogates, which a program's output and a file's name can have."""
@@ -74,15 +77,20 @@ class Job(models.Model):
         return max(0, self.attempt - self.pauses - 1)
 
     @transaction.atomic
-    def append_log(self, text: str) -> None:
+    def append_log(self, text: str) -> LogChunk:
         # In turn, so that chunks commit in the order of their ids, and a cursor passes over none.
         Job.objects.select_for_update(no_key=True).only("id").get(id=self.id)
-        self.chunks.create(text=storable(text))
+        return self.chunks.create(text=storable(text))
 
     def log_after(self, cursor: int = 0) -> tuple[str, int]:
         """What the job has logged since a cursor, and the cursor to ask with next."""
         chunks = list(self.chunks.filter(id__gt=cursor).order_by("id"))
         return "".join(chunk.text for chunk in chunks), chunks[-1].id if chunks else cursor
+
+    def log_end(self) -> str:
+        """As much as a page shows."""
+        latest = self.chunks.order_by("-id").values_list("text", flat=True)[:SHOWN_CHUNKS]
+        return "".join(reversed(latest))[-SHOWN_CHARACTERS:]
 
 
 class LogChunk(models.Model):

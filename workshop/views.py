@@ -23,7 +23,6 @@ from workshop.forms import WishForm
 from workshop.models import Run
 
 PAGE_SIZE = 50
-LONGEST_LOG = 20_000
 
 
 @require_safe
@@ -49,7 +48,7 @@ def run(request: HttpRequest, id: UUID) -> HttpResponse:
         )
         response.headers["HX-Retarget"], response.headers["HX-Reselect"] = "#stage", "#stage"
         return response
-    context["log"] = found.job.log_after()[0][-LONGEST_LOG:]
+    context["log"] = found.job.log_end()
     context |= import_string(f"workshop.{found.kind}.pages.context")(found)
     return render(request, f"workshop/{found.kind}/run.html", context)
 

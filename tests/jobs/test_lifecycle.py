@@ -7,7 +7,7 @@ from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from accounts.models import User
-from jobs import leases, lifecycle
+from jobs import lifecycle, logs
 from jobs.leases import Lease, LeaseLost
 from jobs.models import Job
 from tests.hubs import eventually
@@ -60,10 +60,35 @@ def test_the_log_is_readable_and_the_lease_renewed_while_it_runs(submit):
     assert run(submit(watch)).status == "succeeded"
 
 
-def test_a_log_has_a_limit(submit):
-    job = run(submit(lambda lease: [lease.log("x" * 1000) for _ in range(2000)]))
-    assert len(job.log_after()[0]) < leases.LONGEST_LOG + 2000
-    assert job.log_after()[0].endswith("dropped.]\n")
+def test_a_long_log_keeps_its_start_and_its_end(submit):
+    def flood(lease):
+        for number in range(3000):
+            lease.log(f"{number:<999}")
+        lease.log("The cause.")
+        raise lifecycle.JobFailed("See the log.")
+
+    job = run(submit(flood))
+    start, end = job.log_after()[0].split(logs.FULL)
+    assert start.split() == [str(number) for number in range(800)]
+    assert end.split()[-152:] == [*map(str, range(2850, 3000)), "The", "cause."]
+    assert len(end) <= 2 * logs.KEPT_OF_THE_END
+    assert job.log_end().endswith("The cause.\n")
+
+
+def test_a_full_log_can_still_be_followed_and_needs_no_last_word_from_its_worker(submit):
+    log, cursor = logs.Log(job := submit(work)), 0
+    for number in range(30):
+        log.write(line := f"{number:<99999}\n")
+        log.store()
+        news, cursor = job.log_after(cursor)
+        assert news.removeprefix(logs.FULL) == line
+    start, end = job.log_after()[0].split(logs.FULL)
+    assert (start.split(), end.split()) == (list("01234567"), ["28", "29"])
+
+
+def test_one_line_may_be_longer_than_a_whole_log(submit):
+    job = run(submit(lambda lease: lease.log("x" * 5_000_000 + "!")))
+    assert job.log_after()[0] == logs.FULL + "x" * (logs.KEPT_OF_THE_END - 2) + "!\n"
 
 
 @pytest.mark.parametrize(
