@@ -7,8 +7,6 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from django.db import connections
-
 from audits import proofs, reports
 from audits.examining import Examination, Keeper
 from audits.findings import Place, Report, Scope
@@ -19,12 +17,12 @@ from environments import secrets
 from environments.models import Release
 from environments.variants import Variant
 from episodes.models import Episode, Status
-from episodes.outages import DatabaseThreads
 from episodes.playables import Playable
 from episodes.replaying import rebuilding
 from episodes.rewards import rubrics
 from episodes.verifiers.base import Means
 from inference.calling import Caller
+from jobs import loops
 from jobs.leases import Lease
 from jobs.lifecycle import JobFailed
 from rollyard import HubError
@@ -36,7 +34,6 @@ Work = Callable[[Playable], Coroutine[Any, Any, Result]]
 QUICK_SECONDS = 50
 AT_ONCE, QUICK_AT_ONCE = min(16, 2 * (os.cpu_count() or 1)), 2
 MOST_SUCCESSES, SUCCESSES_AMONG = 20, 2_000
-WATCH_SECONDS = 0.5
 
 
 def run(lease: Lease) -> None:
@@ -57,25 +54,18 @@ def play(lease: Lease, release: Release, work: Work[Result]) -> Result:
     """Run the work for as long as the job is this worker's."""
     try:
         playable = Playable(release, Forks(), is_brief=release.environment.is_scratch)
-        return asyncio.run(_while_held(lease, work, playable))
+        return loops.run(_while_held(lease, work, playable))
     except HubError as error:
         raise JobFailed(error.detail) from None
 
 
 async def _while_held(lease: Lease, begin: Work[Result], playable: Playable) -> Result:
-    # One thread, so that there is one connection, and it can be closed.
-    asyncio.get_running_loop().set_default_executor(DatabaseThreads(1))
-    work = asyncio.create_task(begin(playable))
     try:
-        while not work.done():
-            await asyncio.wait([work], timeout=WATCH_SECONDS)
-            await asyncio.to_thread(lease.check)
-        return work.result()
+        return await loops.while_held(lease, begin(playable))
     finally:
-        work.cancel()
-        await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()} | {work}, timeout=15)
+        if left := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(left, timeout=15)
         playable.forks.close()
-        await asyncio.to_thread(connections.close_all)
 
 
 async def _audit(lease: Lease, scope: Scope, playable: Playable, keep: Keeper) -> Report:

@@ -2,15 +2,13 @@
 
 import asyncio
 import logging
-import select
 import shutil
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection
 
+from nodes import connections
 from rollyard import HubError
 
 logger = logging.getLogger(__name__)
@@ -18,31 +16,9 @@ logger = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-ERRORS = (OperationalError, InterfaceError)
+ERRORS = connections.ERRORS
 REST_SECONDS = 2
 DISK_FULL = "Its disk is full."
-
-
-class DatabaseThreads(ThreadPoolExecutor):
-    """Each keeps its connection from one query to the next, unless that has broken."""
-
-    def submit(
-        self,
-        work: Callable[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Future[Result]:
-        def run() -> Result:
-            if _was_hung_up_on():
-                connection.close()
-            try:
-                return work(*args, **kwargs)
-            except ERRORS:
-                connection.close()
-                raise
-
-        return super().submit(run)
 
 
 async def outlast(
@@ -72,14 +48,3 @@ def cannot_store(cause: str) -> HubError:
 def database_away() -> HubError:
     detail = "The hub's database is out of reach."
     return HubError(503, "database_unavailable", detail, "Send the same request again.")
-
-
-def _was_hung_up_on() -> bool:
-    """An idle connection has nothing to read, but for a server's goodbye."""
-    if connection.vendor != "postgresql" or connection.connection is None:
-        return False
-    if connection.connection.closed:
-        return True
-    poll = select.poll()
-    poll.register(connection.connection.fileno(), select.POLLIN)
-    return bool(poll.poll(0))

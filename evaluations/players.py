@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from episodes.outages import DatabaseThreads
 from evaluations import harness
 from evaluations.models import Evaluation, Trial
 from evaluations.recording import Chats
 from inference.shapes import ModelFailed, Usage
 from jobs.clients import JobClient
 from nodes import logs
+from nodes.connections import DatabaseThreads
 from rollyard import AsyncEpisode, HubError
 from rollyard._client import background
 

@@ -17,7 +17,7 @@ django = cast(ASGIApp, get_asgi_application())
 from django.conf import settings  # noqa: E402
 
 from environments.outages import full_disk_reported  # noqa: E402
-from episodes import outages, tending  # noqa: E402
+from episodes import tending  # noqa: E402
 from episodes.doors.http import Exchange, too_large  # noqa: E402
 from episodes.doors.mcp.door import McpDoor  # noqa: E402
 from episodes.doors.ors.door import OrsDoor  # noqa: E402
@@ -27,6 +27,7 @@ from episodes.gateway import Gateway  # noqa: E402
 from hub import unspooled  # noqa: E402
 from hub.monitoring.scraping import MetricsDoor  # noqa: E402
 from nodes import logs  # noqa: E402
+from nodes.connections import DatabaseThreads  # noqa: E402
 from recordings.door import ProxyDoor  # noqa: E402
 from rollyard import HubError  # noqa: E402
 
@@ -60,7 +61,7 @@ class Application:
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
         # Each of these threads keeps a database connection open.
-        asyncio.get_running_loop().set_default_executor(outages.DatabaseThreads(4, "database"))
+        asyncio.get_running_loop().set_default_executor(DatabaseThreads(4, "database"))
         gateway = Gateway()
         await gateway.open()
         tending.begin(gateway)

@@ -18,6 +18,7 @@ from jobs import outages, shares
 from jobs.leases import TERM, Lease, LeaseLost
 from jobs.models import Job, JobQuerySet, storable
 from nodes import logs, presence, queues
+from rollyard import HubError
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,10 @@ job_ended = Signal()
 
 
 class JobFailed(Exception):
-    """The work failed for a reason that its user can mend. The message is shown to them."""
+    """The work failed for a reason that its user can mend. The message is shown to them.
+
+    A `HubError` ends a job in the same way.
+    """
 
 
 class JobPaused(Exception):
@@ -108,7 +112,9 @@ def _run(job_id: UUID) -> None:
     except JobInterrupted as interruption:
         outages.outlast(partial(lease.job.append_log, f"{interruption}\n"))
         outages.outlast(partial(_retry, lease.held))
-    except JobFailed as failure:
+    except (JobFailed, HubError) as failure:
+        if isinstance(failure, HubError) and failure.status >= 500:
+            logger.warning("%s was let down: %s", lease.job, failure, exc_info=True)
         _finish(lease, Job.Status.FAILED, lease.mask(str(failure)))
     except Exception as error:
         may_retry = lease.job.interruptions + 1 < MOST_INTERRUPTED_ATTEMPTS

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
+
+from nodes import connections
 
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-ERRORS = (OperationalError, InterfaceError)
+ERRORS = connections.ERRORS
 # Beyond this the lease has lapsed, and a sweep will queue the job again.
 PATIENCE_SECONDS = 30
 REST_SECONDS = 0.5

@@ -48,10 +48,7 @@ def built(lease: Lease, upload: "File[bytes]") -> Iterator[Release]:
         package = packages.read(upload)
     except HubError as refusal:
         raise Problem(refusal.detail) from None
-    with refusals_ending_the_job():
-        release = candidates.stage(
-            job.created_by, job.owner, package, f"{job.id.hex}-{job.attempt}"
-        )
+    release = candidates.stage(job.created_by, job.owner, package, f"{job.id.hex}-{job.attempt}")
     scratch = release.environment
     try:
         _build(release, lease)
@@ -70,21 +67,12 @@ def new_environment(owner: Owner, name: str) -> Environment:
 
 def keep(run: Run, release: Release, environment: Environment, version: str) -> None:
     """Call it while `loop.holding` the job, once the rounds have all that was spent."""
-    with refusals_ending_the_job():
-        access.require_role(release.published_by, run.owner, Role.WRITER)
+    access.require_role(release.published_by, run.owner, Role.WRITER)
     release.authorship_data = msgspec.to_builtins(run.authorship)
     candidates.admit(release, environment, version)
     release.job.append_log(f"It was built in {run}, which has the log: {run.get_absolute_url()}\n")
     run.result = release
     run.save(update_fields=["result", "outcome"])
-
-
-@contextlib.contextmanager
-def refusals_ending_the_job() -> Iterator[None]:
-    try:
-        yield
-    except HubError as refusal:
-        raise JobFailed(f"{refusal.detail} {refusal.hint}".strip()) from None
 
 
 def sweep() -> None:

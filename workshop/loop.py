@@ -5,7 +5,6 @@ functions again, and no reply is paid for twice.
 """
 
 import abc
-import asyncio
 import contextlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from environments.contents import diffs
 from inference.calling import Caller
 from inference.models import Model
 from inference.shapes import Completion, Json, ModelFailed
+from jobs import loops
 from jobs.leases import Lease, LeaseLost
 from jobs.lifecycle import JobFailed
 from jobs.models import storable
@@ -29,7 +29,6 @@ LONGEST_PROBLEM = 8_000
 # A reply with less room than this would only be cut off.
 FEWEST_REPLY_TOKENS = 256
 CHARACTERS_A_TOKEN = 3
-WATCH_SECONDS = 0.5
 
 
 class Budget(NamedTuple):
@@ -188,18 +187,11 @@ def _ask(lease: Lease, model: Model, request: Json) -> Completion:
     if model.retired_at:
         raise JobFailed(f"The model {model.name} was removed.")
     try:
-        return asyncio.run(_while_held(lease, model, request))
+        return loops.run(_while_held(lease, model, request))
     except ModelFailed as failure:
         raise JobFailed(f"The model failed. {failure}") from None
 
 
 async def _while_held(lease: Lease, model: Model, request: Json) -> Completion:
     async with Caller() as caller:
-        call = asyncio.create_task(caller.chat(model, request))
-        try:
-            while not call.done():
-                await asyncio.wait([call], timeout=WATCH_SECONDS)
-                await asyncio.to_thread(lease.check)
-            return call.result()
-        finally:
-            call.cancel()
+        return await loops.while_held(lease, caller.chat(model, request))

@@ -11,8 +11,8 @@ from django.db import Error
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from episodes import outages
 from nodes import presence
+from nodes.connections import DatabaseThreads
 from nodes.models import Gateway, recently_seen
 from nodes.placement import Peer
 
@@ -29,7 +29,7 @@ class Roster:
         self._catch_up = catch_up  # After a silence in which it may have been taken for dead.
         self._heard_at = self._steady_since = 0.0
         # Its own, so that a gateway with a queue of queries does not seem dead.
-        self._thread = outages.DatabaseThreads(1, "roster")
+        self._thread = DatabaseThreads(1, "roster")
 
     @property
     def is_in_touch(self) -> bool:

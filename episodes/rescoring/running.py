@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from uuid import UUID
 
 import msgspec
-from django.db import connections, transaction
+from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from episodes.models import AWAITED, Episode, RescoredEpisode, Rescoring, Score
-from episodes.outages import DatabaseThreads
 from episodes.playables import Playable
 from episodes.rescoring import plans, starting
 from episodes.rewards import rubrics
@@ -21,6 +20,7 @@ from episodes.shapes import Fault
 from episodes.verifiers import attempts, kinds
 from episodes.verifiers.base import Attempt, Component, Means, Verdict, is_provocable
 from inference.calling import Caller
+from jobs import loops
 from jobs.leases import Lease, LeaseLost
 from jobs.lifecycle import JobFailed
 from rollyard import HubError
@@ -44,11 +44,7 @@ def run(lease: Lease) -> None:
     _adopt_earlier_scores(rescoring)
     work = Pass(lease, rescoring, _batches(rescoring))
     lease.begin(f"Scoring {work.left:,} of {rescoring.size:,} episodes", work.progress)
-    try:
-        playable = Playable(rescoring.release, Forks())
-    except HubError as error:
-        raise JobFailed(error.detail) from None
-    asyncio.run(work.run(playable))
+    loops.run(work.run(Playable(rescoring.release, Forks())))
 
 
 class Pass:
@@ -63,8 +59,6 @@ class Pass:
         return 1 - self.left / (self.rescoring.size or 1)
 
     async def run(self, playable: Playable) -> None:
-        # One thread, so that there is one connection, and it can be closed.
-        asyncio.get_running_loop().set_default_executor(DatabaseThreads(1))
         release, asked_at = playable.release, self.rescoring.created_at
         try:
             version = await asyncio.to_thread(rubrics.version_at, release, asked_at)
@@ -72,7 +66,6 @@ class Pass:
                 await self._score_all(Means(playable, caller, release.environment.owner, version))
         finally:
             playable.forks.close()
-            await asyncio.to_thread(connections.close_all)
 
     async def _score_all(self, means: Means) -> None:
         width = JUDGED_AT_ONCE if self.rescoring.plan.judges else RUN_AT_ONCE

@@ -8,7 +8,6 @@ from django.utils import timezone
 from accounts.models import User
 from environments.masking import Mask
 from environments.models import Environment, Release
-from episodes import outages
 from episodes.gateway import new_id
 from episodes.models import Episode, Step
 from episodes.replaying import recovery
@@ -16,6 +15,7 @@ from episodes.shapes import Action, Fault, Transition
 from episodes.storing import journal, rows
 from episodes.storing.journal import Conflict, Journal
 from jobs.models import Job
+from nodes.connections import DatabaseThreads
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -126,6 +126,6 @@ def test_the_gateways_threads_do_other_work_while_the_database_is_away():
     def query():
         raise OperationalError("away")
 
-    with outages.DatabaseThreads(1) as threads:
+    with DatabaseThreads(1) as threads:
         assert isinstance(threads.submit(query).exception(), OperationalError)
         assert threads.submit(len, "Django logs its replies here").result()

@@ -1,3 +1,4 @@
+import asyncio
 import threading
 from datetime import timedelta
 from functools import partial
@@ -7,9 +8,10 @@ from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from accounts.models import User
-from jobs import lifecycle, logs
+from jobs import lifecycle, logs, loops
 from jobs.leases import Lease, LeaseLost
 from jobs.models import Job
+from rollyard import HubError
 from tests.hubs import eventually
 from tests.races import together
 
@@ -93,7 +95,11 @@ def test_one_line_may_be_longer_than_a_whole_log(submit):
 
 @pytest.mark.parametrize(
     ("error", "shown"),
-    [(lifecycle.JobFailed("Your doing."), "Your doing."), (KeyError("ours"), "The hub failed.")],
+    [
+        (lifecycle.JobFailed("Your doing."), "Your doing."),
+        (HubError(404, "unknown_model", "It is gone.", "Add it."), "It is gone. Add it."),
+        (KeyError("ours"), "The hub failed."),
+    ],
 )
 def test_a_failure_is_the_users_or_the_hubs(submit, error, shown):
     def fail(lease):
@@ -101,6 +107,20 @@ def test_a_failure_is_the_users_or_the_hubs(submit, error, shown):
 
     job = run(submit(fail))
     assert (job.status, job.error.startswith(shown), "ours" in job.error) == ("failed", True, False)
+
+
+def test_asynchronous_work_stops_with_its_job(submit):
+    stopped = []
+
+    async def wait_for_ever(lease):
+        try:
+            await asyncio.to_thread(lifecycle.cancel, lease.job)
+            await asyncio.Event().wait()
+        finally:
+            stopped.append(True)
+
+    job = run(submit(lambda lease: loops.run(loops.while_held(lease, wait_for_ever(lease)))))
+    assert (job.status, stopped) == ("cancelled", [True])
 
 
 def test_a_cancelled_job_stays_cancelled(submit):

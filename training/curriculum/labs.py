@@ -2,10 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Coroutine
-from typing import Any, TypeVar
-
-from django.db import connections
+from collections.abc import AsyncIterator
 
 from audits.findings import Scope
 from audits.lab import Lab
@@ -15,7 +12,6 @@ from environments import secrets
 from environments.models import Release
 from environments.variants import Variant
 from episodes import playables
-from episodes.outages import DatabaseThreads
 from episodes.playables import Playable
 from episodes.replaying import rebuilding
 from episodes.shapes import Json
@@ -23,22 +19,9 @@ from episodes.verifiers.base import Means
 from inference.calling import Caller
 from sandboxes.forks import Forks
 
-Result = TypeVar("Result")
-
 AT_ONCE = 2
 # The formats whose state `state_of` can read.
 WITH_STATE = ("ors", "envscaler")
-
-
-def run(work: Coroutine[Any, Any, Result]) -> Result:
-    async def with_one_connection() -> Result:
-        asyncio.get_running_loop().set_default_executor(DatabaseThreads(1))
-        try:
-            return await work
-        finally:
-            await asyncio.to_thread(connections.close_all)
-
-    return asyncio.run(with_one_connection())
 
 
 def objection(release: Release) -> str | None:

@@ -10,8 +10,6 @@ from django.db import transaction
 
 from environments.models import Release
 from jobs.leases import Lease, LeaseLost
-from jobs.lifecycle import JobFailed
-from rollyard import HubError
 from training.curriculum import files
 from training.curriculum.features import gathering, graph, topologies
 from training.curriculum.features.materials import Material
@@ -26,12 +24,9 @@ def prepare(lease: Lease) -> None:
     curriculum = Curriculum.objects.filter(job=lease.job, deleted_at=None, pool="").first()
     if curriculum is None:
         return
-    try:
-        sources = _store_sources(lease, curriculum)
-        pool = _pool(lease, curriculum, sources)
-        _keep(lease, curriculum, files.write(curriculum.id, "pool", pool))
-    except HubError as refusal:
-        raise JobFailed(str(refusal)) from None
+    sources = _store_sources(lease, curriculum)
+    pool = _pool(lease, curriculum, sources)
+    _keep(lease, curriculum, files.write(curriculum.id, "pool", pool))
 
 
 def _store_sources(lease: Lease, curriculum: Curriculum) -> list[Source]:

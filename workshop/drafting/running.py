@@ -81,8 +81,7 @@ class Drafting(loop.Brief):
 
     def _compare(self, round: Round, judging: Judging) -> None:
         user, wanted = self.lease.job.created_by, self.wanted
-        with candidates.refusals_ending_the_job():
-            weak, strong = models.find(user, wanted.weak), models.find(user, wanted.strong)
+        weak, strong = models.find(user, wanted.weak), models.find(user, wanted.strong)
         with playing.spending(round, wanted.budget) as purse:
             judging.compare(weak, strong, purse)
 

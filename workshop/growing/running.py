@@ -132,8 +132,7 @@ class Growing(loop.Brief):
         return found
 
     def _verify(self, round: Round, found: list[Candidate]) -> None:
-        with candidates.refusals_ending_the_job():
-            solver = models.find(self.lease.job.created_by, self.wanted.solver)
+        solver = models.find(self.lease.job.created_by, self.wanted.solver)
 
         async def verify(lab: Lab, each: Candidate) -> None:
             place, lead = Place(self.wanted.split, each.lead), self.leads[each.lead]

@@ -10,6 +10,7 @@ from environments import answers, lookup, taskfiles
 from environments.copies import fetching
 from environments.models import Release
 from episodes.shapes import Json
+from jobs import loops
 from jobs.leases import Lease
 from rollyard import HubError
 from training.curriculum import labs
@@ -72,9 +73,9 @@ class _Gathering:
         for run in _runs(kept, READ_AT_ONCE):
             self._add(run, taskfiles.read(path, self.variant.name, self.split.name, run))
         if unmade := [index for index in indexes if index not in self.found]:
-            labs.run(self._make(unmade))
+            loops.run(self._make(unmade))
         if unopened := self._worth_opening(indexes):
-            labs.run(self._open(unopened))
+            loops.run(self._open(unopened))
 
     def _add(self, indexes: range, tasks: list[Json]) -> None:
         for index, spec in zip(indexes, tasks, strict=True):

@@ -14,9 +14,9 @@ from episodes.verifiers.replies import Unreadable
 from inference.calling import Caller
 from inference.models import Model
 from inference.shapes import ModelFailed, Usage
+from jobs import loops
 from jobs.leases import Lease
 from rollyard import HubError
-from training.curriculum import labs
 from training.curriculum.features import asking
 from training.curriculum.features.materials import Material
 from training.curriculum.features.records import Topology
@@ -36,7 +36,7 @@ def describe(materials: Sequence[Material], model: Model, lease: Lease) -> list[
     keys = [_key(model, material) for material in materials]
     writing = _Writing(model, dict(zip(keys, materials, strict=True)), lease)
     writing.recall()
-    labs.run(writing.write_the_rest())
+    loops.run(writing.write_the_rest())
     writing.report()
     if writing.has_failed:
         missing = len(writing.materials) - len(writing.records)

@@ -13,6 +13,7 @@ from environments import lookup
 from environments.models import Release
 from episodes.models import Episode
 from episodes.runners import Faulted
+from jobs import loops
 from jobs.leases import Lease
 from jobs.models import storable
 from rollyard import HubError
@@ -63,7 +64,7 @@ def _screen(screening: Screening) -> Finding:
     if reason := replaying.objection(release):
         return Finding(Outcome.ABSTAINED, reason)
     try:
-        return labs.run(_inquire(release, rollouts, doubts))
+        return loops.run(_inquire(release, rollouts, doubts))
     except TimeoutError:
         return Finding(Outcome.ABSTAINED, f"Its replays took over {SECONDS_A_GROUP} seconds.")
 
