@@ -1,6 +1,7 @@
 """The one way to read what a caller sent: its values, or a 422 that names each wrong field."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -9,12 +10,32 @@ from django.http import QueryDict
 from msgspec import Struct
 from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.request import Request
-from rest_framework.serializers import Serializer
+from rest_framework.serializers import FloatField, Serializer, ValidationError
 
 from accounts.decoding import decode, quoted, what_it_takes
 from rollyard import HubError
 
 Shape = TypeVar("Shape", bound=Struct)
+
+
+class Number(FloatField):
+    """Finite, and not a boolean."""
+
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool) or not math.isfinite(number := super().to_internal_value(data)):
+            self.fail("invalid")
+        return number
+
+
+class Strict(Serializer[Any]):
+    """A misspelt field would otherwise be dropped in silence."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        values = super().to_internal_value(data)
+        if unknown := sorted(data.keys() - self.fields.keys()):
+            complaint = f"There is no field {unknown[0][:100]!r}."
+            raise ValidationError({"non_field_errors": [complaint]})
+        return values
 
 
 def parse(shape: type[Serializer[Any]], data: Any, **options: Any) -> dict[str, Any]:

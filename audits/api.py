@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import cast
 from uuid import UUID
 
 import msgspec
@@ -10,9 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import paging
-from accounts.decoding import what_it_takes
 from accounts.models import User
-from accounts.parsing import parse
+from accounts.parsing import Strict, parse, read
 from audits import accepting, documents, starting
 from audits.findings import Scope
 from audits.models import Audit
@@ -28,7 +27,7 @@ class VersionQuery(serializers.Serializer[None]):
     )
 
 
-class NamedFindings(serializers.Serializer[None]):
+class NamedFindings(Strict):
     check = serializers.CharField(max_length=100)
     variants = serializers.ListField(
         child=serializers.CharField(max_length=200),
@@ -36,12 +35,6 @@ class NamedFindings(serializers.Serializer[None]):
         default=list,
         help_text="By default, all that it is found in.",
     )
-
-    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
-        """A misspelt `variants` would mean all of them."""
-        if unknown := [name for name in self.initial_data if name not in self.fields]:
-            raise serializers.ValidationError(f"There is no field {unknown[0][:100]!r}.")
-        return given
 
 
 class NewAcceptance(NamedFindings):
@@ -95,11 +88,7 @@ def _find(request: Request, owner: str, name: str) -> Release:
 
 
 def _scope(request: Request) -> Scope:
-    try:
-        scope = msgspec.json.decode(msgspec.json.encode(request.data or {}), type=Scope)
-    except (msgspec.ValidationError, TypeError, UnicodeError) as error:
-        hint = what_it_takes(dict.fromkeys(Scope.__struct_fields__, False))
-        raise HubError(422, "invalid", f"{str(error)[:300]}.", hint) from None
+    scope = read(request, Scope)
     if scope.production_sample == [] or scope.production_tools == []:
         detail = "What is given of production is empty."
         raise HubError(422, "invalid", detail, "Give at least one item, or leave the list out.")

@@ -1,30 +1,12 @@
-import math
 from typing import Any
 
 from rest_framework import serializers
 
 from accounts.names import LONGEST
+from accounts.parsing import Number, Strict
 from inference.models import Model
 
 LONGEST_PROMPT = 10_000
-
-
-class Number(serializers.FloatField):
-    def to_internal_value(self, data: Any) -> float:
-        if isinstance(data, bool) or not math.isfinite(number := super().to_internal_value(data)):
-            self.fail("invalid")
-        return number
-
-
-class Strict(serializers.Serializer[Any]):
-    """A misspelt field would otherwise be dropped in silence."""
-
-    def to_internal_value(self, data: Any) -> Any:
-        values = super().to_internal_value(data)
-        if unknown := sorted(data.keys() - self.fields.keys()):
-            complaint = f"There is no field {unknown[0][:40]!r}."
-            raise serializers.ValidationError({"non_field_errors": [complaint]})
-        return values
 
 
 def _text(longest: int, help_text: str) -> serializers.CharField:

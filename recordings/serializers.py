@@ -3,8 +3,8 @@ from typing import Any
 from rest_framework import serializers
 
 from accounts import paging
+from accounts.parsing import Number, Strict
 from episodes.models import Status
-from inference.serializers import Number, Strict
 from recordings.models import Recording
 
 

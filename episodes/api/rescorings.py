@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from accounts import access
 from accounts.models import Actor, Role, User
-from accounts.parsing import parse
+from accounts.parsing import Strict, parse
 from environments import lookup
 from environments.lookup import Reference
 from environments.models import Release
@@ -33,7 +33,7 @@ def _text(help_text: str | None = None, longest: int = 200) -> serializers.CharF
     return serializers.CharField(max_length=longest, required=False, help_text=help_text)
 
 
-class NewRescoring(serializers.Serializer[None]):
+class NewRescoring(Strict):
     environment = serializers.CharField(max_length=300, help_text="Whose episodes to score.")
     verifier = serializers.DictField(required=False, help_text="A verifier of any kind.")
     from_release = _text("In its place, the version whose verifier to use.")
@@ -50,9 +50,6 @@ class NewRescoring(serializers.Serializer[None]):
     episodes = serializers.ListField(child=serializers.UUIDField(), max_length=1000, required=False)
 
     def validate(self, given: Json) -> Json:
-        """A misspelt filter would have a judge read, and charge for, every episode."""
-        if unknown := [name for name in self.initial_data if name not in self.fields]:
-            raise serializers.ValidationError(f"There is no field {unknown[0][:100]!r}.")
         if ("verifier" in given) == ("from_release" in given):
             raise serializers.ValidationError("Give either `verifier` or `from_release`.")
         return given | {name: given[name].lower() for name in {"variant", "player"} & {*given}}

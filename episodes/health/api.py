@@ -1,4 +1,3 @@
-import math
 from typing import cast
 
 import msgspec
@@ -9,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import User
-from accounts.parsing import parse
+from accounts.parsing import Number, parse
 from environments import lookup
 from environments.lookup import Reference
 from environments.models import Release
@@ -21,17 +20,12 @@ class HealthQuery(serializers.Serializer[None]):
 
 
 class HealthSettings(serializers.Serializer[None]):
-    threshold = serializers.FloatField(
+    threshold = Number(
         min_value=0,
         max_value=1,
         allow_null=True,
         help_text="For every release. With 1 none is marked, and null is the hub's default.",
     )
-
-    def validate_threshold(self, threshold: float | None) -> float | None:
-        if threshold is not None and math.isnan(threshold):
-            raise serializers.ValidationError("A valid number is required.")
-        return threshold
 
 
 @api_view(["GET", "PATCH"])

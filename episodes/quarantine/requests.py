@@ -2,11 +2,11 @@
 
 from rest_framework import serializers
 
+from accounts.parsing import Strict
 from episodes.models import Review
 from episodes.quarantine import queue, tallies
 from episodes.quarantine.flags import LONGEST_REASON
 from episodes.quarantine.reviews import QUESTIONS
-from episodes.shapes import Json
 
 LONGEST_NOTE = 4000
 
@@ -40,7 +40,7 @@ def _answer(question: str) -> serializers.BooleanField:
     return serializers.BooleanField(default=None, allow_null=True, help_text=QUESTIONS[question])
 
 
-class NewReview(serializers.Serializer[None]):
+class NewReview(Strict):
     blame = serializers.ChoiceField(Review.Blame.values, help_text="Which was at fault.")
     fresh_observation = _answer("fresh_observation")
     reward_follows_goal = _answer("reward_follows_goal")
@@ -48,12 +48,6 @@ class NewReview(serializers.Serializer[None]):
     like_production = _answer("like_production")
     note = serializers.CharField(max_length=LONGEST_NOTE, default="", allow_blank=True)
     flag_task = serializers.BooleanField(default=False, help_text="Quarantine its task too.")
-
-    def validate(self, given: Json) -> Json:
-        """Or the answer to a misspelt question would be lost without a word."""
-        if unknown := [name for name in self.initial_data if name not in self.fields]:
-            raise serializers.ValidationError(f"There is no field {unknown[0][:100]!r}.")
-        return given
 
 
 def _answered() -> serializers.ChoiceField:

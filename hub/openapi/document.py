@@ -111,6 +111,7 @@ def _usual_refusals(operation: Operation) -> dict[int, str]:
     statuses += [403] * operation.needs_token
     statuses += [404] * bool("{" in operation.path or operation.query)
     statuses += [400, 422] * bool(operation.query or operation.body)
-    if operation.body:  # The doors take any body for JSON.
-        statuses += [413] if is_a(operation.body, msgspec.Struct) else [413, 415]
+    if operation.body:
+        is_a_door = operation.is_on_step_path or not operation.path.startswith("/api/")
+        statuses += [413] if is_a_door and is_a(operation.body, msgspec.Struct) else [413, 415]
     return {status: preface.REFUSALS[status] for status in statuses}

@@ -54,6 +54,8 @@ class Operation:
     parameters: Sequence[Parameter] = ()
     body: Shape = None
     body_type: str = JSON
+    # The step path takes any body for JSON, whatever its media type.
+    is_on_step_path: bool = False
     example: object = None
     status: int = 200
     reply: Shape = None

@@ -23,7 +23,6 @@ LISTED = Record("ListedEvaluation", evaluations.EvaluationSerializer, benchmark=
 WHOLE = Record("Evaluation", LISTED, jobs=list[UUID], warnings=list[str], summary=Summary | None)
 TRIAL = Record("Trial", evaluations.TrialSerializer, episode=replies.Episode)
 
-NOT_JSON = {415: "The body is not JSON."}
 NOT_READY = {409: "The release is not ready, or a model that scores it has changed."}
 UNKNOWN = {404: "The environment, its variant, the benchmark or the model is unknown."}
 
@@ -49,7 +48,7 @@ SECTION = Section(
             example={"environment": "admin/capitals", "limit": 100, "rollouts": 4},
             status=201,
             reply=BENCHMARK,
-            others=UNKNOWN | NOT_JSON | {409: f"{NOT_READY[409]} Or the name is taken."},
+            others=UNKNOWN | {409: f"{NOT_READY[409]} Or the name is taken."},
         ),
         Operation(
             "GET /api/v1/benchmarks/{id}",
@@ -67,7 +66,7 @@ SECTION = Section(
             parameters=[BENCHMARK_ID],
             body=benchmarks.BenchmarkName,
             reply=BENCHMARK,
-            others=NOT_JSON | {409: "Another benchmark of the release has that name."},
+            others={409: "Another benchmark of the release has that name."},
         ),
         Operation(
             "POST /api/v1/evaluations",
@@ -79,7 +78,7 @@ SECTION = Section(
             example={"environment": "admin/capitals", "model": "admin/smol"},
             status=201,
             reply=WHOLE,
-            others=UNKNOWN | NOT_READY | NOT_JSON,
+            others=UNKNOWN | NOT_READY,
         ),
         Operation(
             "GET /api/v1/evaluations",

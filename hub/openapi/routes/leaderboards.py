@@ -4,7 +4,7 @@ from evaluations.leaderboards.boards import ModelStanding
 from evaluations.leaderboards.comparing import ComparedTask, ModelComparison
 from evaluations.leaderboards.difficulty import TaskRate
 from hub.openapi.operations import ListOf, Operation, Record, Section, page
-from hub.openapi.routes.evaluations import BENCHMARK_ID, NOT_JSON
+from hub.openapi.routes.evaluations import BENCHMARK_ID
 from hub.openapi.routes.paging import Paged
 
 ONE = "/api/v1/benchmarks/{id}"
@@ -97,7 +97,7 @@ SECTION = Section(
             example={"model": "Qwen3-8B", "harness": "inspect-ai 0.3", "score": 0.62},
             status=201,
             reply=forms.ReportSerializer,
-            others=NOT_JSON | {409: "You have too many reports on this benchmark."},
+            others={409: "You have too many reports on this benchmark."},
         ),
         Operation(
             "DELETE /api/v1/reports/{id}",
@@ -122,8 +122,7 @@ SECTION = Section(
             body=forms.NewSuiteSerializer,
             status=201,
             reply=SUITE,
-            others=NOT_JSON
-            | {
+            others={
                 404: "The owner or a benchmark is unknown.",
                 409: "The name is taken, or the owner has too many suites.",
             },
@@ -136,7 +135,6 @@ SECTION = Section(
             "For its owner's writers. `benchmarks` replaces the whole list.",
             body=forms.SuiteChangeSerializer,
             reply=SUITE,
-            others=NOT_JSON,
         ),
         Operation(
             f"DELETE {ONE_SUITE}",

@@ -35,6 +35,7 @@ def _route(
     return Operation(
         *(f"POST /api/v1/{path}", id, summary, description),
         body=ROUTES[path].body,
+        is_on_step_path=True,
         example=example,
         status=ROUTES[path].status,
         reply=reply,
