@@ -27,7 +27,7 @@ from episodes.verifiers.base import (
     outcomes,
     results,
 )
-from episodes.verifiers.replies import Unreadable
+from inference.asking import Unusable
 
 NO_RUBRICS = Blameless(
     "verifier", "bad_reward", "The task has no rubrics until a writer has played it in a group."
@@ -43,15 +43,15 @@ def _proposals(value: object) -> list[Criterion]:
     try:
         proposed = msgspec.convert(value, list[Proposal], strict=False)
     except (msgspec.ValidationError, UnicodeError):
-        raise Unreadable('Each rubric needs a short "text" and a "weight" of 1 or -1.') from None
+        raise Unusable('Each rubric needs a short "text" and a "weight" of 1 or -1.') from None
     if len(proposed) > MOST_PROPOSED:
-        raise Unreadable(f"It proposes more than {MOST_PROPOSED} rubrics.")
+        raise Unusable(f"It proposes more than {MOST_PROPOSED} rubrics.")
     return [Criterion(replies.storable(each.text.strip()), each.weight) for each in proposed]
 
 
 def _rating(value: object) -> float:
     if (rating := replies.number(value, 2)) not in (0, 1, 2):
-        raise Unreadable("The score must be 0, 1 or 2.")
+        raise Unusable("The score must be 0, 1 or 2.")
     return rating
 
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from episodes.models import Score, Ungraded
 from episodes.rewards import ungraded
 from episodes.verifiers import kinship, quoting, replies
+from inference.asking import Unusable
 from inference.models import Model
 from nodes.models import Gateway, Node
 from tests.judges.bench import ruling, shown
@@ -45,7 +46,7 @@ def test_a_verdict_is_read_in_the_forms_that_models_give(reply):
     ],
 )
 def test_a_verdict_in_doubt_is_refused_and_never_clipped(reply):
-    with pytest.raises(replies.Unreadable):
+    with pytest.raises(Unusable):
         replies.number(replies.read(reply, "score")[0], 10)
 
 

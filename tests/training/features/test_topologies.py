@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from inference.asking import Unusable
 from inference.shapes import Completion, Usage
 from tests.hubs import eventually
 from tests.scripted import refusal
@@ -118,5 +119,5 @@ def test_a_hopeless_model_is_soon_left_alone(admin, scripted, script, calls):
 )
 def test_a_record_that_breaks_a_rule_is_refused(changes, words):
     text = json.dumps({"topology": record(2, **changes)})
-    with pytest.raises(asking.Unreadable, match=words):
+    with pytest.raises(Unusable, match=words):
         asking.read(Completion(text, [], "", "stop", Usage(), {}), checks=2)

@@ -5,7 +5,7 @@ import json
 import msgspec
 
 from episodes.verifiers import replies
-from episodes.verifiers.replies import Unreadable
+from inference.asking import Unusable
 from inference.shapes import Completion, Json
 from training.curriculum.features import digests
 from training.curriculum.features.materials import LONGEST_INSTRUCTION, Material, Tool
@@ -30,6 +30,7 @@ one group. With no checks listed, give one group, with none.
 
 Reply with one JSON object, {{"topology": ...}}, and nothing else. The value follows this schema:
 {json.dumps(msgspec.json.schema(Topology), separators=(",", ":"))}"""
+REMINDER = "Send it again, whole."
 
 
 def messages(material: Material) -> list[Json]:
@@ -53,24 +54,15 @@ def messages(material: Material) -> list[Json]:
 
 
 def read(completion: Completion, checks: int) -> Topology:
-    """Raises `Unreadable`."""
-    if completion.finish_reason == "length":
-        raise Unreadable("It was cut off, so be briefer.")
+    """Raises `Unusable`."""
     found, _ = replies.read(completion.text, "topology")
     try:
         topology = msgspec.json.decode(json.dumps(found), type=Topology)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise Unreadable(f"{str(error)[:300]}.") from None
+        raise Unusable(f"{str(error)[:300]}.") from None
     if flaw := topology.flaw(checks):
-        raise Unreadable(flaw)
+        raise Unusable(flaw)
     return topology
-
-
-def correction(completion: Completion, flaw: str) -> list[Json]:
-    return [
-        {"role": "assistant", "content": completion.text or "(Nothing.)"},
-        {"role": "user", "content": f"Your reply cannot be used. {flaw} Send it again, whole."},
-    ]
 
 
 def _closest(material: Material) -> list[Tool]:

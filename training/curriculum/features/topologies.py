@@ -4,16 +4,17 @@ import asyncio
 import hashlib
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
 from audits.lab.labs import together
 from episodes import outages
-from episodes.verifiers.replies import Unreadable
+from inference.asking import Unusable, ask
 from inference.calling import Caller
 from inference.models import Model
-from inference.shapes import ModelFailed, Usage
+from inference.shapes import Completion, Json, ModelFailed, Usage
 from jobs import loops
 from jobs.leases import Lease
 from rollyard import HubError
@@ -87,7 +88,7 @@ class _Writing:
         while not self.has_failed and (key := next(waiting, None)):
             try:
                 topology = await self._ask(caller, self.materials[key])
-            except (Unreadable, ModelFailed) as error:
+            except (Unusable, ModelFailed) as error:
                 self._fail(self.materials[key], error)
             else:
                 self.records[key] = await outages.outlast(self._keep, key, topology)
@@ -96,17 +97,13 @@ class _Writing:
                 await asyncio.to_thread(self.report)
 
     async def _ask(self, caller: Caller, material: Material) -> Topology:
-        """A reply that cannot be used is sent back once, with what is wrong."""
-        messages, checks = asking.messages(material), len(material.checks)
-        first = await caller.chat(self.model, {"messages": messages})
-        self._usage += first.usage
-        try:
-            return asking.read(first, checks)
-        except Unreadable as flaw:
-            messages += asking.correction(first, str(flaw))
-        second = await caller.chat(self.model, {"messages": messages})
-        self._usage += second.usage
-        return asking.read(second, checks)
+        async def send(messages: list[Json]) -> Completion:
+            reply = await caller.chat(self.model, {"messages": messages})
+            self._usage += reply.usage
+            return reply
+
+        read = partial(asking.read, checks=len(material.checks))
+        return await ask(send, asking.messages(material), read, asking.REMINDER)
 
     def _keep(self, key: str, topology: Topology) -> Topology:
         """At once, since it was paid for. If another job has just stored one, that one stands."""
@@ -115,7 +112,7 @@ class _Writing:
         )
         return msgspec.convert(stored.topology_data, Topology)
 
-    def _fail(self, material: Material, error: Unreadable | ModelFailed) -> None:
+    def _fail(self, material: Material, error: Unusable | ModelFailed) -> None:
         cause, is_lasting = f"Its reply could not be used. {error}", False
         if isinstance(error, ModelFailed):
             is_own = self.model.owner_id == self._lease.job.owner_id
