@@ -28,10 +28,7 @@ def find_to_train(user: User, id: UUID) -> Curriculum:
 
 def require_trainer(user: User, owner: Owner) -> None:
     """The scope is `play`, so that a trainer's token need not be able to publish."""
-    access.require_scope(user, Scope.PLAY)
-    if not owner.memberships.filter(user=user, role__gte=Role.WRITER).exists():
-        detail = f"This needs the role of {Role.WRITER.label} in {owner}."
-        raise HubError(403, "forbidden", detail, "One of its owners can give you that.")
+    access.require_role(user, owner, Role.WRITER, Scope.PLAY)
 
 
 def not_found(id: UUID) -> HubError:

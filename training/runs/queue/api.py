@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import access, paging
-from accounts.models import Scope, User
+from accounts.models import User
 from accounts.parsing import read
 from jobs.models import Job
 from rollyard import HubError
@@ -89,8 +89,7 @@ def steer_schedule(
 
 def _overseen(user: User) -> RunQuerySet:
     """The runs whose place in the queue the user may know."""
-    is_operator = user.is_superuser and access.has_scope(user, Scope.ADMIN)
-    return Run.objects.all() if is_operator else Run.objects.visible_to(user)
+    return Run.objects.all() if access.is_operator(user) else Run.objects.visible_to(user)
 
 
 def _of_turn(turn: line.Turn) -> QueuedRun:
