@@ -11,6 +11,7 @@ from workshop.models import Round, Run
 
 Moment = Annotated[datetime, Meta(tz=True)]
 Kind = Literal["shaping", "drafting", "growing"]
+Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
 
 
 class WorkshopRun(Struct):
@@ -19,8 +20,9 @@ class WorkshopRun(Struct):
     owner: str
     # Its job's, which has the log and can be cancelled.
     job: UUID
-    status: str
+    status: Status
     stage: str
+    progress: float
     error: str
     model: str | None
     # The release that it starts from, and the one that it made.
@@ -30,6 +32,7 @@ class WorkshopRun(Struct):
     outcome: Json
     usage: Usage
     page: str
+    created_by: str
     created_at: Moment
     ended_at: Moment | None
 
@@ -55,8 +58,9 @@ def of_run(run: Run) -> WorkshopRun:
         kind=cast(Kind, run.kind),
         owner=run.owner.name,
         job=job.id,
-        status=job.status,
+        status=cast(Status, job.status),
         stage=job.stage,
+        progress=job.progress,
         error=job.error,
         model=str(run.model) if run.model else None,
         release=str(run.release) if run.release else None,
@@ -65,6 +69,7 @@ def of_run(run: Run) -> WorkshopRun:
         outcome=run.outcome,
         usage=run.usage,
         page=run.get_absolute_url(),
+        created_by=job.created_by.username,
         created_at=run.created_at,
         ended_at=job.ended_at,
     )

@@ -51,10 +51,10 @@ def files_of(release):
         ({"reward": None}, 422, "either a model or a reward"),
         ({"model": "any"}, 422, "either a model or a reward"),
         ({"reward": None, "model": "nobody"}, 404, "rollyard model add"),
-        ({"reward": "def reward_fn(:"}, 400, "line 1"),
-        ({"reward": ""}, 400, "does not define `reward_fn`"),
-        ({"reward": GOOD + "\0"}, 400, "null bytes"),
-        ({"reward": GOOD + "#" * 20_000}, 400, "20,000 bytes"),
+        ({"reward": "def reward_fn(:"}, 422, "line 1"),
+        ({"reward": ""}, 422, "does not define `reward_fn`"),
+        ({"reward": GOOD + "\0"}, 422, "null bytes"),
+        ({"reward": GOOD + "#" * 20_000}, 422, "20,000 bytes"),
         ({"baselines": ["one-shot"]}, 422, "needs a model"),
         ({"baselines": ["unshaped"], "probe_only": True}, 422, "final runs"),
         ({"variant": "other"}, 404, "It has tiny"),
@@ -88,7 +88,7 @@ def test_only_writers_may_shape(team, lake):
 def test_the_form_keeps_what_was_pasted_until_it_is_right(team, lake):
     browser, form = rows.browser(team.writer), {"environment": "acme/lake", "model": ""}
     refused = browser.post("/workshop/shaping/", form | {"reward": "def reward_fn(mine"})
-    assert refused.status_code == 400
+    assert refused.status_code == 422
     assert "def reward_fn(mine</textarea>" in refused.text
     pasted = {"reward": GOOD.replace("\n", "\r\n"), "seed": "4", "hide_event_text": "on"}
     started, run = browser.post("/workshop/shaping/", form | pasted), Run.objects.get()

@@ -79,7 +79,7 @@ def _require_playable(user: User, wanted: NewTrainingRun) -> None:
     if (quota := quotas.live_episodes(user.owner)) is not None and quota < wanted.group_size:
         detail = f"A group has {wanted.group_size} episodes, and {user} may have {quota} live."
         hint = "Lower `group_size`, or ask the hub's operator for a larger quota."
-        raise HubError(403, "quota_exceeded", detail, hint)
+        raise HubError(403, "forbidden", detail, hint)
 
 
 def _releases(pool: Sequence[Source]) -> list[Release]:

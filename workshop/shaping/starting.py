@@ -35,7 +35,7 @@ def _require_shapeable(actor: Actor, release: Release) -> None:
         raise HubError(409, "not_gymnasium", detail, hint)
     if "train" in release.manifest.tasks.held_out:
         detail = f"A probe plays the train split, and {release} holds that out."
-        raise HubError(409, "held_out", detail, "Publish a version that holds out only `test`.")
+        raise HubError(422, "held_out", detail, "Publish a version that holds out only `test`.")
     access.require_scope(actor, Scope.WRITE)
     owner = release.environment.owner
     if not access.has_role(actor, owner.id, Role.WRITER):
@@ -64,5 +64,5 @@ def _checked(code: str) -> str:
             raise Problem("The code does not define `reward_fn`.")
     except Problem as problem:
         hint = f"Give Python that defines `{SIGNATURE}`, which returns a bonus."
-        raise HubError(400, "bad_function", str(problem), hint) from None
+        raise HubError(422, "bad_function", str(problem), hint) from None
     return code

@@ -116,7 +116,7 @@ def publish(request: HttpRequest, id: UUID) -> HttpResponse:
     try:
         return redirect(publishing.publish(user, run, **cleaned(PublishingForm(request.POST))))
     except HubError as error:
-        messages.error(request, f"{error.detail} {error.hint}")
+        messages.error(request, str(error))
         return redirect(run)
 
 

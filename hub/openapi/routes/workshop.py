@@ -50,9 +50,9 @@ SECTION = Section(
             status=201,
             reply=documents.WorkshopRun,
             others={
-                400: "The body cannot be read, or the function does not parse.",
                 404: "There is no such release, variant or model.",
-                409: "The release is not Gymnasium's, is not ready, or holds out its train split.",
+                409: "The release is not Gymnasium's, or is not ready.",
+                422: "A field is wrong, the function does not parse, or `train` is held out.",
                 429: TOO_MANY,
             },
         ),

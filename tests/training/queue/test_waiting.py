@@ -157,7 +157,7 @@ def test_a_run_stops_when_its_creator_loses_their_rights(team, lose, is_running)
         ({"gpus": 2}, {"gpus": 3}, "too_many_devices", "has 2 GPUs"),
         ({"gpus": 2}, {"gpus": 1, "nodes": 2}, "too_many_devices", "on each of 2 workers"),
         ({}, {"processes": 2}, "too_many_devices", "ROLLYARD_CPU_SLOTS"),
-        ({"gpus": 8}, {"gpus": 5}, "quota_exceeded", "quota of writer is 4"),
+        ({"gpus": 8}, {"gpus": 5}, "forbidden", "quota of writer is 4"),
     ],
 )
 def test_a_run_that_could_never_start_is_refused(team, settings, worker, asked, code, said):

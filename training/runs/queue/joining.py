@@ -40,7 +40,7 @@ def require_room(run: Run) -> None:
     if (quota := quotas.devices(run.owner)) is not None and each * run.nodes > quota:
         needed = workers.in_words(kind, each * run.nodes)
         detail = f"This needs {needed}, and the device quota of {run.owner} is {quota}."
-        raise HubError(403, "quota_exceeded", detail, "Ask the hub's operator for more.")
+        raise HubError(403, "forbidden", detail, "Ask the hub's operator for more.")
 
 
 def submit(run: Run) -> None:
