@@ -49,7 +49,7 @@ def suite(request: Request, owner: str, suite: str) -> Response:
 def leaderboard(request: Request, owner: str, suite: str) -> Response:
     found = suites.find(request.user, owner, suite)
     board = averages.board(request.user, found)
-    rows = {"results": board.ranked, "next": None, "partial": board.partial}
+    rows = paging.page(board.ranked) | {"partial": board.partial}
     return Response(_whole(found, board.members) | msgspec.to_builtins(rows))
 
 

@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts import access, tokens
+from accounts import access, paging, tokens
 from hub import fleet
 from hub.monitoring import draining, keys, overview
 from rollyard import HubError
@@ -36,8 +36,7 @@ class NodeList(NodesView):
             keys.require_watcher(request.user)
         now = overview.take()
         facts = {
-            "results": [node._asdict() for node in now.nodes],
-            "next": None,
+            **paging.page(node._asdict() for node in now.nodes),
             "advice": now.advice._asdict(),
             "jobs": now.jobs._asdict(),
             "services": [
