@@ -114,7 +114,7 @@ def _run(job_id: UUID) -> None:
         outages.outlast(partial(_retry, lease.held))
     except (JobFailed, HubError) as failure:
         if isinstance(failure, HubError) and failure.status >= 500:
-            logger.warning("%s was let down: %s", lease.job, failure, exc_info=True)
+            logger.warning("%s failed with the error %s", lease.job, failure.code)
         _finish(lease, Job.Status.FAILED, lease.mask(str(failure)))
     except Exception as error:
         may_retry = lease.job.interruptions + 1 < MOST_INTERRUPTED_ATTEMPTS

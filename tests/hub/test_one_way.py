@@ -10,8 +10,8 @@ import pytest
 ROOT = Path(__file__).parents[2]
 # These ask about many users in one query, or about one who is not the caller.
 READERS_OF_MEMBERSHIPS = (
-    "episodes/admitting.py",
     "episodes/health/evidence.py",
+    "episodes/starting/admitting.py",
     "recordings/models.py",
     "training/curriculum/sources.py",
     "training/runs/queue/scheduler.py",
