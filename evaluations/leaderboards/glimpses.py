@@ -18,7 +18,9 @@ from evaluations.models import Trial
 class Glimpse(NamedTuple):
     episode: UUID
     # Empty if it took no step, or its trajectory has expired.
-    action: str
+    action: str = ""
+    # The model reached its limit of tokens in that turn.
+    is_cut_off: bool = False
 
 
 def of(
@@ -31,14 +33,17 @@ def of(
     steps = Step.objects.filter(episode__in=[episode for *_, episode in played])
     last = dict(steps.filter(seq=F("episode__step_count") - 1).values_list("episode", "action"))
     return {
-        (evaluation, index): Glimpse(episode, _line(last[episode]) if episode in last else "")
+        (evaluation, index): _glimpse(episode, last.get(episode))
         for evaluation, index, episode in played
     }
 
 
-def _line(stored: object) -> str:
-    action = msgspec.convert(stored, Action)
-    return shortened(" ".join(map(_call, action.calls)) or (action.text or "").strip())
+def _glimpse(episode: UUID, stored: object) -> Glimpse:
+    if not (action := msgspec.convert(stored, Action | None)):
+        return Glimpse(episode)
+    line = " ".join(map(_call, action.calls)) or (action.text or "").strip()
+    is_cut_off = action.turn is not None and action.turn.finish_reason == "length"
+    return Glimpse(episode, shortened(line), is_cut_off)
 
 
 def _call(call: Call) -> str:

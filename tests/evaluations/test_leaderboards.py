@@ -191,11 +191,9 @@ def test_a_comparison_quotes_each_sides_last_action_and_opens_its_episode(team):
         board.evaluate(name, [{"reward": reward, "step_count": 2}]).trials.get().episode
         for name, reward in (("a", 1), ("b", 0))
     )
-    submit = {"tool": "submit", "input": {"answer": "<7>"}}
-    for episode, last in (
-        (first, {"text": "Done", "calls": [submit]}),
-        (second, {"text": "No idea"}),
-    ):
+    submits = {"text": "Done", "calls": [{"tool": "submit", "input": {"answer": "<7>"}}]}
+    rambles = {"text": "No idea", "turn": {"usage": {}, "finish_reason": "length"}}
+    for episode, last in (first, submits), (second, rambles):
         for seq, action in enumerate([{"text": "Hmm"}, last]):
             facts = {"messages": [], "seconds": 0, "created_at": episode.created_at}
             episode.steps.create(seq=seq, action={"calls": []} | action, **facts)
@@ -206,6 +204,7 @@ def test_a_comparison_quotes_each_sides_last_action_and_opens_its_episode(team):
         (first.get_absolute_url(), 'submit({"answer": "<7>"})'),
         (second.get_absolute_url(), "No idea"),
     ]
+    assert page.count(">cut off<") == page.partition("No idea")[2].count(">cut off<") == 1
     assert "No idea" not in board.read("comparison/", team.reader)
 
 
