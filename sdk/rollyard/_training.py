@@ -70,6 +70,7 @@ def _facts(api: Api, run: Json) -> Iterator[tuple[str, str]]:
     yield "Status", run["status"]
     yield "Waiting", run["waiting"]
     yield "Error", run["error"]
+    yield "Warnings", " ".join(run["warnings"])
     yield "Base", run["base"]
     yield "Environments", ", ".join(run["environments"])
     yield "Steps", f"{run['steps_done']:,} of {run['plan']['steps']:,}"

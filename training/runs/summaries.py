@@ -7,6 +7,7 @@ from django.conf import settings
 from msgspec import structs
 
 from episodes.verifiers import kinship
+from jobs.models import Job
 from training.reports import StepMetrics
 from training.runs import benchmarks, evaluating
 from training.runs.documents import (
@@ -65,9 +66,19 @@ def whole(run: Run) -> TrainingRun:
 
 
 def warnings(run: Run) -> list[str]:
-    """Of judges of the base model's family, and of a leaderboard that others are not on."""
     of_judges = {kinship.warning(release, run.model or run.base) for release in run.releases.all()}
-    return sorted(filter(None, [*of_judges, benchmarks.warning(run)]))
+    return sorted(filter(None, [*of_judges, benchmarks.warning(run), _in_vain(run)]))
+
+
+def _in_vain(run: Run) -> str:
+    """One that is shorter than its patience succeeds, whatever its groups were."""
+    norms = run.updates.values_list("metrics__gradient_norm", flat=True)
+    if run.job.status != Job.Status.SUCCEEDED or any(norms.iterator()):
+        return ""
+    return (
+        "No step had a gradient, so the weights are the base model's. A group teaches only if its "
+        "rewards differ: raise `steps`, `group_size` or `max_tokens`, or choose other tasks."
+    )
 
 
 def of_step(update: Update) -> TrainedStep:

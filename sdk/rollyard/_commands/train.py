@@ -88,11 +88,11 @@ def train(config: Json, detach: bool, as_json: bool, **options: Any) -> None:
 
 
 def _see_through(api: Api, run: Json, detach: bool, as_json: bool) -> None:
-    for warning in run["warnings"]:
-        click.secho(_terminal.printable(warning), fg="yellow", err=True)
     if detach:
         _training.show(api, run, as_json)
     else:
+        for warning in run["warnings"]:
+            click.secho(_terminal.printable(warning), fg="yellow", err=True)
         click.echo(f"Training: {_training.page(api, run)}", err=True)
         _training.wait(api, run, as_json)
 

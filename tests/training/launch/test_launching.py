@@ -9,6 +9,7 @@ from inference.models import Model
 from jobs import lifecycle
 from jobs.leases import Lease
 from jobs.models import Job
+from tests.evaluations import scored
 from tests.hubs import eventually
 from training.runs.launch import endings, watching
 from training.runs.queue import steering
@@ -45,6 +46,15 @@ def test_a_run_gives_its_programs_what_they_need_and_no_secret_of_the_hubs(launc
     assert "[secret token]" in launched.log and "[secret engine_key]" in launched.log
     assert token not in launched.log and key not in launched.log
     assert not tokens.holder(token) and not Model.objects.get(id=model.id).ciphertext
+
+
+@slow
+def test_its_stage_says_when_training_waits_for_an_evaluation(launch, team):
+    launched = launch()
+    benchmark = scored.benchmark(scored.release(team.writer))
+    evaluation = scored.evaluation(team.writer, benchmark, "base", [], status="running")
+    launched.run.held_out.create(steps=0, evaluation=evaluation)
+    eventually(Job.objects.filter(stage="Evaluating the base model").exists)
 
 
 def test_cancel_leaves_no_process(launch):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from jobs.models import Job
 from tests import rows
 from tests.evaluations import scored
 from tests.training.runs import staged
@@ -62,6 +63,16 @@ def test_a_step_shows_a_failed_episode_apart_from_a_zero(team, quiz, run, traine
     assert dict(chips) == {str(e.id): t for e, t in zip(members, ("0", "1", "null"), strict=True)}
     assert "did not reach the gradient: failed (1)" in page
     assert reader.get(f"/training/{run.id}/steps/1/").status_code == 404
+
+
+@pytest.mark.parametrize(("norm", "is_warned"), [(None, True), (0.0, True), (0.4, False)])
+def test_a_run_that_succeeded_without_a_gradient_says_so(team, run, trainer, norm, is_warned):
+    trainer.step(0, gradient_norm=0.0)
+    trainer.step(1, gradient_norm=norm)
+    assert trainer.get()["warnings"] == []
+    Job.objects.filter(id=run.job_id).update(status="succeeded")
+    page = rows.browser(team.reader).get(run.get_absolute_url()).text
+    assert ("No step had a gradient" in page) == is_warned
 
 
 def test_only_writers_read_the_log(team, run):

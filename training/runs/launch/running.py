@@ -137,7 +137,7 @@ class Launch:
         outages.outlast(checked)
 
     def _begin(self, stage: str) -> None:
-        self.lease.begin(stage, self.run.updates.count() / self.run.plan.steps)
+        self.lease.begin(stage, self.run.count_steps() / self.run.plan.steps)
 
     def _mask(self, *more: tuple[str, str]) -> None:
         self.lease.mask = Mask([("token", self.token), *variables.secrets(), *more]).text

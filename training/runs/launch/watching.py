@@ -4,6 +4,7 @@ import time
 
 from django.db import connection
 
+from evaluations.models import Evaluation
 from jobs import outages
 from jobs.lifecycle import JobInterrupted
 from training.runs.launch import endings, keeper
@@ -91,9 +92,16 @@ class Watch:
         self._report_at = time.monotonic() + REPORT_SECONDS
         run = self._attempt.run
         try:
-            done, steps = run.updates.count(), run.plan.steps
-            stage = f"Step {done + 1} of {steps}" if done < steps else "Finishing"
-            stage = "Pausing after this step" if self._attempt.pause else stage
-            self._lease.held.exclude(stage=stage).update(stage=stage, progress=done / steps)
+            stage = self._stage(done := run.count_steps())
+            progress = done / run.plan.steps
+            self._lease.held.exclude(stage=stage).update(stage=stage, progress=progress)
         except outages.ERRORS:
             connection.close()
+
+    def _stage(self, done: int) -> str:
+        run = self._attempt.run
+        if self._attempt.pause:
+            return "Pausing after this step"
+        if run.held_out.filter(evaluation__status=Evaluation.Status.RUNNING).exists():
+            return "Evaluating the newest weights" if done else "Evaluating the base model"
+        return f"Step {done + 1} of {run.plan.steps}" if done < run.plan.steps else "Finishing"
