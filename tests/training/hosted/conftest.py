@@ -32,11 +32,6 @@ def vowels(owner):
 
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
-    from tests.inference.engine.real import untrained
-    from tests.recordings import vocabulary
+    from tests.training.learning import tiny
 
-    folder = tmp_path_factory.mktemp("tiny")
-    vocabulary.write(folder, vocabulary.template("plain"))
-    shape = {"vocab_size": vocabulary.SIZE, "eos_token_id": vocabulary.END}
-    untrained.model(**shape, max_position_embeddings=1024).save_pretrained(folder)
-    return str(folder)
+    return tiny.save_talker(tmp_path_factory.mktemp("tiny"))

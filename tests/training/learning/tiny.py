@@ -5,6 +5,7 @@ import random
 import torch
 
 from tests.inference.engine.real import untrained
+from tests.recordings import vocabulary
 from training.grpo.learner import Learner
 from training.grpo.policies import Hardware
 from training.grpo.rows import Row
@@ -18,6 +19,14 @@ def save(folder, family="llama", **shape):
     tokenizer = untrained.tokenizer()
     tokenizer.chat_template = TEMPLATE
     tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def save_talker(folder, **shape):
+    """One that a hub can play, record and train."""
+    vocabulary.write(folder, vocabulary.template("plain"))
+    shape |= {"vocab_size": vocabulary.SIZE, "eos_token_id": vocabulary.END}
+    untrained.model(**shape, max_position_embeddings=1024).save_pretrained(folder)
     return str(folder)
 
 
