@@ -62,8 +62,8 @@ class Mask:
         }
 
 
-def has_mark(text: str) -> bool:
-    return _MARK.search(text) is not None
+def has_mark(value: object) -> bool:
+    return _MARK.search(msgspec.json.encode(value).decode()) is not None
 
 
 def could_be(masked: str, original: str) -> bool:

@@ -8,7 +8,6 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 from django.shortcuts import get_object_or_404
 from packaging.utils import canonicalize_version
-from rest_framework import serializers
 
 from accounts import access
 from accounts.models import Actor, Role
@@ -19,21 +18,6 @@ from evaluations import results
 from evaluations.models import Evaluation, Trial
 from evaluations.setbacks import DELAYS
 from jobs.models import Job
-
-
-class EvaluationQuery(serializers.Serializer[None]):
-    environment = serializers.CharField(required=False, help_text="With `@VERSION`, or without.")
-    benchmark = serializers.CharField(required=False)
-    model = serializers.CharField(required=False)
-    status = serializers.ChoiceField(["", *Evaluation.Status.values], required=False)
-
-
-class TrialQuery(serializers.Serializer[None]):
-    index = serializers.IntegerField(min_value=0, max_value=2**63 - 1, required=False)
-    outcome = serializers.CharField(
-        required=False,
-        help_text=f"One of {', '.join(results.OUTCOMES)}, or the `outcome` of a summary's cause.",
-    )
 
 
 def find(actor: Actor, id: UUID) -> Evaluation:

@@ -10,18 +10,22 @@ import time
 import warnings
 
 import django
-import uvicorn
+from celery import Celery, signals
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import Error, connection
+from django.utils.log import configure_logging
 
-from hub.protocols import JoinedHeadProtocol
 from nodes import logs
 
 GRACE_SECONDS = 3
 
 
 def gateway() -> None:
+    import uvicorn
+
+    from hub.protocols import JoinedHeadProtocol
+
     # The supervisor holds the sockets, so that connections wait out a restart.
     listeners = [socket.socket(fileno=int(fd)) for fd in sys.argv[2:]]
     for listener in listeners:
@@ -76,8 +80,10 @@ def sandbox_worker() -> None:
 
 
 def scheduler() -> None:
-    from hub.celery import app
-
+    """It only sends tasks' names, so it loads none of the hub's parts."""
+    signals.setup_logging.connect(lambda **options: None, weak=False)  # Or Celery sets its own up.
+    app = Celery("rollyard", fixups=[])
+    app.config_from_object("django.conf:settings", namespace="CELERY")
     app.start(["--quiet", "beat", "--scheduler=celery.beat:Scheduler"])
 
 
@@ -103,6 +109,9 @@ if __name__ == "__main__":
     if (name := sys.argv[1]) == "gateway":
         # BLAS's threads spin as they wait. They doubled the cost of a curriculum's step.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    django.setup()
+    if name == "scheduler":
+        configure_logging(settings.LOGGING_CONFIG, settings.LOGGING)
+    else:
+        django.setup()
     logs.begin(f"gateway/{settings.GATEWAY_NUMBER}" if name == "gateway" else name)
     SERVICES[name]()

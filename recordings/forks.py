@@ -9,14 +9,6 @@ from recordings import marks
 from recordings.marks import Mark
 from recordings.tree import Fork, Node, Tree
 
-REASONS = {
-    "retry": "The same messages were sent again.",
-    "edit": "A message was changed.",
-    "compaction": "The history was shortened.",
-    "subagent": "Another conversation began.",
-    "tools": "The tools or the template's options changed.",
-    "rewritten": "The history, as rendered, is not the ids that were sampled.",
-}
 # How many of the latest calls a fork is compared with.
 MOST_COMPARED = 64
 

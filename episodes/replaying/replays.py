@@ -55,10 +55,10 @@ class Script:
     async def require_verbatim(self) -> None:
         """With a secret's mark in its place, an action would lead to some other state."""
         detail = "An action or the task held a secret, and was stored without it."
-        if _is_masked(self.opening.task):
+        if masking.has_mark(self.opening.task):
             raise NotReplayable(detail)
         async for step in self.steps():
-            if _is_masked(step.action):
+            if masking.has_mark(step.action):
                 raise NotReplayable(detail)
 
     def playthrough(self, playable: Playable, name: str) -> Playthrough:
@@ -218,7 +218,3 @@ def _cause(fault: Fault | None) -> Json:
 
 def _result(done: Transition) -> Json:
     return {name: getattr(done, name) for name in ("messages", "tools", "reward", "status")}
-
-
-def _is_masked(value: object) -> bool:
-    return masking.has_mark(msgspec.json.encode(value).decode())

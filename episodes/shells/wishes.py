@@ -24,8 +24,6 @@ IDLE_SECONDS_WITH_DATA = 30
 USUAL_FOLDERS = ["/home", "/root", "/workspace"]
 
 Name = Annotated[str, Meta(max_length=255, pattern=r"\A[^\x00-\x1f]*\Z")]
-Variable = Annotated[str, Meta(pattern=r"\A[^=\x00]+\Z")]
-Value = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
 _Wished = TypeVar("_Wished")
 
 
@@ -41,7 +39,7 @@ class Bucket(Struct):
 class Wish(Struct):
     image: Name
     machine_size: Name = ""
-    env: dict[Variable, Value] | None = None
+    env: dict[workstations.Variable, workstations.Value] | None = None
     block_network: bool = False
     bucket_config: Bucket | None = None
     sidecars: list[Any] | None = None

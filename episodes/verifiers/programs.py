@@ -74,7 +74,7 @@ async def whole_task(record: Episode, opening: Opening, playable: Playable) -> J
         return dict(stored)
     # The episode has stored only its public fields, which show whether this is the same task.
     made = await _make_again(playable, variant, record)
-    if stored not in (None, answers.without_private(rules, made)) and not _is_masked(stored):
+    if stored not in (None, answers.without_private(rules, made)) and not masking.has_mark(stored):
         raise Faulted(ANOTHER_TASK)
     return made
 
@@ -91,10 +91,6 @@ async def _make_again(playable: Playable, variant: Variant, record: Episode) -> 
         raise Faulted(blameless(discreet(faulted.fault, playable.release.manifest))) from None
     except HubError as outage:
         raise Faulted(Blameless("hub", "crash", outage.detail)) from None
-
-
-def _is_masked(task: Json) -> bool:
-    return masking.has_mark(msgspec.json.encode(task).decode())
 
 
 async def _match(part: Part, attempt: Attempt, playable: Playable) -> Json:

@@ -14,9 +14,9 @@ from django.db import DatabaseError
 
 from episodes import runners
 from episodes.models import Episode, Snapshot, Status
-from episodes.playables import Furnish
 from episodes.runners import Faulted
 from episodes.shapes import Fault
+from episodes.starting.forking import Furnish
 from episodes.storing import rows, transfers
 from episodes.worlds import blobs, entering, pruning
 from rollyard import HubError

@@ -18,7 +18,7 @@ from evaluations import benchmarks, reading, results, steering
 from evaluations.api.benchmarks import BenchmarkSerializer, release_of
 from evaluations.benchmarks import Choices, Text
 from evaluations.models import Benchmark, Evaluation, Trial
-from evaluations.reading import EvaluationQuery, TrialQuery
+from evaluations.queries import EvaluationQuery, TrialQuery
 from inference import lookup as models
 from rollyard import HubError
 

@@ -14,7 +14,7 @@ from accounts.parsing import parse
 from evaluations import reading, results, steering
 from evaluations.leaderboards.boards import Board
 from evaluations.models import Evaluation
-from evaluations.reading import EvaluationQuery, TrialQuery
+from evaluations.queries import EvaluationQuery, TrialQuery
 
 PAGE_SIZE = 50
 # Each poll adds up every episode so far, so a long evaluation's page asks less often.

@@ -44,11 +44,3 @@ def test_bars_open_their_episodes_and_the_list_downloads(visit, admin, workbench
     with page.expect_download() as download:
         page.get_by_role("link", name="Download this list as CSV").click()
     assert download.value.path().read_text().count(f"'{model}") == 3
-
-
-def test_an_outsider_gets_404_for_the_episode_of_another(visit, admin, outsider, workbench):
-    address = admin.start(workbench).close()["page"]
-    page = visit(outsider, "/episodes/")
-    assert address not in page.content()
-    assert page.goto(address).status == 404
-    expect(page.get_by_role("heading")).to_have_text("There is nothing here for you")

@@ -12,8 +12,6 @@ from tests.hubs import FIXTURES, Hub, eventually
 
 pytestmark = pytest.mark.slow
 
-BENCH = "admin/workbench"
-
 
 @pytest.fixture
 def disk(tmp_path):

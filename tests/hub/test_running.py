@@ -10,6 +10,7 @@ import pytest
 from sandboxes import cgroups
 from tests.hubs import FIXTURES, Episode, Hub, alive, eventually, free_port
 from tests.packages import server, write, zipped
+from tests.shells.using import kill_gateway
 from tests.wire import Session, events
 
 pytestmark = pytest.mark.slow
@@ -41,13 +42,6 @@ def start(stopped):
     # Or the next test's hub would rebuild them.
     stopped.query("UPDATE episodes_episode SET status = 'abandoned' WHERE status = 'running'")
     stopped.environ = usual
-
-
-def restart_gateway(hub):
-    old = hub.service("gateway")
-    old.kill()
-    eventually(lambda: not alive([old]))
-    httpx.get(f"{hub.url}/health", timeout=60).raise_for_status()
 
 
 def test_the_first_start_prints_an_address_and_a_login(hub):
@@ -114,7 +108,7 @@ def test_episodes_go_on_through_the_death_of_the_gateway_and_the_workers(start):
         cut_off = pool.submit(episode.post, seq=1, tool="count", input={"seconds": 1})
         assert hub.admin.start(BENCH).say("count", seconds=0.2) == "1"
         hub.service("sandboxes").kill()
-        restart_gateway(hub)
+        kill_gateway(hub)
     assert isinstance(cut_off.exception(), httpx.TransportError)
 
     # Each ran while no gateway could store it, and neither runs again.
@@ -138,7 +132,7 @@ def test_episodes_whose_processes_went_with_the_gateway_are_rebuilt_or_fail(isol
     hub.service("gateway").suspend()
     for process in processes:
         process.kill()
-    restart_gateway(hub)
+    kill_gateway(hub)
 
     assert plain.say("count") == session.say("count", task_id=token, seconds=0) == "2"
     assert session.say("count", task_id=token) == "2"
@@ -154,7 +148,7 @@ def test_a_step_of_many_calls_keeps_its_time_limit_through_a_restart(start):
     with ThreadPoolExecutor() as pool:
         pool.submit(episode.post, seq=0, calls=calls)
         assert hub.admin.start(BENCH).say("count", seconds=0.5) == "1"
-        restart_gateway(hub)
+        kill_gateway(hub)
     assert episode.step(calls=calls)["messages"][-1]["blocks"][0]["text"] == "9"
     assert episode.read()["rebuilds"] == 0
 
@@ -183,7 +177,7 @@ def test_a_new_gateway_spares_the_control_group_that_a_build_is_about_to_join(st
     builds, episodes = cgroups.Group.create(64), cgroups.Group.create(64, cgroups.of_episodes())
     if builds is None:
         pytest.skip("This machine lets the hub make no control groups.")
-    restart_gateway(hub)
+    kill_gateway(hub)
     assert (builds.path.exists(), episodes.path.exists()) == (True, False)
 
 
@@ -194,14 +188,14 @@ def test_a_half_rebuilt_process_is_never_taken_for_the_episode(isolation, start)
     lost = episode.process()
     lost.kill()
     eventually(lambda: hub.process_of(episode.id) not in (None, lost, hub.service("gateway")))
-    restart_gateway(hub)
+    kill_gateway(hub)
     assert episode.say("count") == "3"
 
 
 def test_an_episode_whose_client_did_not_outlast_an_outage_is_not_graded(start):
     hub = start()
     gone, back = (hub.admin.start(BENCH, config={"idle_timeout": 5}) for _ in range(2))
-    restart_gateway(hub)
+    kill_gateway(hub)
     back.call("count")
     eventually(lambda: "running" not in (gone.read()["status"], back.read()["status"]))
     assert (gone.read()["reward"], gone.read()["fault"]["source"]) == (None, "hub")
@@ -212,7 +206,7 @@ def test_an_ors_client_that_only_leaves_after_an_outage_is_not_graded(start):
     hub = start()
     gave_up, played_on = (Session(hub.admin, BENCH).create() for _ in range(2))
     gave_up.call("pay", reward="0.5")
-    restart_gateway(hub)
+    kill_gateway(hub)
     gave_up.post("ping").raise_for_status()
     played_on.call("pay", reward="0.5")
     for session in (gave_up, played_on):
@@ -240,7 +234,7 @@ def test_a_start_that_was_refused_in_an_outage_and_stored_after_it_is_not_graded
 def test_an_ors_call_is_resumed_once_the_database_is_back(start):
     hub = start()
     session = Session(hub.admin, BENCH).create()
-    restart_gateway(hub)
+    kill_gateway(hub)
     token = "a" * 32  # Of a call that the last gateway took, and never ran.
     session.post("ping").raise_for_status()
     session.get("prompt").raise_for_status()
@@ -258,7 +252,7 @@ def test_the_next_gateway_examines_a_fault_that_the_last_one_had_not(isolation, 
     finisher, hanging = hub.admin.start(BENCH), hub.admin.start(BENCH, config={"step_timeout": 2})
     finisher.call("pay", finished=True)
     assert hanging.call("count", seconds=60)["status"] == "failed"
-    restart_gateway(hub)
+    kill_gateway(hub)
     eventually(lambda: hanging.read()["fault"]["provoked"])
 
 
@@ -320,7 +314,7 @@ def test_two_gateways_on_sqlite_share_the_room_and_each_other_s_episodes(start):
         eventually(lambda: hub.admin.http.post("/api/v1/episodes", json=wanted).is_success)
     live = hub.query("SELECT id, gateway FROM episodes_episode WHERE status = 'running'")
     assert sorted(gateway[-1] for _, gateway in live) == list("0011")
-    restart_gateway(hub)
+    kill_gateway(hub)
     for id, _ in live:
         episode = Episode(hub.admin, {"id": str(UUID(str(id)))})
         assert (episode.say("count"), episode.read()["rebuilds"]) == ("1", 0)

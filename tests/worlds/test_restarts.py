@@ -3,10 +3,10 @@
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from tests.hubs import FIXTURES, Hub, alive, eventually
+from tests.shells.using import kill_gateway
 from tests.worlds.homes import Home, diary
 
 pytestmark = pytest.mark.slow
@@ -29,13 +29,6 @@ def home(own_hub):
     home = Home(own_hub.admin)
     home.play("note('one ')")
     return home
-
-
-def kill_gateway(hub):
-    old = hub.service("gateway")
-    old.kill()
-    eventually(lambda: not alive([old]))
-    httpx.get(f"{hub.url}/health", timeout=60).raise_for_status()
 
 
 @contextlib.contextmanager

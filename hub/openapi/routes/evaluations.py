@@ -5,7 +5,7 @@ from msgspec import field
 from evaluations.api import benchmarks, evaluations
 from evaluations.benchmarks import HarnessSettings
 from evaluations.definitions import Definition
-from evaluations.reading import EvaluationQuery, TrialQuery
+from evaluations.queries import EvaluationQuery, TrialQuery
 from evaluations.results import Summary
 from hub.openapi.operations import Operation, Parameter, Record, Section, page
 from hub.openapi.routes import replies

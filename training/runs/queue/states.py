@@ -6,7 +6,6 @@ from jobs.models import Job
 from training.runs.models import Hold, Run
 
 SCHEDULED = "scheduled"
-STATUSES = (SCHEDULED, *Job.Status.values)
 
 
 def status(run: Run) -> str:
