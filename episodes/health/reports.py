@@ -42,7 +42,7 @@ class FaultRate(Struct):
 class CauseRate(Struct):
     source: str
     kind: str
-    counts: Annotated[bool, Meta(description="Whether it is held against the release.")]
+    counted: Annotated[bool, Meta(description="Whether it is held against the release.")]
     faults: int
     per_episode: FaultRate
     per_step: FaultRate
@@ -159,8 +159,8 @@ def _figures(
         CauseRate(source, kind, source in OWN_SOURCES, *rates(_episodes(some)))
         for (source, kind), some in failed.items()
     ]
-    causes.sort(key=lambda cause: (not cause.counts, -cause.faults, cause.source, cause.kind))
-    return episodes, steps, *rates(sum(cause.faults for cause in causes if cause.counts)), causes
+    causes.sort(key=lambda cause: (not cause.counted, -cause.faults, cause.source, cause.kind))
+    return episodes, steps, *rates(sum(cause.faults for cause in causes if cause.counted)), causes
 
 
 def _history(counts: list[HourlyCount]) -> list[HealthPeriod]:

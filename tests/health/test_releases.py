@@ -63,7 +63,7 @@ def test_only_faults_of_the_environment_and_its_verifier_count(team, quiz):
         "interval": pytest.approx([0.01025, 0.08452], 1e-3),
     }
     assert found["per_step"]["rate"] == 3 / 198
-    causes = [(each["source"], each["faults"], each["counts"]) for each in found["causes"]]
+    causes = [(each["source"], each["faults"], each["counted"]) for each in found["causes"]]
     assert causes == [("environment", 2, True), ("verifier", 1, True), ("model", 7, False)]
     assert [(each["episodes"], each["faults"]) for each in found["history"]] == [(92, 2), (8, 1)]
     marking.sweep(10)

@@ -13,7 +13,7 @@ WAITING = Screening.Outcome.WAITING
 
 
 def add(curriculum: Curriculum, results: Sequence[Result]) -> None:
-    """Those in which some rollout did better than another. The curriculum must be locked."""
+    """Those in which some episode did better than another. The curriculum must be locked."""
     varied = [result for result in results if result.compared and not result.flat]
     with_state = curriculum.sources.filter(
         position__in={result.source for result in varied}, release__format__in=labs.WITH_STATE

@@ -1,4 +1,4 @@
-"""Find out by replay whether a rollout's reward rests on a suspect call."""
+"""Find out by replay whether an episode's reward rests on a suspect call."""
 
 import dataclasses
 from collections.abc import Collection, Iterable, Sequence
@@ -61,7 +61,7 @@ def objection(release: Release) -> str | None:
 
 
 class Inquiry:
-    """Into the rollouts of one task."""
+    """Into the episodes of one task."""
 
     def __init__(self, lab: Lab, place: Place) -> None:
         self._lab, self._place = lab, place

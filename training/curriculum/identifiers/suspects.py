@@ -1,4 +1,4 @@
-"""Which of a rollout's calls may have misused an id."""
+"""Which of an episode's calls may have misused an id."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -12,14 +12,14 @@ from training.curriculum.scheduling.shapes import Floats, Observation, Pool
 
 @dataclass(frozen=True)
 class Group:
-    """The scored rollouts of one task at one step. There is at least one, and each is in [0, 1]."""
+    """The scored episodes of one task at one step. There is at least one, and each is in [0, 1]."""
 
     step: int
     task: int
     size: int
     mean: float
     variance: float
-    # The share of pairs of rollouts whose rewards differ.
+    # The share of pairs of episodes whose rewards differ.
     differing: float
 
     @classmethod

@@ -12,7 +12,7 @@ from training.curriculum.scheduling.rewards import Group
 from training.curriculum.scheduling.shapes import Floats, Pool
 from training.curriculum.scheduling.similarity import blocks
 
-# Evidence is counted in rollouts beyond a group's first, which alone shows no spread.
+# Evidence is counted in episodes beyond a group's first, which alone shows no spread.
 # What similar tasks say of a task counts for this many of its own.
 PRIOR_ROLLOUTS = 3
 # The policy changes with every step, and on a task most of all when it is trained on that task.
@@ -27,7 +27,7 @@ def fading(steps: float) -> float:
 
 
 def contrast(group: Group) -> float:
-    """How far apart its rewards are, times the share of pairs of rollouts that they tell apart."""
+    """How far apart its rewards are, times the share of pairs of episodes that they tell apart."""
     return float(np.sqrt(group.variance * group.size / (group.size - 1)) * group.differing)
 
 

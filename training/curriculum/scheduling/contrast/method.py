@@ -1,4 +1,4 @@
-"""Chooses the tasks whose groups should best tell their rollouts apart, across environments."""
+"""Chooses the tasks whose groups should best tell their episodes apart, across environments."""
 
 from collections.abc import Sequence
 from math import ceil
