@@ -24,7 +24,7 @@ async def agent(episode: AsyncEpisode, llm: openai.AsyncOpenAI) -> None:
     """Put yours here. Any agent that takes a base URL and a key will do."""
     messages = []
     while not episode.done and len(episode.steps) < MOST_TURNS:
-        messages += chat.messages(episode.observation)
+        messages += chat.messages(episode)
         reply = await llm.chat.completions.create(
             model="policy", messages=messages, tools=chat.tools(episode)
         )

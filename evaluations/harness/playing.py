@@ -7,7 +7,7 @@ import msgspec
 
 from episodes.shapes import Action, Json
 from evaluations.definitions import Harness
-from evaluations.harness import calls, offers
+from evaluations.harness import calls
 from evaluations.harness.asking import Asker, Chat, OutOfTokens
 from evaluations.harness.contexts import STRATEGIES
 from evaluations.harness.names import Names
@@ -15,6 +15,7 @@ from evaluations.harness.offers import Offer
 from evaluations.harness.transcripts import Transcript
 from inference.shapes import Completion, ContextFull, ModelFailed, Usage
 from rollyard import AsyncEpisode, HubError, types
+from rollyard._endings import how_to_end
 
 
 async def play(episode: AsyncEpisode, chat: Chat, settings: Harness, rollout: int = 0) -> Usage:
@@ -62,7 +63,7 @@ class Player:
         self.settings = settings
         self.names = Names()
         self.transcript = Transcript()
-        ending = offers.how_to_end(episode.tools, episode.terminal_tool)
+        ending = how_to_end(episode.tools, episode.terminal_tool)
         opening = self.transcript.opening(episode.prompt, settings.system_prompt, ending)
         self.context = STRATEGIES[settings.context](opening, settings.keep_turns, self._aside)
         self.seq = 0

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from rollyard._client import AsyncEpisode, Episode
+from rollyard._endings import how_to_end
 from rollyard.types import Call, Message
 
 __all__ = ["calls", "messages", "tools"]
@@ -19,9 +20,14 @@ _DEEPEST_INPUT = 32
 _Json = dict[str, Any]
 
 
-def messages(observation: Iterable[Message]) -> list[Any]:
-    """An episode's `prompt` or `observation`, as chat messages."""
-    return [each for message in observation for each in _as_chat(message)]
+def messages(episode: Episode | AsyncEpisode) -> list[Any]:
+    """Its `observation`, to add to the conversation. The first also says how to end."""
+    new = [each for message in episode.observation for each in _as_chat(message)]
+    if episode.steps or not (ending := how_to_end(episode.tools, episode.terminal_tool)):
+        return new
+    # Many chat templates take no second system message.
+    system = [new.pop(0)["content"]] if new and new[0]["role"] == "system" else []
+    return [{"role": "system", "content": "\n\n".join([*system, ending])}, *new]
 
 
 def tools(episode: Episode | AsyncEpisode) -> list[Any]:
@@ -83,9 +89,10 @@ def _as_chat(message: Message) -> Iterator[_Json]:
         yield _example(message)
     elif message.role == "tool" and message.call_id:
         yield _answer(message.call_id, message.blocks)
+    elif message.role == "system":
+        yield {"role": "system", "content": message.text}
     else:
-        role = "system" if message.role == "system" else "user"
-        yield {"role": role, "content": _content(message.blocks)}
+        yield {"role": "user", "content": _content(message.blocks)}
 
 
 def _example(message: Message) -> _Json:

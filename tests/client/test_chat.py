@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -6,11 +7,18 @@ import pytest
 from episodes import shapes
 from episodes.exports.chat import Chat
 from rollyard import chat
-from rollyard.types import Message
+from rollyard.types import Message, TerminalTool, Tool
 
 
 def text(said):
     return {"type": "text", "text": said}
+
+
+def opening(prompt, tools=(), terminal_tool=None):
+    observation = msgspec.convert(prompt, list[Message])
+    return SimpleNamespace(
+        observation=observation, steps=[], tools=tools, terminal_tool=terminal_tool
+    )
 
 
 def written(arguments, name="pay"):
@@ -30,7 +38,19 @@ def test_a_prompt_reads_as_it_does_to_the_hub_s_own_harness():
         {"role": "tool", "blocks": [text("Unasked.")]},
     ]
     (hubs := Chat()).add_prompt(msgspec.convert(prompt, list[shapes.Message]))
-    assert chat.messages(msgspec.convert(prompt, list[Message])) == hubs.messages
+    assert chat.messages(opening(prompt)) == hubs.messages
+
+
+def test_the_terminal_tool_is_described_and_not_offered():
+    submit = {
+        "tools": [Tool("submit", "", None)],
+        "terminal_tool": TerminalTool("submit", "a", "A number."),
+    }
+    system, question = ({"role": role, "blocks": [text("Add.")]} for role in ("system", "user"))
+    for prompt, told in ([system, question], "Add.\n\nA number."), ([question], "A number."):
+        episode = opening(prompt, **submit)
+        assert [each["content"] for each in chat.messages(episode)] == [told, "Add."]
+        assert chat.tools(episode) == []
 
 
 def test_a_call_is_run_and_answered_under_its_id(client, workbench):
@@ -38,7 +58,7 @@ def test_a_call_is_run_and_answered_under_its_id(client, workbench):
         assert "pay" in [tool["function"]["name"] for tool in chat.tools(episode)]
         step = episode.step(None, chat.calls([written(json.dumps({"reward": "0.5"}))]))
         assert step.reward == 0.5
-        (answer,) = chat.messages(episode.observation)
+        (answer,) = chat.messages(episode)
         assert answer == {"role": "tool", "tool_call_id": "a", "content": step.text}
     assert chat.calls(None) == []
 
