@@ -9,8 +9,9 @@ QUICK := not (slow or thorough or services or formats or walks)
 up: .venv/has-clients bubblewrap
 	@exec $(BIN)/rollyard up $(ARGS)
 
+# Its tests often wait for a hub, so three workers leave two cores idle for part of the time.
 test: install
-	$(PYTEST) -m "$(QUICK)" $(ARGS)
+	$(PYTEST) --numprocesses=4 -m "$(QUICK)" $(ARGS)
 
 test-slow: install
 	$(PYTEST) -m "slow and not (thorough or trainers or engine or services or formats or walks)" $(ARGS)

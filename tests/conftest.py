@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,9 +11,11 @@ from hypothesis.internal.conjecture import providers
 from tests import programs, rows, services
 from tests.accounts.provider import Provider
 from tests.engine import Engine
-from tests.hubs import FIXTURES, Hub
+from tests.hubs import FIXTURES, Hub, migrated
 from tests.scripted import ScriptedModel
 from tests.settings import ON_POSTGRES, PROVIDER_SOCKET
+
+pytest.register_assert_rewrite("tests.formats.conformance")
 
 # openreward calls its vendor unless told otherwise. Tests that use it name their own hub.
 os.environ["OPENREWARD_DISABLE_UPDATE_CHECK"] = "1"
@@ -40,6 +44,17 @@ SMALL_LIMITS = {
 }
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports make a million objects that last, which every full collection would walk again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A test faces the database if it opens it, or asks the hub about a part that stores things."""
@@ -56,6 +71,14 @@ def pytest_collection_modifyitems(items):
 def everything_on_postgres(postgres):
     connection.settings_dict["PORT"] = postgres.port
     Hub.new_database = postgres.variables
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(builds):
+    """Start from a copy of the hubs' empty database, since migrating takes seconds."""
+    if not ON_POSTGRES:
+        shutil.copy(migrated(builds, os.environ), connection.settings_dict["TEST"]["NAME"])
+    return not ON_POSTGRES
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import hashlib
 import json
 import os
@@ -205,12 +206,17 @@ class User:
 
     def page(self, path):
         """As this user sees it, once logged in."""
-        with httpx.Client(base_url=self.hub.url, timeout=120) as browser:
-            browser.get("/accounts/login/")
-            form = {"username": self.name, "password": self.password}
-            form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
-            browser.post("/accounts/login/", data=form)
-            return browser.get(path).raise_for_status().text
+        return self._browser.get(path).raise_for_status().text
+
+    @functools.cached_property
+    def _browser(self):
+        """Kept, since checking a password is slow by design."""
+        browser = httpx.Client(base_url=self.hub.url, timeout=120)
+        browser.get("/accounts/login/")
+        form = {"username": self.name, "password": self.password}
+        form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
+        browser.post("/accounts/login/", data=form)
+        return browser
 
     def start(self, environment, split="train", index=0, **more):
         wanted = {"environment": environment, "split": split, "index": index, **more}

@@ -31,10 +31,12 @@ if ON_POSTGRES:
     os.environ["DATABASE_URL"] = f"postgresql://hub@127.0.0.1:{port}/hub"
 
 from hub.settings import *  # noqa: E402, F403
-from hub.settings import DATA_DIR, DATABASES  # noqa: E402
+from hub.settings import DATA_DIR, DATABASES, MIDDLEWARE  # noqa: E402
 
 os.environ.pop("DATABASE_URL", None)  # Each hub gets a database of its own.
 if not ON_POSTGRES:
     # A file, as in production: the journal and heartbeats write from threads of their own.
     DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# It would list every static file for each test client, and start an event loop for each request.
+MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")
