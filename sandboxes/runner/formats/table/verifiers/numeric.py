@@ -35,7 +35,7 @@ _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _GROUP_SPACE = re.compile(r"(?<=\d)[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}](?=\d{3})")
 _LATEX_TEXT = re.compile(r"\\(?:text\w*|mathrm|mathbf)\{([^{}]*)\}")
 _UNIT_POWER = re.compile(r"(?:(?<=[a-z]{2})|(?<=\bm))(?:\^\{?[23]\}?|[²³])(?!\d)")
-_PROSE = re.compile(r"(?:[^\W\d]|[\s.,:;=%°'\"$€£¥₩()]|(?<=[a-z])[-/](?=[a-z]))*+", re.IGNORECASE)
+_PROSE = re.compile(r"(?:[^\W\d]|[\s.,:;=%°'\"$€£¥₩()]|(?<=[a-z])[-/](?=[a-z]))*", re.IGNORECASE)
 # Words beside a number that hedge it, deny it, change it, or are another.
 _CHANGES_IT = re.compile(
     r"\b(or|maybe|perhaps|than|least|most|between|under|over|above|below"
