@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.dispatch import receiver
 
+from accounts import activity
 from environments import secrets, yanking
 from environments.builds import (
     covering,
@@ -102,6 +103,7 @@ def settle_release(job: Job, **kwargs: Any) -> None:
         release.save(update_fields=["status", "is_gated"])
         if succeeded:
             yanking.choose_latest(release.environment)
+            activity.record(release.published_by, "published", release, job.owner)
         else:
             transaction.on_commit(lambda: shutil.rmtree(release.folder, ignore_errors=True))
 

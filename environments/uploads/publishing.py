@@ -126,7 +126,7 @@ class Publication:
             release = self._release(effect, old, environment, blob)
         if self.indexed and effect not in (Effect.NOTHING, Effect.RETRY):
             self._add_file(release, self.indexed, blob)
-        if effect is Effect.CREATE:
+        if effect is Effect.CREATE and self.package.is_library:  # Others have yet to be built.
             activity.record(self.user, "published", release, self.slot.owner)
         elif self.label and effect in (Effect.ADD, Effect.REBUILD):
             filename = self.label.filename

@@ -63,7 +63,17 @@ def test_the_same_bytes_again_succeed_and_store_nothing(team, blobs, file):
     used = storage.used_bytes(team.organisation)
     assert publish(team.owner, file) == first
     assert (len(blobs()), storage.used_bytes(team.organisation)) == (1, used)
-    assert [event.action for event in team.organisation.events.all()] == ["published"]
+    # A library needs no build, and so is published already.
+    logged = ["published"] * (first.status == Release.Status.LIBRARY)
+    assert [event.action for event in team.organisation.events.all()] == logged
+
+
+def test_a_release_is_logged_as_published_only_once_it_is_built(team):
+    lifecycle.cancel(publish(team.writer, FOLDER).job)
+    assert not team.organisation.events.exists()
+    release = built(publish(team.writer, FOLDER))
+    logged = team.organisation.events.values_list("user", "action", "subject")
+    assert list(logged) == [(team.writer.id, "published", str(release))]
 
 
 @pytest.mark.parametrize(
