@@ -27,6 +27,8 @@ MOST_OPEN_EACH = 20
 # A worker runs one job of a whole at a time, beside Celery's threads. So it runs one quick audit,
 # and one other for each lane, and none of them takes a build's place.
 QUICK_LANE = uuid.UUID("0a0d17ed-0000-4000-8000-000000000000")
+# The examples take minutes together, just when an author's first publish comes.
+EXAMPLES_LANE = uuid.uuid5(QUICK_LANE, "examples")
 
 
 def start(user: User, release: Release, scope: Scope) -> Audit:
@@ -77,7 +79,7 @@ def _require_room(user: User) -> None:
 
 
 def _submit(user: User, release: Release, scope: Scope, follows_publish: bool = False) -> Audit:
-    lane = QUICK_LANE if scope.quick else _shortest_lane()
+    lane = _quick_lane(release) if scope.quick else _shortest_lane()
     job = lifecycle.submit(Audit.JOB_KIND, user, release.environment.owner, lane)
     return Audit.objects.create(
         id=job.id,
@@ -87,6 +89,11 @@ def _submit(user: User, release: Release, scope: Scope, follows_publish: bool = 
         scope_data=msgspec.to_builtins(scope),
         depth=depth_of(scope),
     )
+
+
+def _quick_lane(release: Release) -> uuid.UUID:
+    is_example = (settings.BASE_DIR / "examples" / release.environment.name).is_dir()
+    return EXAMPLES_LANE if is_example else QUICK_LANE
 
 
 def _shortest_lane() -> uuid.UUID:

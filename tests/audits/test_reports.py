@@ -59,6 +59,12 @@ def test_a_release_without_an_audit_says_so(team, release):
     assert (report["status"], report["verdict"], report["findings"]) == ("none", None, [])
 
 
+def test_an_authors_quick_audit_does_not_wait_behind_an_examples(team, release):
+    example = rows.release(team.writer, "acme/bug-hunt")
+    jobs = [starting.start(team.writer, each, Scope(quick=True)).job for each in (example, release)]
+    assert len({job.whole for job in jobs} - {None}) == 2
+
+
 @pytest.mark.parametrize("follows", [True, False])
 def test_a_quick_audit_follows_a_build_unless_the_operator_says_otherwise(
     team, release, settings, follows
