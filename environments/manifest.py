@@ -15,7 +15,7 @@ from msgspec import Meta, Struct, field
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from environments import verifiers
+from environments import verifiers, vetting
 from environments.texts import decode
 from environments.verifiers import MATCHING, OWN, Part
 from sandboxes.containers.names import IMAGE_NAME
@@ -117,7 +117,7 @@ class Verifier(Part, omit_defaults=False):
 
     def __post_init__(self) -> None:
         if self.kind:
-            verifiers.check_kind(self.kind, "verifier", [k for k in verifiers.KEYS if k != OWN])
+            vetting.check_kind(self.kind, "verifier", [k for k in verifiers.KEYS if k != OWN])
         low, high = self.range or (0, 1)
         if not (math.isfinite(low) and math.isfinite(high) and low < high):
             raise ValueError("The range must be [low, high], both finite, with low below high")
@@ -146,7 +146,7 @@ class Verifier(Part, omit_defaults=False):
 
     def check(self) -> None:
         if not self.gives_own_reward:
-            verifiers.check(self._root(), "verifier")
+            vetting.check(self._root(), "verifier")
             return
         matching = ("kind", "answer", "case_sensitive", "tolerance", "decimal")
         for key in self.given():
@@ -158,7 +158,7 @@ class Verifier(Part, omit_defaults=False):
                     "reward, put both under [[verifier.parts]]"
                 )
         if self.parts:
-            verifiers.check(self._root(last=True), "verifier")
+            vetting.check(self._root(last=True), "verifier")
 
     def _root(self, *, last: bool = False) -> Part:
         """With `last`, the own reward comes after the additions, which so keep their numbers."""
@@ -339,7 +339,7 @@ def _check_keys(table: object, shape: type[Struct], prefix: str = "") -> None:
         if known[key] in _TABLES.values():
             _check_keys(value, known[key], f"{key}.")
     if shape is Verifier:
-        verifiers.check_inner_keys(table, "verifier")
+        vetting.check_inner_keys(table, "verifier")
 
 
 def _settle_clock(table: object) -> None:

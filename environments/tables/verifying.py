@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from environments import answers, verifiers
+from environments import answers, verifiers, vetting
 from environments.manifest import Manifest
 from environments.tables.columns import Columns
 from environments.tables.sources import BadTable
@@ -103,6 +103,6 @@ def _require_columns(manifest: Manifest, columns: Columns) -> None:
         if name in (*tasks.shown, tasks.split, *tasks.public):
             raise BadTable(f"The column {name!r} is the verifier's, and players would see it.")
     try:
-        verifiers.check_fit(plan, manifest)
+        vetting.check_fit(plan, manifest)
     except ValueError as error:
         raise BadTable(f"{error}.") from None

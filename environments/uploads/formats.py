@@ -3,7 +3,7 @@
 import math
 from pathlib import PurePosixPath
 
-from environments import verifiers
+from environments import verifiers, vetting
 from environments.manifest import BadManifest, Manifest, Tasks, Verifier
 from environments.tables import entries
 from environments.tables.vocabulary import column_name
@@ -65,7 +65,7 @@ def _complete_code(manifest: Manifest, paths: list[str], what: str) -> None:
         raise BadManifest(f"{keys[0]} is only for a table, and this package is {what}.{added}")
     if plan := manifest.verifier.plan:
         try:
-            verifiers.check_fit(plan, manifest)
+            vetting.check_fit(plan, manifest)
         except ValueError as error:
             raise BadManifest(f"{error}.") from None
     elif manifest.verifier.answer:

@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from environments import verifiers
+from environments import verifiers, vetting
 from environments.models import Release
 from environments.verifiers import MATCHING, OWN, Part
 from episodes.rewards import rubrics
@@ -18,7 +18,7 @@ HINT = "docs/rescoring.md has examples."
 def read(data: object, release: Release) -> Part:
     try:
         msgspec.json.encode(data)
-        return verifiers.read(data, release.manifest)
+        return vetting.read(data, release.manifest)
     except UnicodeError:
         raise HubError(422, "bad_verifier", "The verifier holds half a character.", HINT) from None
     except ValueError as error:
@@ -35,7 +35,7 @@ def of_release(origin: Release, release: Release) -> Part:
         detail = f"{origin} makes its reward in its own code, which runs only in a live episode."
         raise HubError(422, "bad_verifier", detail, "Give a `verifier` instead.")
     try:
-        verifiers.check_fit(plan, release.manifest)
+        vetting.check_fit(plan, release.manifest)
     except ValueError as error:
         raise HubError(422, "bad_verifier", f"{error}.", HINT) from None
     return verifiers.normalised(plan)
