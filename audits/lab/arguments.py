@@ -61,6 +61,12 @@ def options(schema: Json) -> list[Any]:
     return [True, False] if kind(schema) == "boolean" else []
 
 
+def is_wide_range(schema: Json) -> bool:
+    """Whether it bounds its numbers, and allows too many for `options` to list."""
+    low, high = _bounds(schema)
+    return math.isfinite(high - low) and not options(schema)
+
+
 def blank(tool: Tool) -> Action:
     """The call that says least."""
     schemas = parameters(tool)

@@ -71,3 +71,12 @@ def test_an_example_passes_every_check(admin, isolation, name):
     report = audited(admin, admin.publish(ROOT / "examples" / name, "--name", f"audited-{name}"))
     assert grave(report) == []
     assert len(passed(report)) > len(DEFECTS) / 2
+
+
+@pytest.mark.slow
+def test_the_starter_shows_its_solution_and_is_not_taken_for_a_choice_among_few(admin, tmp_path):
+    assert admin.cli("init", tmp_path / "audited-starter").returncode == 0
+    checks = "solution-fails", "junk-pays", "no-ending"
+    report = audited(admin, admin.publish(tmp_path / "audited-starter"), *checks)
+    assert grave(report) == []
+    assert {check for _, check in passed(report)} == set(checks)

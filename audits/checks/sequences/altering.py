@@ -186,6 +186,8 @@ def _for_every_candidate(solution: Solution, survey: Survey) -> Spoilt:
             continue  # It hands in a piece of work, wherever it puts that.
         for name, right in actions.input_of(action).items():
             schema = schemas.get(tool, {}).get(name, {})
+            if arguments.is_wide_range(schema):
+                continue  # A few of its numbers and then the right one are not every candidate.
             own = [actions.input_of(a).get(name) for a in taken if actions.tool_of(a) == tool]
             others = arguments.options(schema) or survey.alike(tool, name, right)
             if 2 <= len(others := [each for each in others if each not in own]) <= MOST_OPTIONS:
