@@ -17,7 +17,7 @@ from accounts.models import Role, User
 from audits import accepting, documents, grouping, starting
 from audits.findings import Scope
 from audits.models import Audit
-from environments import lookup
+from environments import lookup, yanking
 from environments.models import Release
 from environments.views import frame
 from jobs import lifecycle
@@ -116,6 +116,7 @@ def _tab(request: HttpRequest, release: Release, problem: HubError | None = None
         "is_audited_fully_now": release.audits.filter(
             depth="full", job__status__in=Job.OPEN
         ).exists(),
+        "is_to_mend": shown["is_writer"] and _is_to_mend(release),
         "command": f"rollyard audit {release}" + ("" if shown["is_writer"] else " --last"),
         "markdown": f"[![Audit]({address}badge.svg)]({address})",
         "problem": problem,
@@ -123,6 +124,12 @@ def _tab(request: HttpRequest, release: Release, problem: HubError | None = None
         "longest_reason": accepting.LONGEST_REASON,
     }
     return render(request, "audits/tab.html", shown, status=problem.status if problem else 200)
+
+
+def _is_to_mend(release: Release) -> bool:
+    """It has open findings, and no later release may have mended them."""
+    has_findings = release.verdict in (Release.Verdict.BLOCKED, Release.Verdict.WARNINGS)
+    return has_findings and yanking.newest(release.environment) in (release, None)
 
 
 def _context(request: HttpRequest, release: Release, report: documents.Outcomes) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import msgspec
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from packaging.version import Version
 
 from accounts import access
 from accounts.models import Actor, Owner, Role, User
@@ -52,6 +53,15 @@ class Environment(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("environment", args=[self.owner.name, self.name])
+
+    def get_publish_url(self) -> str:
+        return f"{reverse('publish')}?{urlencode({'owner': self.owner.name, 'name': self.name})}"
+
+    def next_version(self) -> str:
+        """The patch after its highest."""
+        highest = max(map(Version, self.releases.values_list("version", flat=True)))
+        epoch = f"{highest.epoch}!" if highest.epoch else ""
+        return f"{epoch}{highest.major}.{highest.minor}.{highest.micro + 1}"
 
     def is_writable_by(self, actor: Actor) -> bool:
         return access.has_role(actor, self.owner_id, Role.WRITER)

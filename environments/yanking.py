@@ -67,6 +67,11 @@ def waiting(environment: Environment) -> Release | None:
     )
 
 
+def newest(environment: Environment) -> Release | None:
+    """The release that a new one follows."""
+    return waiting(environment) or environment.latest
+
+
 def why_held_back(release: Release) -> str | None:
     environment, is_standing = release.environment, not release.yanked_at
     if not (environment.requires_clean_audit and is_standing):

@@ -9,7 +9,6 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
-from packaging.version import Version
 
 from accounts import activity
 from accounts.models import User
@@ -123,11 +122,9 @@ def _union(first: list[str], second: list[str]) -> list[str]:
 
 
 def _taken(release: Release, how: str) -> HubError:
-    highest = max(map(Version, release.environment.releases.values_list("version", flat=True)))
-    epoch = f"{highest.epoch}!" if highest.epoch else ""
     return HubError(
         409,
         "version_taken",
         f"{release} {how}, and a release never changes.",
-        f"Publish these as version {epoch}{highest.major}.{highest.minor}.{highest.micro + 1}.",
+        f"Publish these as version {release.environment.next_version()}.",
     )

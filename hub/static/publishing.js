@@ -9,6 +9,14 @@
   const progress = form.querySelector("progress");
   const [problem, preview, button] = ["problem", "preview", "send"].map((id) => document.getElementById(id));
   let request = null;
+  let offeredVersion = "";
+
+  // One that the author typed stays, unless it is taken.
+  function offerVersion(version, { isTaken = false } = {}) {
+    const field = form.elements.version;
+    if (isTaken || field.value === offeredVersion) field.value = version;
+    offeredVersion = version;
+  }
 
   function complain(detail, hint) {
     const notice = document.getElementById("problem-template").content.cloneNode(true);
@@ -28,8 +36,10 @@
   function complainOf({ status, responseText }) {
     if (status === 413 && !responseText.includes("quota")) return complainOfSize();
     try {
-      const { detail, hint } = JSON.parse(responseText);
-      complain(detail, hint);
+      const { code, detail, hint } = JSON.parse(responseText);
+      const free = code === "version_taken" && hint.match(/as version (\S+)\.$/)?.[1];
+      if (free) offerVersion(free, { isTaken: true });
+      complain(detail, free ? `The version is now set to ${free}. Press Publish to go on.` : hint);
     } catch {
       complain("This form has expired.", "Reload the page and try again.");
     }
@@ -84,7 +94,9 @@
     preview.innerHTML = html;
     preview.querySelector("details").open ||= wasOpen;
     if (focused) document.getElementById(focused)?.focus();
-    form.elements.name.placeholder = preview.firstElementChild.dataset.name;
+    const { name, version } = preview.firstElementChild.dataset;
+    form.elements.name.placeholder = name;
+    if (version) offerVersion(version);
   }
 
   function showChoice() {
@@ -94,6 +106,7 @@
     label.textContent = file?.name ?? invitation;
     zone.classList.toggle("chosen", Boolean(file));
     form.elements.name.placeholder = "";
+    offerVersion("");
     problem.replaceChildren();
     preview.replaceChildren();
     if (isTooLarge()) complainOfSize();
