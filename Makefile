@@ -65,7 +65,7 @@ $(BIN)/pip:
 	@sh scripts/make-venv
 
 .venv/has-%: pyproject.toml | $(BIN)/pip
-	@echo "Installing Rollyard into .venv. The first time takes a minute or so."
+	@echo "Installing Rollyard into .venv. The first time takes a minute or two."
 	@$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@
 

@@ -42,7 +42,7 @@ class Stored:
         if self._database_url:
             with psycopg.connect(self._database_url, row_factory=dict_row) as server:
                 return server.execute(sql.replace("?", "%s"), parameters).fetchall()
-        with contextlib.closing(sqlite3.connect(self._address, 30, uri=True)) as database:
+        with contextlib.closing(sqlite3.connect(self._address, timeout=30, uri=True)) as database:
             database.row_factory = sqlite3.Row
             return [dict(row) for row in database.execute(sql, parameters)]
 

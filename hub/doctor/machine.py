@@ -11,6 +11,8 @@ from django.conf import settings
 
 from hub.doctor.findings import Finding
 from rollyard import __version__
+from sandboxes.runner.orders import APP, TMP
+from sandboxes.specs import BASE_PYTHON
 
 GB = 1024**3
 LEAST_BYTES, AMPLE_BYTES = GB // 4, 5 * GB
@@ -18,6 +20,9 @@ FILES_FOR_AN_EPISODE = 8
 
 
 def python() -> Finding:
+    if covered := next(filter(Path(BASE_PYTHON).is_relative_to, (TMP, APP)), None):
+        detail = f"Python is installed under {covered}, where no bubblewrap sandbox can read it."
+        return Finding("warning", detail, "Install Python elsewhere, and Rollyard on that one.")
     runs = f"Rollyard {__version__} on Python {platform.python_version()}"
     system = f"{platform.system()} {platform.release()} ({platform.machine()})"
     return Finding("ok", f"{runs}, {system}. Environments are built for this Python.")

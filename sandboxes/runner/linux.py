@@ -21,6 +21,7 @@ MOVE = 8192
 RECURSIVE = 16384
 
 _COLLAPSE = 25
+_CLOSE_ON_EXEC = 1
 _SET_INTERFACE_FLAGS = 0x8914
 _LOOPBACK_UP = struct.pack("16sH22x", b"lo", 0x1 | 0x8 | 0x40)
 _CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)
@@ -50,6 +51,13 @@ def fork() -> int:
     pid: int = _libc.fork()
     _check(min(pid, 0), "fork")
     return pid
+
+
+def memory_file(name: str) -> int:
+    """conda's Pythons are built for an old glibc, and so lack `os.memfd_create`."""
+    descriptor: int = _libc.memfd_create(name.encode(), _CLOSE_ON_EXEC)
+    _check(min(descriptor, 0), "memfd_create")
+    return descriptor
 
 
 def join(namespace_fd: int) -> None:

@@ -275,3 +275,8 @@ def test_a_package_index_is_asked_with_its_password(monkeypatch, tmp_path):
 )
 def test_no_piece_of_a_password_is_printed(url, quoted):
     assert masked(quoted, {"SOME_URL": url}) == quoted.replace("abc", "****")
+
+
+def test_a_python_that_sandboxes_would_cover_is_named(monkeypatch):
+    monkeypatch.setattr(machine, "BASE_PYTHON", "/tmp/conda/bin/python3.13")
+    assert "under /tmp" in machine.python().detail

@@ -10,6 +10,7 @@ import signal
 from collections.abc import Callable, Iterator
 from typing import IO
 
+from .. import linux
 from ..faults import Mistake
 from ..wire import WORLD_PIECE
 from . import packing, surveys, unpacking
@@ -62,7 +63,7 @@ class World:
 
 def _memory_file() -> IO[bytes]:
     """In no folder, so it is neither saved with the world nor counted against its disk."""
-    return os.fdopen(os.memfd_create("snapshot"), "w+b")
+    return os.fdopen(linux.memory_file("snapshot"), "w+b")
 
 
 def _flush_open_files() -> None:

@@ -45,7 +45,8 @@ def discard() -> None:
 
 @contextlib.contextmanager
 def _writing(patience: float = 120) -> Iterator[sqlite3.Connection]:
-    with contextlib.closing(sqlite3.connect(file.path(), patience, isolation_level=None)) as index:
+    connection = sqlite3.connect(file.path(), timeout=patience, isolation_level=None)
+    with contextlib.closing(connection) as index:
         index.executescript(
             "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA cache_size = -64000; BEGIN IMMEDIATE"
