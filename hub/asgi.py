@@ -1,5 +1,7 @@
 """One origin for everything: the step path as plain ASGI, and Django for the rest."""
 
+# ruff: noqa: E402 - the parts can be imported only once Django is set up.
+
 import asyncio
 import functools
 import gc
@@ -14,22 +16,22 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hub.settings")
 django = cast(ASGIApp, get_asgi_application())
 
-from django.conf import settings  # noqa: E402
+from django.conf import settings
 
-from environments.outages import full_disk_reported  # noqa: E402
-from episodes import tending  # noqa: E402
-from episodes.doors.http import Exchange, too_large  # noqa: E402
-from episodes.doors.mcp.door import McpDoor  # noqa: E402
-from episodes.doors.ors.door import OrsDoor  # noqa: E402
-from episodes.doors.porter import Door, Porter  # noqa: E402
-from episodes.doors.rest.door import RestDoor  # noqa: E402
-from episodes.gateway import Gateway  # noqa: E402
-from hub import unspooled  # noqa: E402
-from hub.monitoring.scraping import MetricsDoor  # noqa: E402
-from nodes import logs  # noqa: E402
-from nodes.connections import DatabaseThreads  # noqa: E402
-from recordings.door import ProxyDoor  # noqa: E402
-from rollyard import HubError  # noqa: E402
+from environments.outages import full_disk_reported
+from episodes import tending
+from episodes.doors.http import Exchange, too_large
+from episodes.doors.mcp.door import McpDoor
+from episodes.doors.ors.door import OrsDoor
+from episodes.doors.porter import Door, Porter
+from episodes.doors.rest.door import RestDoor
+from episodes.gateway import Gateway
+from hub import unspooled
+from hub.monitoring.scraping import MetricsDoor
+from nodes import logs
+from nodes.connections import DatabaseThreads
+from recordings.door import ProxyDoor
+from rollyard import HubError
 
 UPLOAD_PATHS = ("/api/v1/releases", "/api/v1/tables", "/publish/", "/pypi/")
 # It may have gigabytes, and its view holds it to its owner's quota.

@@ -45,7 +45,7 @@ def _moment(context: click.Context, option: object, text: str | None) -> str | N
     "benchmarks",
     metavar="ID|NAME",
     multiple=True,
-    help="Rank the weights on its leaderboard, beside the models there. It may be repeated.",
+    help="Rank the weights on its leaderboard, beside the models there. Repeatable.",
 )
 @click.option(
     "--config",
