@@ -1,9 +1,9 @@
 BIN := .venv/bin
 # Tests start hundreds of processes, which should not each compile the source.
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=3 --dist=loadfile
-QUICK := not (slow or thorough or services or formats or walks)
+QUICK := not (slow or thorough or services or formats or walks or docs)
 
-.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine test-training test-walks install lint bubblewrap
+.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine test-training test-walks test-docs install lint bubblewrap
 
 # Pass options like this: make up ARGS="--port 9000"
 up: .venv/has-clients bubblewrap
@@ -48,6 +48,9 @@ test-training: install .venv-engine/has-packages
 test-walks: install .venv-engine/has-packages
 	env -u PYTHONDONTWRITEBYTECODE .venv-engine/bin/python -m pytest --numprocesses=2 --dist=loadfile \
 		tests/walks $(ARGS)
+
+test-docs: install
+	$(BIN)/pytest tests/docs $(ARGS)
 
 install: .venv/has-dev bubblewrap
 
