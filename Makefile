@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=3 --dist=loadfile
 QUICK := not (slow or thorough or services or formats or walks or docs)
 
-.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine test-training test-walks test-docs install lint bubblewrap
+.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine test-training test-training-nodes test-walks test-docs install lint bubblewrap
 
 # Pass options like this: make up ARGS="--port 9000"
 up: .venv/has-clients bubblewrap
@@ -44,6 +44,9 @@ test-engine: .venv/has-dev .venv-engine/has-packages
 test-training: install .venv-engine/has-packages
 	env -u PYTHONDONTWRITEBYTECODE .venv-engine/bin/python -m pytest --numprocesses=2 --dist=loadfile \
 		-m engine tests/training $(ARGS)
+
+test-training-nodes: install .venv-engine/has-packages
+	.venv-engine/bin/python -m pytest tests/training/hosted/test_two_nodes.py $(ARGS)
 
 test-walks: install .venv-engine/has-packages
 	env -u PYTHONDONTWRITEBYTECODE .venv-engine/bin/python -m pytest --numprocesses=2 --dist=loadfile \

@@ -1,4 +1,4 @@
-"""A run on two nodes of one machine, with PostgreSQL, Redis and S3. No `make` target runs it."""
+"""A run on two nodes of one machine, with PostgreSQL, Redis and S3."""
 
 import sys
 from uuid import uuid4
