@@ -3,7 +3,18 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests import programs
 
+# The flag takes the place of Playwright's own, so this begins with what that turns off.
+FEATURES_OFF = [
+    *("AimEnabled", "AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync"),
+    *("DestroyProfileOnBrowserClose", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades"),
+    *("LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"),
+    *("PaintHolding", "PreconnectToSearch", "ThirdPartyStoragePartitioning", "Translate"),
+    # Each window would start renderers for an address bar that nobody sees.
+    *("InitialWebUI", "PreloadTopChromeWebUI", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup"),
+    *("SpareRendererForSitePerProcess", "WebUIReloadButton"),
+]
 QUIET = [
+    f"--disable-features={','.join(FEATURES_OFF)}",
     "--disable-background-networking",
     "--disable-quic",
     "--disable-component-update",
