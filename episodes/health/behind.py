@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 from typing import get_args
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django import forms
+from django.urls import reverse
 
 from accounts.models import Actor
 from accounts.parsing import cleaned
@@ -13,6 +15,7 @@ from environments.models import Release
 from episodes import listing
 from episodes.finding import search
 from episodes.finding.selections import NEWEST, Found, Position, Selection, microseconds
+from episodes.health.reports import CauseRate, HealthPeriod
 from episodes.health.sightings import OWN_SOURCES
 from episodes.models import GRADED, Episode, Status
 from episodes.shapes import FaultKind, FaultSource
@@ -73,3 +76,21 @@ def _caused_by(found: Found, sources: Sequence[str], kind: str) -> Found:
     episodes = episodes.filter(fault_source__in=sources, **{"fault_kind": kind} if kind else {})
     ids = {id.bytes for id in episodes.values_list("id", flat=True)}
     return Found([match for match in found.matches if match.id in ids], found.reached)
+
+
+def address(
+    release: Release,
+    period: HealthPeriod | None = None,
+    cause: CauseRate | None = None,
+    faults: bool = False,
+) -> str:
+    query: dict[str, object] = {"version": release.version}
+    if period:
+        query |= {"since": period.since.isoformat(), "until": period.until.isoformat()}
+    if cause:
+        query |= {"source": cause.source, "kind": cause.kind}
+    elif faults:
+        query |= {"source": OWN_SOURCES}
+    environment = release.environment
+    page = reverse("health-episodes", args=[environment.owner.name, environment.name])
+    return f"{page}?{urlencode(query, doseq=True)}"

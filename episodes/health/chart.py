@@ -1,44 +1,41 @@
-"""The fault rate over time, laid out for an SVG. Positions are percentages."""
+"""The fault rate over time, with its intervals and the threshold."""
 
-from typing import NamedTuple
+from datetime import timedelta
 
-from episodes.health.reports import HealthPeriod
+from charts import trends
+from charts.measures import Measure
+from charts.scales import Scale
+from charts.trends import Reading, Trend
+from environments.models import Release
+from episodes.health import behind
+from episodes.health.reports import HealthPeriod, ReleaseHealth
 
-# A few periods take the left of the chart, and not a slab each.
-FEWEST_COLUMNS = 12
-TOPS = (0.1, 0.2, 0.5, 1)
-
-
-class Column(NamedTuple):
-    period: HealthPeriod
-    x: str
-    width: str
-    middle: str
-    # Heights, from the top.
-    rate: str
-    low: str
-    high: str
-    is_over: bool
+FAULT_RATE = Measure(
+    "Faults per episode",
+    "Bars are 95% intervals, and the dashed line is the threshold.",
+    is_share=True,
+)
 
 
-class Chart(NamedTuple):
-    columns: list[Column]
-    top: float
-    threshold: str
+def draw(release: Release, health: ReleaseHealth) -> Trend | None:
+    """The scale fits the rates, with room above them."""
+    if not (history := health.history):
+        return None
+    is_a_day = history[-1].until - history[0].since <= timedelta(days=1)
 
+    def reading(period: HealthPeriod) -> Reading:
+        rate = period.per_episode
+        return Reading(
+            over=f"{period.since:%d %b, %H:%M}",
+            label=f"{period.since:%H:%M}" if is_a_day else f"{period.since:%d %b}",
+            value=rate.rate,
+            url=behind.address(release, period, faults=bool(period.faults)),
+            interval=rate.interval,
+            is_alarming=rate.interval is not None and rate.interval[0] > health.threshold,
+        )
 
-def draw(history: list[HealthPeriod], threshold: float) -> Chart:
-    """The scale fits the rates. An interval may run off its top."""
-    highest = max([threshold, *(period.per_episode.rate or 0 for period in history)])
-    top = next((top for top in TOPS if top >= 1.5 * highest), 1)
-    width = 100 / max(len(history), FEWEST_COLUMNS)
-
-    def height(share: float) -> str:
-        return f"{100 - 100 * min(share / top, 1):.2f}%"
-
-    def column(place: int, period: HealthPeriod) -> Column:
-        rate, (low, high) = period.per_episode.rate or 0, period.per_episode.interval or (0, 1)
-        across = (f"{width * part:.2f}%" for part in (place, 1, place + 0.5))
-        return Column._make((period, *across, *map(height, (rate, low, high)), low > threshold))
-
-    return Chart([column(*each) for each in enumerate(history)], top, height(threshold))
+    readings = [reading(period) for period in history]
+    overall = Reading("", "", health.per_episode.rate, behind.address(release, faults=True))
+    highest = max(health.threshold, *(each.value or 0 for each in readings))
+    scale = Scale.holding([0.1, min(1.5 * highest, 1)])
+    return trends.draw(FAULT_RATE, readings, overall, scale, health.threshold)

@@ -25,7 +25,7 @@ def page(request: HttpRequest, owner: str, name: str) -> HttpResponse:
     health = reports.report(request.user, release)
     shown = frame.context(request, release, "health") | {
         "health": health,
-        "chart": chart.draw(health.history, health.threshold),
+        "chart": chart.draw(release, health),
         "percent": f"{100 * health.threshold:g}",
         "owns": access.has_role(request.user, release.environment.owner_id, Role.OWNER),
     }

@@ -1,4 +1,4 @@
-"""The figures above a list, laid out for an SVG whose widths are percentages."""
+"""The figures above a list of episodes."""
 
 import statistics
 from collections import Counter
@@ -7,29 +7,15 @@ from typing import NamedTuple
 
 from django.http import QueryDict
 
+from charts import histograms
+from charts.histograms import Column, Count
 from environments.templatetags.environment_tags import exact
-from episodes import histograms
 from episodes.finding.selections import Found, Match
 from episodes.models import OPEN, Status
 
-# In pixels.
-BASE, TALLEST, SHORTEST = 92, 74, 2
 MOST_LABELS = 6
 
 Change = dict[str, str]
-
-
-class Column(NamedTuple):
-    kind: str
-    label: str
-    title: str
-    episodes: int
-    link: str
-    x: str
-    width: str
-    middle: str
-    y: int
-    height: int
 
 
 class Chart(NamedTuple):
@@ -47,22 +33,16 @@ class Chart(NamedTuple):
     others: list[Column]
 
 
-class _Bar(NamedTuple):
-    kind: str
-    label: str
-    title: str
-    episodes: int
-    change: Change
-
-
 def chart(found: Found, query: QueryDict) -> Chart:
     """Custom episodes never count toward a score, so they are in none of the figures."""
     counted = [match for match in found.matches if not match.custom]
     rewards = [match.reward for match in counted if match.reward is not None]
     bars = histograms.bars(rewards)
     every = -(-len(bars) // MOST_LABELS)
-    rewarded = [_rewarded(bar, is_labelled=place % every == 0) for place, bar in enumerate(bars)]
-    others = _unrewarded(counted)
+    rewarded = [
+        _rewarded(bar, query, is_labelled=place % every == 0) for place, bar in enumerate(bars)
+    ]
+    others = _unrewarded(counted, query)
     most = max(bar.episodes for bar in rewarded + others) or 1
     return Chart(
         episodes=len(found.matches),
@@ -72,39 +52,33 @@ def chart(found: Found, query: QueryDict) -> Chart:
         custom=len(found.matches) - len(counted),
         unfinished=Counter(match.status for match in counted if match.status in OPEN).most_common(),
         is_ranges=any(bar.low != bar.high for bar in bars),
-        rewards=_columns(rewarded, most, query),
+        rewards=histograms.draw(rewarded, most),
         top=_short(bars[-1].high) if bars else "",
-        others=_columns(others, most, query),
+        others=histograms.draw(others, most),
     )
 
 
-def _rewarded(bar: histograms.Bar, *, is_labelled: bool) -> _Bar:
+def _rewarded(bar: histograms.Bar, query: QueryDict, *, is_labelled: bool) -> Count:
     low, high = exact(bar.low), exact(bar.high)
     title = f"reward {low}"
     if bar.low != bar.high:
         title += f" to {high}" if bar.is_closed else f" to below {high}"
     change = {"reward_min": low, "reward_max" if bar.is_closed else "reward_below": high}
-    return _Bar("rewarded", _short(bar.low) * is_labelled, title, bar.episodes, change)
+    return Count("gain", _short(bar.low) * is_labelled, title, bar.episodes, _link(query, change))
 
 
-def _unrewarded(counted: Sequence[Match]) -> list[_Bar]:
+def _unrewarded(counted: Sequence[Match], query: QueryDict) -> list[Count]:
     statuses = [match.status for match in counted if match.reward is None]
     failed = statuses.count(Status.FAILED)
     unpaid = sum(status not in OPEN for status in statuses) - failed
     return [
-        _Bar("faulted", "failed", "failed, with no reward", failed, {"status": "failed"}),
-        _Bar("unpaid", "none", "ended with no reward given", unpaid, {"reward": "none"}),
+        Count(
+            "bad", "failed", "failed, with no reward", failed, _link(query, {"status": "failed"})
+        ),
+        Count(
+            "nil", "none", "ended with no reward given", unpaid, _link(query, {"reward": "none"})
+        ),
     ]
-
-
-def _columns(bars: Sequence[_Bar], most: int, query: QueryDict) -> list[Column]:
-    columns = []
-    for place, bar in enumerate(bars):
-        height = max(SHORTEST, round(TALLEST * bar.episodes / most)) if bar.episodes else 0
-        x, width, middle = (f"{100 * part / len(bars):.2f}%" for part in (place, 1, place + 0.5))
-        link = _link(query, bar.change)
-        columns.append(Column(*bar[:4], link, x, width, middle, BASE - height, height))
-    return columns
 
 
 def _link(query: QueryDict, change: Change) -> str:

@@ -10,7 +10,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from accounts.parsing import cleaned
-from episodes import charts, scores, spending, trajectories
+from charts import bars
+from episodes import scores, spending, trajectories
 from episodes.models import Episode, Status
 from episodes.quarantine import flags, reviews
 from episodes.scores import Sight
@@ -49,7 +50,7 @@ def chart(request: HttpRequest, id: UUID) -> HttpResponse:
     rewarded = record.steps.filter(seq__lt=count, reward__isnull=False).order_by("seq")
     rewards: Any = rewarded.values_list("seq", "reward").iterator()
     faulted = record.steps.filter(seq=count - 1, status=Status.FAILED).exists()
-    shown = {"chart": charts.draw(rewards, count), "last": count - 1, "faulted": faulted}
+    shown = {"chart": bars.draw(rewards, count), "last": count - 1, "faulted": faulted}
     return render(request, "episodes/chart.html", {"episode": record, **shown})
 
 

@@ -4,7 +4,7 @@ from uuid import UUID
 from django import template
 from django.urls import reverse
 
-from evaluations.leaderboards import figures
+from charts import figures
 from evaluations.leaderboards.averages import SuiteBoard, SuitePart, SuiteStanding
 from evaluations.models import Member
 
@@ -25,8 +25,3 @@ def episodes_of(evaluation: UUID, **filters: object) -> str:
 @register.filter
 def parts_in(row: SuiteStanding, board: SuiteBoard) -> list[tuple[Member, SuitePart | None]]:
     return list(zip(board.members, row.parts, strict=True))
-
-
-@register.filter
-def svg(percentage: float) -> str:
-    return f"{percentage:.2f}%"

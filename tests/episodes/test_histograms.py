@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from episodes import histograms
+from charts import histograms
 from tests import rows
 
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)
@@ -35,7 +35,7 @@ def test_each_bar_opens_the_episodes_that_it_counted(team, query):
     chart = browser.get(address + query).context["chart"]
 
     assert (chart.mean, chart.custom) == ("0.5214" if query else "0.4742", 1)
-    assert [column.episodes for column in chart.others] == ([0, 0] if query else [1, 1])
-    for column in filter(lambda column: column.episodes, chart.rewards + chart.others):
-        page = browser.get(address + column.link).context["page"]
-        assert len(page.episodes) == column.episodes, column.title
+    assert [column.of.episodes for column in chart.others] == ([0, 0] if query else [1, 1])
+    for column in filter(lambda column: column.of.episodes, chart.rewards + chart.others):
+        page = browser.get(address + column.of.link).context["page"]
+        assert len(page.episodes) == column.of.episodes, column.of.title

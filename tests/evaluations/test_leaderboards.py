@@ -7,8 +7,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from charts import figures
 from evaluations import benchmarks, tallies
-from evaluations.leaderboards import figures
 from evaluations.models import Benchmark, Report
 from inference.models import Model
 from tests import rows

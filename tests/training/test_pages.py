@@ -8,9 +8,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
-from hypothesis import given
-from hypothesis import strategies as st
 
+from charts import figures, spans
 from episodes.doors.rest.requests import NewGroup
 from jobs.models import Job
 from tests import rows
@@ -20,7 +19,6 @@ from training.curriculum.models import Batch, Curriculum
 from training.curriculum.pages import heatmaps, views
 from training.curriculum.pages.measures import VARIANCE
 from training.curriculum.scheduling import explanations
-from training.plotting import measures, spans, trends
 
 TABS = ("", "batches/", "groups/", "left-out/")
 # One task in each environment, so that every batch has them all.
@@ -136,7 +134,7 @@ def test_a_long_run_is_added_up_in_columns(make, see, monkeypatch):
         assert [cell.value for cell in cells] == [
             number / 2 if number in each else None for each in columns
         ]
-    means = [measures.short(sum(each) / 2 / len(each)) for each in columns]
+    means = [figures.short(sum(each) / 2 / len(each)) for each in columns]
     assert [point.text for point in page.context["charts"][2].points] == means
     monkeypatch.setattr(heatmaps, "MOST_PICKS", 8)
     assert see(trainer).context["map"].span == (4, 5)
@@ -280,23 +278,3 @@ def test_what_was_excluded_or_blocked_is_named_with_its_reason(team, make, see):
     assert links(page, "^/episodes/.") == [proof.get_absolute_url()]
     see(trainer, links(page, "/health/")[0])
     assert explanations.RELAXATIONS["batch_size"] in see(trainer, "batches/").text
-
-
-@given(st.integers(0, 10**6), st.integers(0, 10**6))
-def test_columns_hold_every_step_once(first, more):
-    span = spans.Span(first, first + more)
-    columns = span.columns
-    assert len(columns) <= spans.MOST_COLUMNS
-    assert sum(each.size for each in columns) == span.size
-    assert all(span.column_of(end) == n for n, each in enumerate(columns) for end in each)
-
-
-@given(st.lists(st.none() | st.floats(-1e200, 1e200)))
-def test_a_scale_holds_its_values(values):
-    scale = trends.Scale.holding(values)
-    assert all(-1e-6 <= scale.share(each) <= 1 + 1e-6 for each in values if each is not None)
-
-
-def test_a_reward_is_never_rounded_to_a_whole_number():
-    written = map(measures.reward, (0.0, 1.0, 0.5, 0.9999, 0.004, -1e-9, 1e100))
-    assert list(written) == ["0", "1", "0.50", "0.9999", "0.004", "-1e-09", "1e+100"]

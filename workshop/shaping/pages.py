@@ -4,19 +4,20 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from training.plotting import trends
-from training.plotting.measures import Measure
-from training.plotting.spans import Span
-from training.plotting.trends import Chart, Scale
+from charts import intervals, trends
+from charts.measures import Measure
+from charts.scales import Scale
+from charts.spans import Span
+from charts.trends import Trend
 from workshop.models import Round, Run
 from workshop.shaping import measurements, publishing
 from workshop.shaping.comparisons import Comparison, Standing
 from workshop.shaping.measurements import FINAL, Measurement
 from workshop.shaping.plans import METHODS, Plan
 
-SUCCESS = Measure("Success", "By the environment alone.", "", "", is_share=True)
-SHAPED = Measure("Shaped return", "What the agent was paid.", "", "")
-UNSHAPED = Measure("Unshaped return", "The environment's own reward.", "", "")
+SUCCESS = Measure("Success", "By the environment alone.", is_share=True)
+SHAPED = Measure("Shaped return", "What the agent was paid.")
+UNSHAPED = Measure("Unshaped return", "The environment's own reward.")
 
 
 class EpisodeSpan(Span):
@@ -37,7 +38,7 @@ class Shown(NamedTuple):
         return measurements.is_trained(self.round)
 
     @property
-    def charts(self) -> list[Chart]:
+    def charts(self) -> list[Trend]:
         seen, curves = self.seen, self.seen.curves
         if not curves:
             return []
@@ -49,7 +50,7 @@ class Shown(NamedTuple):
             (UNSHAPED, curves.unshaped, seen.mean_unshaped),
         )
         return [
-            trends.draw(
+            trends.over_steps(
                 measure,
                 [(span, values[n] if n < len(values) else None) for n, span in enumerate(spans)],
                 (spans[-1], latest),
@@ -64,8 +65,7 @@ class Shown(NamedTuple):
 class Row(NamedTuple):
     standing: Standing
     meaning: str
-    # Its interval and its mean, as percentages of the table's scale.
-    span: dict[str, float]
+    line: intervals.Line
 
 
 def context(run: Run) -> dict[str, Any]:
@@ -99,9 +99,7 @@ def _rows(comparison: Comparison) -> list[Row]:
     ends = [each.interval or (each.mean, each.mean) for each in comparison.methods]
     is_share = comparison.metric == "success_rate"
     scale = Scale(0, 1) if is_share else Scale.holding(end for pair in ends for end in pair)
-    rows = []
-    for each, (low, high) in zip(comparison.methods, ends, strict=True):
-        marks = {"low": low, "high": high, "score": each.mean}
-        span = {name: 100 * scale.share(value) for name, value in marks.items()}
-        rows.append(Row(each, METHODS[each.method].meaning, span))
-    return rows
+    return [
+        Row(each, METHODS[each.method].meaning, intervals.draw(each.mean, each.interval, scale))
+        for each in comparison.methods
+    ]

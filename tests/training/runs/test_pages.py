@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from charts.spans import Span
 from jobs.models import Job
 from tests import rows
 from tests.evaluations import scored
 from tests.training.runs import staged
-from training.plotting.spans import Span
 from training.runs.models import Run, Schedule
 from training.runs.pages import curves
 
@@ -34,7 +34,7 @@ def test_every_curve_has_its_definition_and_a_point_opens_its_step(team, run, tr
     assert [point.text for point in charts["Reward"].points] == ["0.25", "none", "0.75"]
     assert [point.text for point in charts["Flat groups"].points] == ["0%", "none", "none"]
     assert (charts["Reward"].overall, charts["Log-probability gap"].overall) == ("0.75", "2e-05")
-    assert charts["Fault rate"].points[1].url == f"/training/{run.id}/steps/1/"
+    assert charts["Fault rate"].points[1].reading.url == f"/training/{run.id}/steps/1/"
     page = html.unescape(rows.browser(team.reader).get(run.get_absolute_url()).text)
     assert all(chart.measure.meaning in page for chart in charts.values())
 
@@ -47,7 +47,7 @@ def test_a_point_of_a_long_run_is_the_mean_of_the_steps_that_have_the_figure(sta
     )
     points = drawn(run, Span(0, 99))["Reward"].points
     assert [point.text for point in points[:3]] == ["0.5", "2", "4.5"]
-    assert points[2].url == f"{run.get_absolute_url()}?first=4&last=5"
+    assert points[2].reading.url == f"{run.get_absolute_url()}?first=4&last=5"
 
 
 def test_a_step_shows_a_failed_episode_apart_from_a_zero(team, quiz, run, trainer):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from django.db.models import Expression, F, QuerySet, Sum
 
+from charts.measures import Measure
+from charts.scales import Scale
+from charts.spans import Span
 from training.curriculum.models import Curriculum, Source
-from training.curriculum.pages import measures
-from training.plotting.measures import Measure
-from training.plotting.spans import Span
-from training.plotting.trends import Scale, tick
+from training.curriculum.pages import measures, sql
 
 SHOWN = {
     "chosen": measures.CHOSEN,
@@ -20,9 +20,9 @@ SHOWN = {
 }
 ORDERS: dict[str, F | Expression] = {
     "chosen": F("picks"),
-    "variance": measures.VARIANCE.in_sql,
-    "flat": measures.FLAT.in_sql,
-    "reward": measures.REWARD.in_sql,
+    "variance": sql.value_of(measures.VARIANCE),
+    "flat": sql.value_of(measures.FLAT),
+    "reward": sql.value_of(measures.REWARD),
     "name": F("environment"),
 }
 SORTS = [*ORDERS, *(f"-{name}" for name in ORDERS)]
@@ -74,7 +74,7 @@ def heat_map(
         return Cell(columns[column], picks[position, column], value, shade)
 
     rows = [(each, [cell(each.position, n) for n in range(len(columns))]) for each in shown]
-    return HeatMap(measure, span, tick(measure, scale.low), tick(measure, scale.high), rows)
+    return HeatMap(measure, span, measure.tick(scale.low), measure.tick(scale.high), rows)
 
 
 def _picks(curriculum: Curriculum, positions: set[int], span: Span) -> Counter[Place]:
@@ -91,7 +91,7 @@ def _measured(
     curriculum: Curriculum, positions: set[int], span: Span, measure: Measure
 ) -> dict[Place, float]:
     results = curriculum.results.filter(source__in=positions, step__range=span)
-    sums = results.annotate(column=span.column_in_sql).values_list("source", "column")
+    sums = results.annotate(column=sql.column_in(span)).values_list("source", "column")
     return {
         (source, column): above / below
         for source, column, above, below in sums.annotate(Sum(measure.above), Sum(measure.below))

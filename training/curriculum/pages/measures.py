@@ -1,6 +1,6 @@
 """The figures that a curriculum's pages plot."""
 
-from training.plotting.measures import Measure
+from charts.measures import Measure
 
 VARIANCE = Measure(
     "Reward variance", "Within a group, which is what teaches.", "variances", "compared"

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import msgspec
 from django.db.models import Count, Max
 
+from charts.spans import Span
 from training.curriculum import phases
 from training.curriculum.documents import Json
 from training.curriculum.models import Curriculum, Phase
-from training.plotting.spans import Span
 
 
 class Stage(NamedTuple):

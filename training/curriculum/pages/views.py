@@ -13,12 +13,12 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from accounts.parsing import cleaned
+from charts.spans import Span
 from episodes.models import Episode
 from training.curriculum import rights
 from training.curriculum.documents import MOST_NAMED
 from training.curriculum.models import Batch, Curriculum
-from training.curriculum.pages import charts, heatmaps, picks, queries, standing
-from training.plotting.spans import Span
+from training.curriculum.pages import curves, heatmaps, picks, queries, standing
 
 Context = dict[str, Any]
 
@@ -72,8 +72,8 @@ def overview(request: HttpRequest, curriculum: Curriculum) -> Context:
     return {
         "query": query | {"show": show, "sort": sort},
         "span": span,
-        "charts": charts.charts(curriculum, span),
-        "marks": charts.marks(phases, span),
+        "charts": curves.of_steps(curriculum, span),
+        "marks": curves.marks(phases, span),
         "stages": standing.stages(curriculum, phases),
         "relaxations": standing.relaxations(curriculum, span),
         "page": page,

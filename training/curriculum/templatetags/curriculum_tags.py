@@ -8,13 +8,14 @@ from django.urls import reverse
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from charts.figures import reward as written_reward
+from charts.figures import short
+from charts.measures import Measure
 from training.curriculum.documents import ChosenTask
 from training.curriculum.models import Curriculum
 from training.curriculum.pages import measures, wording
 from training.curriculum.pages.heatmaps import Cell
 from training.curriculum.pages.picks import Played
-from training.plotting.measures import Measure, short
-from training.plotting.measures import reward as written_reward
 
 register = template.Library()
 register.filter("short", short)

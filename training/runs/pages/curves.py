@@ -6,10 +6,10 @@ from functools import partial
 
 from django.urls import reverse
 
-from training.plotting import trends
-from training.plotting.measures import Measure, Sums
-from training.plotting.spans import MOST_COLUMNS, Span
-from training.plotting.trends import Chart
+from charts import trends
+from charts.measures import Measure, Sums
+from charts.spans import MOST_COLUMNS, Span
+from charts.trends import Trend
 from training.runs.documents import HeldOutScore
 from training.runs.models import Run
 
@@ -57,7 +57,7 @@ HELD_OUT = _mean_of(
 )
 
 
-def of_steps(run: Run, span: Span) -> list[Chart]:
+def of_steps(run: Run, span: Span) -> list[Trend]:
     columns: list[defaultdict[str, float]] = [defaultdict(float) for _ in span.columns]
     for step, metrics in run.updates.filter(step__range=span).values_list("step", "metrics"):
         for measure in OF_STEPS:
@@ -67,18 +67,20 @@ def of_steps(run: Run, span: Span) -> list[Chart]:
     return [_latest_ahead(measure, span, columns, run) for measure in OF_STEPS]
 
 
-def of_held_out(run: Run, scores: Sequence[HeldOutScore]) -> Chart | None:
+def of_held_out(run: Run, scores: Sequence[HeldOutScore]) -> Trend | None:
     """One that is incomplete leaves a gap. Of very many, only the latest are drawn."""
     ended = {Span(each.steps, each.steps): each for each in scores if each.status != "running"}
     values = [(steps, each.score) for steps, each in ended.items()][-MOST_COLUMNS:]
     if not values:
         return None
-    return trends.draw(HELD_OUT, values, values[-1], lambda at: _evaluation_url(run, ended[at]))
+    return trends.over_steps(
+        HELD_OUT, values, values[-1], lambda at: _evaluation_url(run, ended[at])
+    )
 
 
-def _latest_ahead(measure: Measure, span: Span, columns: Sequence[Sums], run: Run) -> Chart:
+def _latest_ahead(measure: Measure, span: Span, columns: Sequence[Sums], run: Run) -> Trend:
     values = list(zip(span.columns, map(measure.of, columns), strict=True))
-    return trends.draw(measure, values, values[-1], partial(_steps_url, run))
+    return trends.over_steps(measure, values, values[-1], partial(_steps_url, run))
 
 
 def _steps_url(run: Run, steps: Span) -> str:

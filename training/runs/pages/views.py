@@ -12,9 +12,9 @@ from django_htmx.http import HttpResponseClientRefresh
 from accounts import access
 from accounts.models import Role
 from accounts.parsing import cleaned
+from charts.spans import Span
 from jobs.models import Job
 from training.curriculum.pages.queries import SpanQuery
-from training.plotting.spans import Span
 from training.runs import evaluating, rights, summaries
 from training.runs.models import Run, Schedule
 from training.runs.pages import curves, groups

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from django.db.models import Count, Max, Sum
 
+from charts import trends
+from charts.measures import Measure, Sums
+from charts.spans import Span
+from charts.trends import Trend
 from training.curriculum.models import Curriculum, Phase, Tally
-from training.curriculum.pages import measures
+from training.curriculum.pages import measures, sql
 from training.curriculum.templatetags.curriculum_tags import groups_of
-from training.plotting import trends
-from training.plotting.measures import Measure, Sums
-from training.plotting.spans import Span
-from training.plotting.trends import Chart
 
 PLOTTED = (
     *(measures.VARIANCE, measures.FLAT, measures.REWARD),
@@ -26,8 +26,8 @@ class Mark(NamedTuple):
     x: float
 
 
-def charts(curriculum: Curriculum, span: Span) -> list[Chart]:
-    batches = curriculum.batches.filter(step__range=span).annotate(column=span.column_in_sql)
+def of_steps(curriculum: Curriculum, span: Span) -> list[Trend]:
+    batches = curriculum.batches.filter(step__range=span).annotate(column=sql.column_in(span))
     added = {f"all_{name}": Sum(name) for name in (*Tally.SUMS, "environments")}
     rows = batches.values("column").annotate(**added, batches=Count("*"), reach=Max("covered"))
     columns = [
@@ -52,7 +52,9 @@ def marks(phases: Iterable[Phase], span: Span) -> list[Mark]:
 
 def _chart(
     curriculum: Curriculum, measure: Measure, span: Span, columns: Sequence[Sums], whole: Sums
-) -> Chart:
+) -> Trend:
     address = groups_of(curriculum, only=measure.only)
     values = list(zip(span.columns, map(measure.of, columns), strict=True))
-    return trends.draw(measure, values, (span, measure.of(whole)), lambda s: f"{address}&{s.query}")
+    return trends.over_steps(
+        measure, values, (span, measure.of(whole)), lambda s: f"{address}&{s.query}"
+    )

@@ -1,4 +1,4 @@
-"""Sort rewards into bars whose edges are round numbers, so that a link can name them exactly."""
+"""How many episodes had each reward. Edges are round, so that a link can name them exactly."""
 
 import bisect
 import itertools
@@ -8,9 +8,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from charts.scales import ROUND_STEPS, Slot
+
 MOST_BARS = 20
 # Up to this many different rewards, each has a bar of its own.
 MOST_VALUES = 6
+# Of the height. A count stands above its bar, and one episode is never too few to see.
+TALLEST, SHORTEST = 80, 2
 
 
 class Bar(NamedTuple):
@@ -19,6 +23,32 @@ class Bar(NamedTuple):
     episodes: int
     # Whether it holds `high` too, as the last bar does.
     is_closed: bool
+
+
+class Count(NamedTuple):
+    kind: str
+    label: str
+    title: str
+    episodes: int
+    link: str
+
+
+class Column(NamedTuple):
+    of: Count
+    slot: Slot
+    height: float
+
+    @property
+    def y(self) -> float:
+        return 100 - self.height
+
+
+def draw(counts: Sequence[Count], most: int) -> list[Column]:
+    """Histograms that stand side by side are given the same `most`."""
+    return [
+        Column(each, Slot.at(place, len(counts)), max(SHORTEST, TALLEST * each.episodes / most))
+        for place, each in enumerate(counts)
+    ]
 
 
 def bars(rewards: Sequence[float]) -> list[Bar]:
@@ -36,7 +66,7 @@ def bars(rewards: Sequence[float]) -> list[Bar]:
 def _edges(lowest: float, highest: float) -> list[float]:
     low, high = Decimal(repr(lowest)), Decimal(repr(highest))
     least = (high - low) / MOST_BARS
-    widths = (Decimal(digit).scaleb(least.adjusted()) for digit in (1, 2, 5, 10))
+    widths = (Decimal(digit).scaleb(least.adjusted()) for digit in ROUND_STEPS)
     width = next(width for width in widths if width >= least)
     steps = range(math.floor(low / width), math.ceil(high / width) + 1)
     edges = [float(step * width) for step in steps]

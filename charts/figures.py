@@ -1,4 +1,4 @@
-"""Numbers as a leaderboard writes them."""
+"""Numbers as charts and the tables beside them write them."""
 
 import math
 
@@ -36,3 +36,17 @@ def count(amount: float) -> str:
 def p_value(p: float) -> str:
     """Rounded down, so that one just under 0.05 does not read as 0.05."""
     return "< 0.001" if p < 0.001 else f"= {math.floor(p * 1000) / 1000:g}"
+
+
+def short(number: float) -> str:
+    return f"{number:,.0f}" if 1e3 <= abs(number) < 1e7 else f"{number:.3g}"
+
+
+def reward(number: float) -> str:
+    """To two places, or as many more as it takes: 0.996 is not 1, and 0.004 is not 0."""
+    if abs(number) >= 1e7:
+        return f"{number:.3g}"
+    if float(number).is_integer():
+        return f"{number:.0f}"
+    text = f"{number:.2f}"
+    return score(number) if float(text).is_integer() else text

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple, Self
 
-from django.db.models import Expression, F
-
 MOST_COLUMNS = 70
 
 
@@ -14,7 +12,7 @@ class Span(NamedTuple):
 
     @classmethod
     def within(cls, steps: int, first: int | None, last: int | None) -> Self:
-        """As much of what was asked for as a curriculum with so many steps has."""
+        """As much of what was asked for as there is in so many steps."""
         last = steps - 1 if last is None else min(last, steps - 1)
         return cls(min(first or 0, last), last)
 
@@ -42,10 +40,6 @@ class Span(NamedTuple):
     def columns(self) -> list["Span"]:
         starts = range(self.first, self.last + 1, self.width)
         return [Span(start, min(start + self.width - 1, self.last)) for start in starts]
-
-    @property
-    def column_in_sql(self) -> Expression:
-        return (F("step") - self.first) / self.width
 
     def column_of(self, step: int) -> int:
         return (step - self.first) // self.width

@@ -1,9 +1,11 @@
-"""Reward by step, as bars to draw. Positions are percentages, so the chart fits any width."""
+"""Reward by step, as bars above and below zero."""
 
 import itertools
 import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+from charts.scales import Scale, Slot
 
 MOST_COLUMNS = 120
 # A few steps take the left of the chart, and not a slab each.
@@ -11,6 +13,7 @@ FEWEST_COLUMNS = 24
 # Of the height: a reward too small to see is still not a zero.
 SHORTEST_BAR = 4
 MARGIN = 6
+INNER = 100 - 2 * MARGIN
 
 
 class Point(NamedTuple):
@@ -21,7 +24,7 @@ class Point(NamedTuple):
 class Bar(NamedTuple):
     seq: int
     reward: float
-    x: float
+    slot: Slot
     y: float
     height: float
 
@@ -29,40 +32,38 @@ class Bar(NamedTuple):
 class Chart(NamedTuple):
     bars: list[Bar]
     steps_a_column: int
-    width: float
     zero: float
-    last_x: float
+    last: Slot
     lowest: float | None
     highest: float | None
 
     @property
-    def end(self) -> float:
-        return self.last_x + self.width
+    def first(self) -> Slot:
+        return Slot(0, self.last.width)
 
 
 def draw(rewards: Iterable[tuple[int, float]], steps: int) -> Chart:
     """`rewards` are the steps that gave one, in order. Neighbours may share a column."""
     each = max(math.ceil(steps / MOST_COLUMNS), 1)
-    width = 100 / max(math.ceil(steps / each), FEWEST_COLUMNS)
+    among = max(math.ceil(steps / each), FEWEST_COLUMNS)
     columns = [
         _extremes(Point(*pair) for pair in pairs)
         for _, pairs in itertools.groupby(rewards, lambda pair: pair[0] // each)
     ]
     lowest = min((low.reward for low, _ in columns), default=None)
     highest = max((high.reward for _, high in columns), default=None)
-    # Divided by the peak first, since the distance between two floats may not be one.
-    peak = max(abs(lowest or 0), abs(highest or 0)) or 1
-    above, below = max((highest or 0) / peak, 0), max(-(lowest or 0) / peak, 0)
-    unit = (100 - 2 * MARGIN) / (above + below or 1)
-    zero = 100 - MARGIN - below * unit
+    low, high = min(lowest or 0, 0), max(highest or 0, 0)
+    scale = Scale(low, high if high > low else 1)
+    zero = 100 - MARGIN - INNER * scale.share(0)
 
     def bar(point: Point) -> Bar:
-        height = max(abs(point.reward) / peak * unit, SHORTEST_BAR) if point.reward else 0
+        length = INNER * abs(scale.share(point.reward) - scale.share(0))
+        height = max(length, SHORTEST_BAR) if point.reward else 0
         y = zero - height if point.reward > 0 else zero
-        return Bar(*point, point.seq // each * width, y, height)
+        return Bar(*point, Slot.at(point.seq // each, among), y, height)
 
-    bars = [bar(point) for low, high in columns for point in _worth_drawing(low, high)]
-    return Chart(bars, each, width, zero, max(steps - 1, 0) // each * width, lowest, highest)
+    bars = [bar(point) for extremes in columns for point in _worth_drawing(*extremes)]
+    return Chart(bars, each, zero, Slot.at(max(steps - 1, 0) // each, among), lowest, highest)
 
 
 def _extremes(points: Iterator[Point]) -> tuple[Point, Point]:

@@ -1,1 +1,0 @@
-"""Figures over steps, as every page that has some draws them."""
