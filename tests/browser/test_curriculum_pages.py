@@ -17,6 +17,7 @@ def test_from_the_list_to_the_episode_behind_a_cell(visit, admin, workbench):
         made.batch(1)
 
     page = visit(admin, "/", viewport=PHONE, color_scheme="dark")
+    page.get_by_role("link", name="Training", exact=True).click()
     page.get_by_role("link", name="Curricula", exact=True).click()
     page.get_by_role("link", name="Browsed").click()
     expect(page.get_by_role("img", name="Reward variance, from 0.25 to none")).to_be_visible()

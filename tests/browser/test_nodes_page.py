@@ -15,6 +15,7 @@ def spare(hub):
 def test_the_page_follows_the_hub_and_drains_a_node(visit, hub, admin, workbench, spare):
     episode = admin.start(workbench)
     page = visit(admin, "/")
+    page.get_by_role("button", name="Account: admin").click()
     page.get_by_role("link", name="Nodes").click()
     for service in ("database", "broker", "storage"):
         expect(page.locator(f"#{service} .badge")).to_have_text("up")
