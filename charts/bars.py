@@ -57,8 +57,7 @@ def draw(rewards: Iterable[tuple[int, float]], steps: int) -> Chart:
     zero = 100 - MARGIN - INNER * scale.share(0)
 
     def bar(point: Point) -> Bar:
-        length = INNER * abs(scale.share(point.reward) - scale.share(0))
-        height = max(length, SHORTEST_BAR) if point.reward else 0
+        height = max(INNER * scale.length(point.reward), SHORTEST_BAR) if point.reward else 0
         y = zero - height if point.reward > 0 else zero
         return Bar(*point, Slot.at(point.seq // each, among), y, height)
 

@@ -45,9 +45,11 @@ class Scale:
         """0 at the low end, and 1 at the high."""
         marks = value, self.low, self.high
         value, low, high = map(math.log10, marks) if self.is_logarithmic else marks
-        # Divided by the peak first, since the distance between two floats may not be one.
-        peak = max(abs(low), abs(high))
-        return (value / peak - low / peak) / (high / peak - low / peak)
+        return _ratio((low, value), (low, high))
+
+    def length(self, amount: float) -> float:
+        """The share of a linear scale that a bar of this size takes."""
+        return _ratio((0, abs(amount)), (self.low, self.high))
 
     def x(self, value: float) -> float:
         return 100 * self.share(value)
@@ -73,6 +75,12 @@ class Slot(NamedTuple):
     @property
     def right(self) -> float:
         return self.left + self.width
+
+
+def _ratio(part: tuple[float, float], whole: tuple[float, float]) -> float:
+    """Divided by the peak first, since the distance between two floats may not be one."""
+    peak = max(map(abs, whole))
+    return (part[1] / peak - part[0] / peak) / (whole[1] / peak - whole[0] / peak)
 
 
 def _rounded_up(value: float, among: Sequence[float]) -> float:

@@ -15,6 +15,7 @@ from recordings.models import Recording
 from training.curriculum.models import Curriculum
 
 FIRST = "my-environment"
+MORE = " \\\n  "  # A command goes on in the next line.
 PUBLISH_FIRST = (f"rollyard init {FIRST}", f"rollyard publish {FIRST}")
 
 
@@ -84,7 +85,7 @@ def _trainer(actor: Actor, subject: Subject) -> Guide:
         "Make a curriculum",
         "It hands your trainer batches of the tasks whose rewards will vary.",
         reverse("curricula"),
-        (*subject.commands, f"rollyard curriculum create {subject.name} --batch-size 2"),
+        (*subject.commands, f"rollyard curriculum create {subject.name}{MORE}--batch-size 2"),
         is_done=Curriculum.objects.visible_to(actor).filter(created_by=actor.pk).exists(),
     )
     record = Step(
@@ -110,7 +111,7 @@ def _researcher(actor: Actor, subject: Subject) -> Guide:
         "Evaluate it",
         "It gets a score with an interval, and a row on the leaderboard.",
         subject.evaluate_url,
-        (*subject.commands, f"rollyard eval {subject.name} --model {model}"),
+        (*subject.commands, f"rollyard eval {subject.name}{MORE}--model {model}"),
         is_done=Evaluation.objects.filter(created_by=actor.pk).exists(),
     )
     return Guide("researcher", "Compare models", [add, evaluate])

@@ -13,7 +13,7 @@ def guides(user, query=""):
     """Each guide's link, and the lines of its command."""
     page = html.unescape(rows.browser(user).get(f"/{query}").text)
     found = re.findall(r'id="step-(\w+)" href="(\S+)".*?<code>(.*?)</code>', page, re.DOTALL)
-    return {who: (link, code.splitlines()) for who, link, code in found}
+    return {who: (link, code.replace("\\\n  ", "").splitlines()) for who, link, code in found}
 
 
 def is_open(browser):
