@@ -338,7 +338,7 @@ def test_a_search_that_runs_out_of_time_says_so_and_can_go_on(team, quiz, monkey
     assert (rest["next"], rest["partial"]) == (None, False)
     page = rows.browser(team.writer).get("/episodes/?text=needle").text
     assert "Search older episodes" in page
-    assert "No episodes match" not in page
+    assert "No episode matches" not in page
 
 
 @pytest.mark.parametrize(

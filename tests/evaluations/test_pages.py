@@ -39,7 +39,7 @@ def figure(page, id):
 
 def test_the_form_says_how_to_get_a_model_when_there_is_none(team, benchmark):
     page = rows.browser(team.reader).get(FORM)
-    assert "You have no model yet" in page.text
+    assert "No models yet" in page.text
     assert "rollyard model serve" in page.text
 
 
