@@ -50,3 +50,9 @@ def reward(number: float) -> str:
         return f"{number:.0f}"
     text = f"{number:.2f}"
     return score(number) if float(text).is_integer() else text
+
+
+def brief(number: float) -> str:
+    """Never rounded without a sign of it: 0.9999999 is not 1."""
+    text = repr(number).removesuffix(".0")
+    return text if len(text) <= 9 else f"≈{number:.3g}"

@@ -23,7 +23,7 @@ SECTIONS = (
     Section(
         "Environments",
         (Page("Catalogue", "home", is_public=True), Page("Workshop", "workshop")),
-        ("", "envs", "audits", "workshop"),
+        ("", "envs", "audits", "benchmarks", "workshop"),
     ),
     Section(
         "Episodes",
@@ -41,7 +41,7 @@ SECTIONS = (
             Page("Evaluations", "evaluations", is_public=True),
             Page("Models", "models"),
         ),
-        ("leaderboards", "benchmarks", "evaluations", "models"),
+        ("leaderboards", "evaluations", "models"),
     ),
     Section(
         "Training",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.http import QueryDict
 
-from charts import histograms
+from charts import figures, histograms
 from charts.histograms import Column, Count
 from environments.templatetags.environment_tags import exact
 from episodes.finding.selections import Found, Match
@@ -53,7 +53,7 @@ def chart(found: Found, query: QueryDict) -> Chart:
         unfinished=Counter(match.status for match in counted if match.status in OPEN).most_common(),
         is_ranges=any(bar.low != bar.high for bar in bars),
         rewards=histograms.draw(rewarded, most),
-        top=_short(bars[-1].high) if bars else "",
+        top=figures.brief(bars[-1].high) if bars else "",
         others=histograms.draw(others, most),
     )
 
@@ -64,7 +64,9 @@ def _rewarded(bar: histograms.Bar, query: QueryDict, *, is_labelled: bool) -> Co
     if bar.low != bar.high:
         title += f" to {high}" if bar.is_closed else f" to below {high}"
     change = {"reward_min": low, "reward_max" if bar.is_closed else "reward_below": high}
-    return Count("gain", _short(bar.low) * is_labelled, title, bar.episodes, _link(query, change))
+    return Count(
+        "gain", figures.brief(bar.low) * is_labelled, title, bar.episodes, _link(query, change)
+    )
 
 
 def _unrewarded(counted: Sequence[Match], query: QueryDict) -> list[Count]:
@@ -90,9 +92,3 @@ def _link(query: QueryDict, change: Change) -> str:
             value = (max if name == "reward_min" else min)(value, current, key=float)
         narrowed[name] = value
     return f"?{narrowed.urlencode()}"
-
-
-def _short(number: float) -> str:
-    """Never rounded without a sign of it: 0.9999999 is not 1."""
-    text = exact(number)
-    return text if len(text) <= 9 else f"≈{number:.3g}"

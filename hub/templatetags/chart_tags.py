@@ -1,6 +1,9 @@
 from django import template
 
+from charts import figures
+
 register = template.Library()
+register.filter("brief", figures.brief)
 
 
 @register.filter

@@ -36,3 +36,7 @@ def test_ticks_are_few_and_run_from_end_to_end(one, other):
 def test_a_logarithmic_scale_gives_each_power_the_same_room():
     scale = Scale.logarithmic(0.02, 70)
     assert [scale.x(tick) for tick in scale.ticks] == [0, 25, 50, 75, 100]
+
+
+def test_a_number_that_is_cut_short_says_so():
+    assert list(map(figures.brief, (1.0, 0.9999999, 2 / 49))) == ["1", "0.9999999", "≈0.0408"]
