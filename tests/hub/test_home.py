@@ -2,8 +2,11 @@ import html
 import re
 
 from audits.models import Audit
+from inference.models import Model
+from recordings.models import Tokenizer
 from tests import rows
 from tests.evaluations import scored
+from tests.training import trained
 
 EXPORT = "export ROLLYARD_URL=http://testserver"
 PUBLISH = ["rollyard init my-environment", "rollyard publish my-environment"]
@@ -71,3 +74,17 @@ def test_the_steps_stay_out_of_a_search_and_stay_folded_once_closed(team):
     browser = rows.browser(team.writer)
     browser.cookies["first_steps"] = "closed"
     assert not is_open(browser)
+
+
+def test_a_trainer_goes_on_to_record_and_is_then_done(team):
+    trained.curriculum(team.writer, batch_size=4, tasks=trained.tasks())
+    add = "rollyard model add MODEL --url URL --api tokens"
+    assert guides(team.writer)["trainer"][1][:2] == [EXPORT, add]
+    model = Model.objects.create(
+        owner=team.organisation, name="small", api="tokens", created_by=team.writer
+    )
+    record = "rollyard record acme/small -- python agent.py"
+    assert guides(team.writer)["trainer"] == ("/recordings/", [EXPORT, record])
+    tokenizer = Tokenizer.objects.create(special_tokens={})
+    model.recordings.create(created_by=team.writer, tokenizer=tokenizer, sampling={})
+    assert "trainer" not in guides(team.writer)
