@@ -47,6 +47,12 @@ def smol_in_tokens(reader):
     TokenModel(reader.model).register(reader.admin, reader.stand_ins[SMOL], "smol")
 
 
+def share_a_build(reader, folder):
+    """With an example's requirements, nothing more is installed."""
+    pinned = (ROOT / "examples/bug-hunt/requirements.txt").read_text()
+    reader.save(f"{folder}/requirements.txt", pinned)
+
+
 def snippets(name):
     """A page's last block in each language."""
     return {block.language: block.text for block in pages.every()[name].blocks}
@@ -103,7 +109,7 @@ def an_environment_that_calls(reader):
     yield
     shown = snippets("docs/brokering.md")
     reader.save("desk/rollyard.toml", shown["toml"])
-    reader.save("desk/requirements.txt", (ROOT / "examples/bug-hunt/requirements.txt").read_text())
+    share_a_build(reader, "desk")
     desk = reader.admin.publish(reader.save("desk/server.py", shown["python"] + BROKERED).parent)
     assert reader.admin.start(desk).say("ask") == "Hello."
 
@@ -250,6 +256,7 @@ def openreward_pointed_at_the_hub(reader):
 
 @of("docs/sandboxes.md")
 def a_command_that_ran(reader):
+    share_a_build(reader, "shell")
     yield
     assert "[exit: 0]" in reader.output
 
