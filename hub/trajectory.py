@@ -9,8 +9,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from accounts.parsing import cleaned
-from episodes import trajectories
 from episodes.models import Episode
+from episodes.showing import trajectories
 from episodes.views import trajectories as pages
 from recordings import views
 from recordings.models import Recording, RecordingQuerySet

@@ -10,9 +10,9 @@ from audits.lab import actions, arguments
 from audits.lab.labs import Lab, remembered, together
 from audits.lab.trials import Probe, Skipped, Trial
 from environments.variants import Tools
-from episodes import trajectories
 from episodes.runners import Faulted
 from episodes.shapes import Action, Fault, Json
+from episodes.showing import trajectories
 
 MOST_STORED_STEPS, MOST_GUESSES = 300, 6
 NONE_KNOWN = (

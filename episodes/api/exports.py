@@ -9,8 +9,8 @@ from rest_framework.views import APIView
 from accounts.parsing import parse
 from environments import downloads
 from episodes.exports import reading, streaming
-from episodes.filters import EpisodeFilter
 from episodes.quarantine import counts
+from episodes.showing.filters import EpisodeFilter
 from rollyard import HubError
 
 Format = TypeVar("Format")

@@ -14,12 +14,12 @@ from environments import flagged, lookup
 from environments.browsing import listings
 from environments.lookup import Reference
 from environments.models import Release, TaskFlag
-from episodes import trajectories
 from episodes.api.reviews import ReviewSerializer
 from episodes.models import EpisodeFlag
 from episodes.quarantine import flags, requests, reviews
 from episodes.quarantine.flags import Task
 from episodes.shapes import Json
+from episodes.showing import trajectories
 
 
 class FlagSerializer(serializers.Serializer[Any]):

@@ -7,8 +7,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.parsing import parse
-from episodes import groups, representations
+from episodes import groups
 from episodes.quarantine import counts
+from episodes.showing import representations
 
 IN_COMMON = ("environment", "version", "variant", "split", "index", "seed")
 

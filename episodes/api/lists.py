@@ -6,10 +6,10 @@ from rest_framework.response import Response
 
 from accounts import paging
 from accounts.parsing import parse
-from episodes import listing
 from episodes.exports import records
-from episodes.filters import EpisodeFilter
 from episodes.finding.selections import NEWEST, Position
+from episodes.showing import listing
+from episodes.showing.filters import EpisodeFilter
 
 
 class PageQuery(serializers.Serializer[None]):

@@ -13,10 +13,10 @@ from accounts.parsing import parse
 from environments import lookup
 from environments.lookup import Reference
 from environments.models import Release
-from episodes import trajectories
 from episodes.exports import records
 from episodes.models import Episode, Review
 from episodes.quarantine import queue, requests, reviews, tallies
+from episodes.showing import trajectories
 
 
 class ReviewSerializer(serializers.Serializer[Review]):

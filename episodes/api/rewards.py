@@ -10,10 +10,10 @@ from rest_framework.response import Response
 
 from accounts import paging
 from accounts.parsing import parse
-from episodes import representations, scores, spending, trajectories
 from episodes.models import Episode
-from episodes.scores import ShownScore, Sight
 from episodes.shapes import Json
+from episodes.showing import representations, scores, spending, trajectories
+from episodes.showing.scores import ShownScore, Sight
 
 LARGEST_PAGE = 10_000
 OUTCOME = ("id", "status", "reward", "success", "fault")

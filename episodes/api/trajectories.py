@@ -12,9 +12,9 @@ from accounts import access, paging
 from accounts.models import Scope
 from accounts.parsing import parse
 from environments.downloads import paced
-from episodes import documents, trajectories
 from episodes.models import Episode, Status
-from episodes.scores import Sight
+from episodes.showing import documents, trajectories
+from episodes.showing.scores import Sight
 from rollyard import HubError
 
 BYTES_A_REPLY = 32_000_000

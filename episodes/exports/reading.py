@@ -12,16 +12,16 @@ from accounts.models import Actor, Role, Scope
 from environments import lookup
 from environments.lookup import Reference
 from environments.models import Environment, Release
-from episodes import listing
 from episodes.exports import records
 from episodes.finding import search
 from episodes.finding.selections import NEWEST, Position, Selection
 from episodes.models import OPEN, Episode, Status, Step
 from episodes.quarantine import counts
 from episodes.quarantine.counts import LeftOut
-from episodes.scores import Sight
 from episodes.shapes import Json
-from episodes.trajectories import length, recheck
+from episodes.showing import listing
+from episodes.showing.scores import Sight
+from episodes.showing.trajectories import length, recheck
 
 FOUND_AT_ONCE, LOADED_AT_ONCE = 2000, 100
 ROWS_AT_ONCE = 64

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from episodes import representations, scores, spending, trajectories
 from episodes.exports import chat
 from episodes.models import Episode, Step
-from episodes.scores import Sight
 from episodes.shapes import Json, Message
+from episodes.showing import representations, scores, spending, trajectories
+from episodes.showing.scores import Sight
 
 FORMAT_VERSION = 1
 # Null once it has expired, where an empty list would say that nothing happened.

@@ -12,13 +12,13 @@ from django.urls import reverse
 from accounts.models import Actor
 from accounts.parsing import cleaned
 from environments.models import Release
-from episodes import listing
 from episodes.finding import search
 from episodes.finding.selections import NEWEST, Found, Position, Selection, microseconds
 from episodes.health.reports import CauseRate, HealthPeriod
 from episodes.health.sightings import OWN_SOURCES
 from episodes.models import GRADED, Episode, Status
 from episodes.shapes import FaultKind, FaultSource
+from episodes.showing import listing
 
 # The index knows no cause, so this many failures are read at a time to find those with one.
 READ_AT_ONCE = 1000

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from environments import masking
-from episodes import shells, trajectories
+from episodes import shells
 from episodes.models import GRADED, Episode, Opening, Status, Step
 from episodes.playables import Playable
 from episodes.playthrough import RUNNING, Playthrough, PromptForm
@@ -18,6 +18,7 @@ from episodes.replaying.differences import Difference
 from episodes.runners import Faulted, Loss
 from episodes.shapes import Fault, Json, ModelCall, Transition
 from episodes.shells import NoRoom
+from episodes.showing import trajectories
 from episodes.starting.setups import NotReplayable, Setup
 from rollyard import HubError
 

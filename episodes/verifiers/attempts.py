@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from episodes import trajectories
 from episodes.models import Episode, Opening
 from episodes.playables import Playable
 from episodes.rewards.grading import Tally
 from episodes.shapes import Json, Message, Transition
+from episodes.showing import trajectories
 from episodes.verifiers import programs
 from episodes.verifiers.base import Attempt
 

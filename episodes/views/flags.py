@@ -13,9 +13,9 @@ from accounts.parsing import parse
 from environments import lookup
 from environments.lookup import Reference
 from environments.views import frame
-from episodes import trajectories
 from episodes.quarantine import flags, requests
 from episodes.quarantine.flags import Subject, Task
+from episodes.showing import trajectories
 
 
 @require_POST

@@ -7,9 +7,10 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from accounts.parsing import cleaned
-from episodes import comparisons, groups, trajectories
+from episodes import groups
 from episodes.groups import Group
 from episodes.models import Episode, Quarantine, Status
+from episodes.showing import comparisons, trajectories
 from rollyard import HubError
 
 # How many steps are shown before the first difference.

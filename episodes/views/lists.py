@@ -8,13 +8,13 @@ from django.views.decorators.vary import vary_on_headers
 
 from environments.models import Environment
 from environments.views import frame
-from episodes import listing
 from episodes.exports import commands
-from episodes.filters import EpisodeFilter
 from episodes.finding import search
 from episodes.finding.selections import Found, Position
 from episodes.models import Quarantine
 from episodes.quarantine import counts
+from episodes.showing import listing
+from episodes.showing.filters import EpisodeFilter
 from episodes.views import charts
 
 # How many of the newest episodes the figures count. Each has to be read to find a text.

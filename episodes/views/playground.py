@@ -12,7 +12,7 @@ from accounts.parsing import cleaned
 from environments import lookup
 from environments.models import Release
 from environments.views import frame
-from episodes import playground, trajectories
+from episodes.showing import playground, trajectories
 from episodes.views import trajectories as trajectory_views
 from rollyard import HubError
 

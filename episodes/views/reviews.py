@@ -21,10 +21,10 @@ from accounts.models import Role, User
 from accounts.parsing import cleaned, parse
 from environments.models import Release
 from environments.views import frame
-from episodes import trajectories
 from episodes.api.reviews import ReviewSerializer
 from episodes.models import Episode, Review
 from episodes.quarantine import queue, requests, reviews, tallies
+from episodes.showing import trajectories
 from episodes.views import trajectories as episode_page
 from rollyard import HubError
 

@@ -11,12 +11,12 @@ from django.views.decorators.http import require_safe
 
 from accounts.parsing import cleaned
 from charts import bars
-from episodes import scores, spending, trajectories
 from episodes.models import Episode, Status
 from episodes.quarantine import flags, reviews
-from episodes.scores import Sight
 from episodes.shapes import ModelCall
-from episodes.trajectories import Stretch
+from episodes.showing import scores, spending, trajectories
+from episodes.showing.scores import Sight
+from episodes.showing.trajectories import Stretch
 
 MOST_STEPS_AT_ONCE = 50
 

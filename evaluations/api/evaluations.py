@@ -13,7 +13,7 @@ from accounts.models import User
 from accounts.parsing import parse, read
 from environments import lookup
 from environments.lookup import Reference
-from episodes import representations
+from episodes.showing import representations
 from evaluations import benchmarks, reading, results, steering
 from evaluations.api.benchmarks import BenchmarkSerializer, release_of
 from evaluations.benchmarks import Choices, Text

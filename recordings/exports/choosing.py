@@ -12,8 +12,8 @@ from django.db.models.lookups import In
 from accounts.models import Actor
 from accounts.names import normalise
 from episodes.exports.reading import require_known, require_writer
-from episodes.filters import EpisodeFilter
 from episodes.models import OPEN, Episode, Quarantine, Recurrence, Status, Ungraded, why_quarantined
+from episodes.showing.filters import EpisodeFilter
 from inference import lookup
 from recordings.models import Recording, RecordingQuerySet
 from recordings.outcomes import HELD_OUT, PENDING

@@ -10,14 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from accounts.models import Membership, User
-from episodes import listing, tasks
-from episodes.filters import EpisodeFilter
+from episodes import tasks
 from episodes.finding import grams, index, search, tables, texts
 from episodes.finding.index import documents, snapshots
 from episodes.finding.index.postgresql import reading, statements
 from episodes.finding.index.sqlite import file
 from episodes.finding.selections import NEWEST
 from episodes.models import Episode, Opening, Step
+from episodes.showing import listing
+from episodes.showing.filters import EpisodeFilter
 from tests import rows
 from tests.races import together
 from tests.settings import ON_POSTGRES

@@ -4,8 +4,8 @@ from uuid import uuid4
 import pytest
 from django.utils.html import strip_tags
 
-from episodes import comparisons, trajectories
 from episodes.models import Opening
+from episodes.showing import comparisons, trajectories
 from tests import rows
 from tests.rows import FAILED, PROVOKED, RUNNING
 

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from accounts import tokens
 from environments.variants import Tool, Tools
-from episodes import playground
+from episodes.showing import playground
 from tests import rows
 from tests.schemas import Trip
 

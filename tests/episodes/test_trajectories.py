@@ -9,9 +9,9 @@ from django.test import Client
 from django.utils import timezone
 
 from environments import downloads
-from episodes import trajectories
 from episodes.finding.index.postgresql import statements
 from episodes.models import Opening
+from episodes.showing import trajectories
 from tests import rows
 
 ANSWERS = {"rollyard.toml": '[tasks]\nprivate = ["answer"]\nheld_out = ["test"]\n'}

@@ -13,11 +13,11 @@ from asgiref.sync import async_to_sync
 from django.db import connection
 from django.utils import timezone
 
-from episodes import documents, trajectories
 from episodes.exports import reading
 from episodes.finding import index
 from episodes.models import Episode, LoggedMessage, Opening, Rollout, Score, Step
 from episodes.retention import choosing, removing
+from episodes.showing import documents, trajectories
 from tests import events, rows
 
 LONG_AGO = timezone.now() - timedelta(days=31)

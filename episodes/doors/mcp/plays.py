@@ -9,13 +9,13 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import msgspec
 
 from environments.variants import Tools
-from episodes import trajectories
 from episodes.doors.mcp.rpc import Id
 from episodes.doors.mcp.sessions import Session
 from episodes.gateway import Gateway
 from episodes.live import LiveEpisode
 from episodes.models import Episode, Step
 from episodes.shapes import Action, Call, Message, Transition
+from episodes.showing import trajectories
 from episodes.starting.seats import IdUsed
 from episodes.starting.tickets import Ticket
 from rollyard import HubError

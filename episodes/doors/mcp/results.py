@@ -1,11 +1,11 @@
 """What a request is told of its episode. Rewards go in `_meta`, which is not for the model."""
 
-from episodes import representations
 from episodes.doors.mcp import content
 from episodes.doors.mcp.rpc import DetailedError
 from episodes.live import Moved
 from episodes.models import Episode, Status
 from episodes.shapes import Json, Transition
+from episodes.showing import representations
 from rollyard import HubError
 
 ENDED = "The episode has ended, and takes no more calls."

@@ -23,7 +23,7 @@ from episodes.models import Episode, Step
 from episodes.playthrough import GRADING, RUNNING
 from episodes.runners import Faulted
 from episodes.shapes import Action, Call, Json, TextBlock, Transition
-from episodes.trajectories import Expired
+from episodes.showing.trajectories import Expired
 from rollyard import HubError
 
 logger = logging.getLogger(__name__)

@@ -5,12 +5,12 @@ import asyncio
 import msgspec
 
 from environments import masking
-from episodes import representations, trajectories
 from episodes.doors.rest.requests import Closing, NewStep
 from episodes.doors.rest.visits import Visit
 from episodes.live import Ended, Moved, OutOfOrder
 from episodes.models import Status
 from episodes.shapes import Fault, Json
+from episodes.showing import representations, trajectories
 from rollyard import HubError
 
 

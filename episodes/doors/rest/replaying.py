@@ -3,7 +3,6 @@
 import asyncio
 
 from environments import lookup, secrets
-from episodes import representations, trajectories
 from episodes.configuration import Overrides
 from episodes.doors.rest import starting
 from episodes.doors.rest.requests import NewBranch, NewReplay
@@ -14,6 +13,7 @@ from episodes.peers.routing import wish_for
 from episodes.replaying.replays import Script, Verdict
 from episodes.secrecy import Secrecy
 from episodes.shapes import Json
+from episodes.showing import representations, trajectories
 from episodes.starting import admitting, setups
 from episodes.starting.caches import Found
 from episodes.starting.setups import Setup

@@ -14,13 +14,13 @@ from msgspec import structs
 from accounts.models import User
 from environments import lookup
 from environments.variants import Tools
-from episodes import representations, trajectories
 from episodes.doors.rest.requests import NewEpisode, NewGroup
 from episodes.doors.rest.visits import Visit
 from episodes.gateway import new_id
 from episodes.models import Episode, Opening
 from episodes.peers.routing import wish_for
 from episodes.shapes import Json
+from episodes.showing import representations, trajectories
 from episodes.starting.seats import IdUsed
 from episodes.starting.tickets import Ticket
 from rollyard import HubError

@@ -1,6 +1,6 @@
 from episodes.api import exports, groups, lists, rewards, trajectories
 from episodes.exports.streaming import FORMATS
-from episodes.filters import EpisodeFilter
+from episodes.showing.filters import EpisodeFilter
 from hub.openapi.operations import FILE, TEXT, Operation, Parameter, Record, Section, page
 from hub.openapi.routes import replies
 

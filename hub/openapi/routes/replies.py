@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 
 from environments.variants import TerminalTool, Tool
 from episodes.groups import GroupStatus
-from episodes.scores import ShownScore
 from episodes.shapes import Action, Fault, Injection, Json, Message, ModelCall
+from episodes.showing.scores import ShownScore
 from episodes.verifiers.base import Component
 from hub.openapi.operations import Moment
 

@@ -1,7 +1,7 @@
 from episodes.api import rescorings
 from episodes.rescoring.summaries import OldAgainstNew
 from episodes.shapes import Fault
-from episodes.spending import Spending
+from episodes.showing.spending import Spending
 from hub.openapi.operations import Operation, Record, Section, page
 from hub.openapi.routes import replies
 from hub.openapi.routes.paging import Paged

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from episodes import trajectories
 from episodes.models import OPEN, Episode
 from episodes.shapes import Transition
-from episodes.trajectories import STEPS_A_PAGE, ShownStep
+from episodes.showing import trajectories
+from episodes.showing.trajectories import STEPS_A_PAGE, ShownStep
 
 # The search for a difference reads this many stretches of each episode, and then gives up.
 STRETCHES, STEPS_A_STRETCH = 5, 200

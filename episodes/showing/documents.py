@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import msgspec
 
 from accounts.models import Actor
-from episodes import representations, scores, trajectories
 from episodes.models import Episode, Opening, Step
-from episodes.scores import Sight
 from episodes.shapes import Json
+from episodes.showing import representations, scores, trajectories
+from episodes.showing.scores import Sight
 
 STEPS_AT_ONCE = 200
 

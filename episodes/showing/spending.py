@@ -8,9 +8,9 @@ from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 from msgspec import Struct
 
-from episodes import scores, trajectories
 from episodes.models import Episode
-from episodes.scores import ShownScore, Sight
+from episodes.showing import scores, trajectories
+from episodes.showing.scores import ShownScore, Sight
 from inference.shapes import Usage
 
 

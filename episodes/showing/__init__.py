@@ -1,0 +1,1 @@
+"""Stored episodes as pages, the API and exports give them."""
