@@ -1,4 +1,4 @@
-"""Episodes and steps, as `episodes.representations` and `episodes.documents` write them."""
+"""Episodes and steps, as `episodes.showing` writes them."""
 
 from typing import Annotated, Literal
 from uuid import UUID
