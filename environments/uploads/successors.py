@@ -49,7 +49,8 @@ def _written(user: User, release: Release) -> dict[str, Any]:
     pack = files.open_pack(user, release)
     if (entry := pack.entries.get(MANIFEST)) is None:
         return {}
-    content, written = packs.head(pack.folder, entry, entry.size), {}
+    content = packs.head(pack.folder, entry, entry.size)
+    written: dict[str, Any] = {}
     for name, value in manifest.parse_toml(MANIFEST, content).items():
         if isinstance(value, dict):
             written |= {f"{name}.{key}": inner for key, inner in value.items()}
