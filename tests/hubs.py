@@ -22,7 +22,9 @@ import psycopg
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 MIGRATIONS = [*ROOT.glob("*/migrations/*.py"), *ROOT.glob("training/*/migrations/*.py")]
-ROLLYARD = str(Path(sys.executable).with_name("rollyard"))
+# .venv-engine has no command of its own, and so takes that of .venv.
+COMMANDS = [Path(sys.executable).parent, ROOT / ".venv/bin", *os.get_exec_path()]
+ROLLYARD = shutil.which("rollyard", path=os.pathsep.join(map(str, COMMANDS)))
 
 
 def eventually(condition, seconds=30):
