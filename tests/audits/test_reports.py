@@ -98,9 +98,8 @@ def test_audits_share_a_few_lanes_and_nobody_queues_them_without_end(team, relea
         ({"checks": ["junk_pay"]}, "Did you mean junk-pays?"),
         ({"variants": ["tinny"]}, "Did you mean tiny?"),
         ({"check": ["load"]}, "unknown field `check`"),
-        ({"rate": 0}, "$.rate"),
+        ({"rate": 0}, "at `rate`"),
         ({"production_sample": []}, "is empty"),
-        ({"production_sample": ["\ud800"]}, "surrogates"),
         ([1], "Expected `object`"),
     ],
 )
@@ -108,6 +107,12 @@ def test_a_wrong_scope_is_explained(team, release, scope, words):
     refusal = rows.program(team.writer).post(f"{API}/audit", scope, "application/json")
     assert refusal.status_code == 422
     assert words in "{detail} {hint}".format_map(refusal.json())
+
+
+def test_a_sample_that_is_not_text_is_refused(team, release):
+    scope = {"production_sample": ["\ud800"]}
+    refusal = rows.program(team.writer).post(f"{API}/audit", scope, "application/json")
+    assert (refusal.status_code, refusal.json()["code"]) == (400, "malformed")
 
 
 @pytest.mark.parametrize(
