@@ -5,6 +5,7 @@ import json
 import zipfile
 
 import pytest
+from packaging.version import Version
 
 import rollyard
 from tests import programs
@@ -14,7 +15,7 @@ from tests.promises import answers
 from tests.promises.filling import SUMS, TALLY
 from tests.promises.sample import SAMPLES, traces
 
-RELEASES = sorted(folder.name for folder in SAMPLES.iterdir())
+RELEASES = sorted((folder.name for folder in SAMPLES.iterdir()), key=Version)
 QUICK = RELEASES[-1], "data"  # CI always runs the slow ones too.
 SOURCES = [
     pytest.param(each, id="-".join(each), marks=() if each == QUICK else pytest.mark.slow)

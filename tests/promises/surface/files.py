@@ -5,7 +5,7 @@ import pyarrow as pa
 from django.apps import apps
 
 from environments import manifest as manifests
-from environments import verifiers
+from environments import verifiers, vetting
 from episodes.exports import formats, parquet
 from tests.promises.surface.facts import literal
 from tests.promises.surface.schemas import Schemas
@@ -18,7 +18,7 @@ def manifest():
     facts = {name: traits for name, traits in schemas.facts.items() if name}
     facts |= {f"format {name}": set() for name in manifests.FORMATS}
     facts |= {f"verifier kind {kind}": set(keys) for kind, keys in verifiers.KEYS.items()}
-    facts["verifier program"] = set(map(literal, verifiers.PARAMETERS))
+    facts["verifier program"] = set(map(literal, vetting.PARAMETERS))
     if apps.is_installed("audits"):
         from audits.catalogue import DEFECTS
 
