@@ -1,6 +1,7 @@
 """What the operator's commands share."""
 
 import functools
+import gc
 import json
 import os
 from collections.abc import Callable
@@ -56,6 +57,7 @@ def load_django(**options: object) -> None:
     os.environ["ROLLYARD_DATA"] = str(places.data_folder())
     os.environ["DJANGO_SETTINGS_MODULE"] = "hub.settings"
     os.umask(0o022)  # The data folder is private. Within it, a sandbox's user has to read.
+    gc.set_threshold(50_000)  # Migrations make many objects, and the default keeps walking them.
     try:
         django.setup()
     except (OSError, ValueError) as error:
