@@ -44,7 +44,7 @@ def test_every_command_that_ends_takes_json():
 
 def test_the_help_lists_every_command_once():
     listed = [
-        line.split()[0] for line in CliRunner().invoke(cli, ["-h"]).output.split("\n") if line
+        line.split()[0] for line in CliRunner().invoke(cli, ["--help"]).output.split("\n") if line
     ]
     assert all(listed.count(name) == 1 for name in cli.commands)
 
