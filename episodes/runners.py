@@ -15,6 +15,7 @@ from sandboxes.channels import ChannelError, Garbled, TimedOut
 from sandboxes.forks import Exit, Fork
 from sandboxes.runner.wire import COULD_NOT_START
 
+NOT_MADE = "The episode's sandbox could not be made."
 OUT_OF_MEMORY = "The episode ran out of memory"
 
 
@@ -114,7 +115,7 @@ def _crash(end: Exit) -> Fault:
     if end.code is None:
         return Loss("sandbox", "crash", "The episode's sandbox was lost.")
     if end.code == COULD_NOT_START:
-        return Fault("sandbox", "crash", "The episode's sandbox could not be made.")
+        return Fault("sandbox", "crash", NOT_MADE)
     if end.code == -signal.SIGKILL:
         return Loss("sandbox", "crash", "The episode's process was killed (SIGKILL).")
     if -end.code in signal.valid_signals():

@@ -13,7 +13,7 @@ from episodes.models import Episode, Opening, Status
 from episodes.playables import Playable
 from episodes.playthrough import RUNNING, Playthrough
 from episodes.rewards.grading import Grade
-from episodes.runners import Faulted, Loss
+from episodes.runners import NOT_MADE, Faulted, Loss
 from episodes.shapes import Action, Fault, Json, Message, Transition
 from episodes.shells import NoRoom
 from episodes.starting.setups import Setup
@@ -99,6 +99,8 @@ class Trial(Playthrough):
             await self.reset(setup)
             await self.fetch_prompt("messages")
         except Faulted as faulted:
+            if (faulted.fault.source, faulted.fault.detail) == ("sandbox", NOT_MADE):
+                raise  # None of the release's code has run, so it is not to blame.
             self._fail(faulted.fault)
 
     async def begin_process(self, setup: Setup, *, watch: bool) -> None:
