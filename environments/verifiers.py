@@ -20,12 +20,11 @@ JUDGED = ("judge", "process", "rubric", "pairwise")
 SUMS = ("checklist", "composite")
 
 # What each kind takes, beside `COMMON`.
-KEYS = {
+KEYS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(MATCHING, ("answer",)),
     "exact": ("answer", "case_sensitive"),
     "numeric": ("answer", "tolerance", "decimal"),
-    "choice": ("answer",),
     "regex": ("answer", "case_sensitive"),
-    "math": ("answer",),
     "code": ("tests", "entry_point", "starter", "setup", "seconds"),
     "program": ("source", "answer", "seconds"),
     "judge": ("model", "instructions", "answer", "question", "scale"),

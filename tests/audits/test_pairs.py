@@ -6,6 +6,7 @@ import pytest
 
 from audits.catalogue import DEFECTS
 from audits.checks import CHECKS
+from audits.examining import WITHOUT_REWARD
 from tests.audits.asking import audited, found, passed
 from tests.hubs import ROOT
 
@@ -35,9 +36,11 @@ def grave(report):
 
 
 def test_every_check_has_a_method_and_a_pair():
-    assert set(CHECKS) == set(DEFECTS)
+    assert set(CHECKS) == set(DEFECTS), "CHECKS and audits/catalogue.py must name the same checks"
+    assert set(CHECKS) >= WITHOUT_REWARD, "WITHOUT_REWARD names what is no check"
     # These two need production's word, and have their pairs in test_production.py.
-    assert set(DEFECTS) - set(CHECK_OF.values()) == {"too-tidy", "load"}
+    unpaired = set(DEFECTS) - set(CHECK_OF.values())
+    assert unpaired == {"too-tidy", "load"}, "Each check needs a file in tests/audits/pairs/"
 
 
 @pytest.mark.parametrize(

@@ -109,4 +109,5 @@ def test_a_file_that_exhausts_the_reader_is_a_problem_and_no_more(tmp_path, monk
 
 
 def test_the_command_offers_every_verifier():
-    assert [*KINDS, "code", "judge"] == [*VERIFIERS, "judge"] == command.VERIFIERS
+    listed = [*KINDS, "code", "judge"] == [*VERIFIERS, "judge"] == command.VERIFIERS
+    assert listed, "Mend VERIFIERS in sdk/rollyard/_commands/publish.py"
