@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from audits.checks.base import Found, listed
@@ -92,7 +92,7 @@ def _values(action: Action) -> set[str]:
     return set(map(actions.as_text, actions.input_of(action).values()))
 
 
-async def _writes(lab: Lab, place: Place, survey: Survey) -> Iterator[Write]:
+async def _writes(lab: Lab, place: Place, survey: Survey) -> list[Write]:
     solution = await solutions.of(lab, place)
     work = plans.parts(solution)[0] if solution else []
     own = [
@@ -106,7 +106,7 @@ async def _writes(lab: Lab, place: Place, survey: Survey) -> Iterator[Write]:
         done = [*write.before, write.action]
         found += [Write(done, echo) for echo in lab.effects.writes(survey.echoes(write.action))]
     found += [Write([], move) for move in lab.effects.writes(survey.moves(3))]
-    return iter(found)
+    return found
 
 
 def _reads(survey: Survey, write: Action) -> list[Action]:

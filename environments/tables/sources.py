@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from environments.manifest import Tasks
 
 MOST_NOTES = 12
+MOST_COLUMNS = 1000
 LARGEST_ROW = 4 * 1024 * 1024
 
 # Where an option is in the manifest, unless that is under [tasks] by the same name.

@@ -10,7 +10,7 @@ from environments import answers
 from environments.manifest import Manifest
 from environments.tables import choosing, entries, readers, verifying, vocabulary
 from environments.tables.columns import Columns
-from environments.tables.sources import LARGEST_ROW, BadTable, Notes, Row, Source
+from environments.tables.sources import LARGEST_ROW, MOST_COLUMNS, BadTable, Notes, Row, Source
 from environments.taskfiles import Task
 from environments.verifiers import HIDDEN_FIELDS
 from sandboxes.runner.formats.table import questions, verifiers
@@ -19,7 +19,6 @@ from sandboxes.runner.formats.table.rules import MATCHING, BadTask, Rules, quote
 
 SAMPLE_ROWS = 500
 MOST_SPLITS = 100
-MOST_COLUMNS = 1000
 DEFAULT_SPLIT = "train"
 
 _THOUSANDS_OR_NOT = re.compile(r"-?[1-9]\d{0,2},\d{3}")

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from environments.manifest import Tasks
-from environments.tables.sources import BadTable, Row, Source
+from environments.tables.sources import MOST_COLUMNS, BadTable, Row, Source
 from environments.tables.vocabulary import ANSWERS, PROMPTS, among, column_name
 
 HEAD_ROWS = 50
-MOST_COLUMNS = 1000
 UNNAMED = "column "
 
 
