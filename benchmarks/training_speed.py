@@ -107,7 +107,7 @@ def main(rounds: int, steps: int, max_tokens: int, threads: int) -> None:
     plan |= {"lora_rank": 8, "harness": {"max_tokens": max_tokens, "temperature": 1}}
     ours, theirs, flat = [], [], []
     with runs.hub(threads) as hub:
-        environment = hub.publish(sums.write(hub.folder / "even", VERIFIER, lambda _: EVEN))
+        environment = hub.publish(sums.write(hub.folder / "even", VERIFIER, EVEN))
         for seed in range(rounds):
             cost, taken = through_hub(hub, environment, plan | {"seed": seed})
             ours.append(cost)

@@ -21,14 +21,14 @@ KINDS = ("true", "random")
 LEARNT, UNLEARNT = 0.6, 0.3
 
 # The held-out split is always graded truly. `random` is seeded for each group.
-VERIFIER = """\
+BY_CHANCE = f"""\
 kind = "program"
 source = '''
 import random
 import re
 
 def check(answer, expected, task):
-    if task["question"] in {by_chance}:
+    if task["question"] in {sums.TRAINED}:
         return random.Random(repr((random.random(), answer))).random() < 0.5
     return re.findall("[0-9]+", answer)[-1:] == [expected]
 '''"""
@@ -43,8 +43,9 @@ def main(seeds: tuple[int, ...], kinds: tuple[str, ...], threads: int) -> None:
     with runs.hub(threads) as hub:
         print("| Rewards | Seed | Held out, before | After |\n|---|--:|--:|--:|")
         for rewards in kinds:
-            verifier = VERIFIER.format(by_chance=sums.TRAINED if rewards == "random" else [])
-            environment = hub.publish(sums.write(hub.folder / f"{rewards}-sums", verifier))
+            is_true = rewards == "true"
+            package = sums.EXAMPLE if is_true else sums.write(hub.folder / "random-sums", BY_CHANCE)
+            environment = hub.publish(package)
             for seed in seeds:
                 run = hub.train(environment, SETTINGS | {"seed": seed})
                 scores[rewards].append(run["after"])

@@ -1,34 +1,20 @@
-"""A task table of the sums below 10."""
+"""The example `digit-sums`, and copies of it that are rewarded in other ways."""
 
 import csv
-import random
-from collections.abc import Callable
 from pathlib import Path
 
-PAIRS = [(a, b) for a in range(1, 9) for b in range(1, 10 - a)]
-# In both orders, so that 3 + 4 is not held out while 4 + 3 is trained on.
-HELD_OUT = random.Random(0).sample([{a, b} for a, b in PAIRS if a < b], 6)
-SUMS = {f"{a} + {b} = ?": a + b for a, b in PAIRS}
-TRAINED = [question for question, pair in zip(SUMS, PAIRS, strict=True) if {*pair} not in HELD_OUT]
-
-MANIFEST = """\
-[tasks]
-held_out = ["test"]
-
-[harness]
-system_prompt = "Be brief."
-
-[verifier]
-{verifier}
-"""
+EXAMPLE = Path(__file__).parents[2] / "examples/training/digit-sums"
+ROWS = list(csv.DictReader((EXAMPLE / "tasks.csv").read_text().splitlines()))
+TRAINED = [row["question"] for row in ROWS if row["split"] == "train"]
 
 
-def write(package: Path, verifier: str, answer: Callable[[int], str] = str) -> Path:
+def write(package: Path, verifier: str, answer: str = "") -> Path:
+    """With an `answer`, every task has that one."""
     package.mkdir()
-    (package / "rollyard.toml").write_text(MANIFEST.format(verifier=verifier))
+    manifest = (EXAMPLE / "rollyard.toml").read_text().partition("[verifier]")[0]
+    (package / "rollyard.toml").write_text(f"{manifest}[verifier]\n{verifier}\n")
     with (package / "tasks.csv").open("w", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(["question", "answer", "split"])
-        for question, total in SUMS.items():
-            table.writerow([question, answer(total), "train" if question in TRAINED else "test"])
+        table = csv.DictWriter(file, list(ROWS[0]))
+        table.writeheader()
+        table.writerows(row | {"answer": answer or row["answer"]} for row in ROWS)
     return package
