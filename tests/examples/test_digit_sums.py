@@ -3,6 +3,7 @@ import csv
 import pytest
 
 from tests.examples.conftest import EXAMPLES
+from tests.hubs import eventually
 
 PACKAGE = EXAMPLES / "training/digit-sums"
 
@@ -26,4 +27,5 @@ def environment(admin):
 def test_the_last_number_counts(admin, environment, reply, reward):
     episode = admin.start(environment, "train")
     episode.step(text=reply)
+    eventually(lambda: episode.read()["status"] != "grading", 120)
     assert episode.read()["reward"] == reward
