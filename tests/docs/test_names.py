@@ -29,6 +29,18 @@ def spans(pattern, but=()):
         yield from ((page, match) for match in found if page.name not in but)
 
 
+def test_links_and_their_anchors_lead_somewhere():
+    by_path = {page.path: page for page in pages.every().values()}
+
+    def leads_somewhere(page, link):
+        path, _, anchor = link.partition("#")
+        target = (page.path.parent / path).resolve() if path else page.path
+        return target.exists() and (not anchor or anchor in by_path[target].anchors)
+
+    links = [(page, link) for page in by_path.values() for link in page.links if "://" not in link]
+    assert [each for each in links if not leads_somewhere(*each)] == []
+
+
 def test_every_page_is_in_the_table_of_the_readme():
     rows = re.findall(r"^\|.*", pages.every()["README.md"].source, re.M)
     listed = set(re.findall(r"\]\(([^)#]+)\)", "\n".join(rows)))
