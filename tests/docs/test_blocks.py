@@ -44,7 +44,7 @@ def check_call(words):
             commands.check_call(inside[inside.index("rollyard") :])
         case ["make", target, *_]:
             assert re.search(rf"^{re.escape(target)}:", (ROOT / "Makefile").read_text(), re.M)
-        case ["python", "-m", module, *options] if module.startswith("benchmarks."):
+        case ["python", "-m", module, *options] if (ROOT / module.split(".")[0]).is_dir():
             source = (ROOT / f"{module.replace('.', '/')}.py").read_text()
             assert all(f'"{flag}"' in source for flag in commands.FLAG.findall(" ".join(options)))
         case ["pytest", path, *_]:
@@ -96,6 +96,7 @@ def block_of(text, language="sh"):
         ("sh", "rollyard login https://example.com/", "It names https://example.com/."),
         ("sh", "curl example.com", "It does not point curl at the hub."),
         ("sh", "ID=$(sudo cat id | jq .id)", "It starts sudo."),
+        ("sh", "python -m http.server", "It starts the module http.server."),
         ("sh", "export AWS_LOCATION=hub", "It sets AWS_LOCATION."),
         ("python", "Client('http://127.0.0.1:80001')", "It names http://127.0.0.1:80001."),
     ],

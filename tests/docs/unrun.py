@@ -8,6 +8,7 @@ from tests.docs import pages
 COMMANDS = {
     r"make |pytest ": "It starts a suite or a hub, and .ci/run does that.",
     r"python -m benchmarks\.|export OPENBLAS_": "A benchmark takes minutes.",
+    r"python -m tests\.": "It writes into the repository.",
     r"pip install |python -m venv ": "It changes an installation, from a public index.",
     r"docker ": "It needs root and an engine. `make test-compose` runs the stack.",
     r"vllm ": "It needs a GPU.",
@@ -74,6 +75,8 @@ def _strangers(command, functions):
     for program, *arguments in pages.calls(command):
         if program.removeprefix(".venv/bin/") not in {*PROGRAMS, *functions}:
             yield f"It starts {program}."
+        if arguments[:1] == ["-m"]:
+            yield f"It starts the module {arguments[1]}."
         is_ours = any(word.startswith(("$ROLLYARD_URL", HUB, ENGINE)) for word in arguments)
         if program in ("curl", "uv", "twine") and not is_ours:
             yield f"It does not point {program} at the hub."
