@@ -24,8 +24,6 @@ from episodes.verifiers.base import Means
 from inference.calling import Caller
 from jobs import loops
 from jobs.leases import Lease
-from jobs.lifecycle import JobFailed
-from rollyard import HubError
 from sandboxes.forks import Forks
 
 Result = TypeVar("Result")
@@ -52,11 +50,8 @@ def examine(lease: Lease, release: Release, scope: Scope, keep: Keeper = proofs.
 
 def play(lease: Lease, release: Release, work: Work[Result]) -> Result:
     """Run the work for as long as the job is this worker's."""
-    try:
-        playable = Playable(release, Forks(), is_brief=release.environment.is_scratch)
-        return loops.run(_while_held(lease, work, playable))
-    except HubError as error:
-        raise JobFailed(error.detail) from None
+    playable = Playable(release, Forks(), is_brief=release.environment.is_scratch)
+    return loops.run(_while_held(lease, work, playable))
 
 
 async def _while_held(lease: Lease, begin: Work[Result], playable: Playable) -> Result:

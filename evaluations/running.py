@@ -29,7 +29,6 @@ from jobs.lifecycle import JobFailed, JobPaused
 from jobs.models import Job, storable
 from nodes import presence
 from recordings.models import Recording
-from rollyard import HubError
 
 ROUND_SECONDS = 0.15
 CHECK_SECONDS = 0.75
@@ -111,10 +110,7 @@ class Share:
         is_current = now.jobs.filter(id=self.job.id).exists()
         if now.status != Evaluation.Status.RUNNING or not is_current:
             raise Stopped
-        try:
-            steering.require_playable(now)
-        except HubError as error:
-            raise JobFailed(str(error)) from None
+        steering.require_playable(now)
         self.players.model, self._width = now.model, _width(now)
         self.client.follow_gateways()
         self.is_leaving = self.is_leaving or presence.is_draining()
