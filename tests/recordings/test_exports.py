@@ -45,6 +45,15 @@ def sequences(user, recording):
     return rows.program(user).get(f"/api/v1/recordings/{recording.id}/sequences")
 
 
+def test_sequences_come_in_pages_of_a_limit(team):
+    recording, program = stored.recording(team.writer, None, FORKED), rows.program(team.writer)
+    first = program.get(f"/api/v1/recordings/{recording.id}/sequences?limit=1").json()
+    second = program.get(first["next"]).json()
+    assert (len(first["results"]), second["next"]) == (1, None)
+    whole = sequences(team.writer, recording).json()
+    assert first["results"] + second["results"] == whole["results"]
+
+
 def test_both_formats_hold_what_the_route_gives_newest_first(team, quiz):
     won, _ = rows.group(team.writer, quiz, 1, 0)
     made = [stored.recording(team.writer, episode, FORKED) for episode in (None, won)]
