@@ -13,7 +13,6 @@ from accounts import access
 from accounts.models import Role
 from accounts.parsing import cleaned
 from charts.spans import Span
-from jobs.models import Job
 from training.curriculum.pages.queries import SpanQuery
 from training.runs import evaluating, rights, summaries
 from training.runs.models import Run, Schedule
@@ -21,7 +20,6 @@ from training.runs.pages import curves, groups
 from training.runs.queue import census
 
 PAGE_SIZE = 50
-LOG_CHUNKS = 300
 # Each poll reads every step so far, so a long run's page asks less often.
 STEPS_A_SECOND = 1000
 
@@ -66,7 +64,7 @@ def run(request: HttpRequest, id: UUID) -> HttpResponse:
         span = Span.within(summary.steps_done, query["first"], query["last"])
         context |= {"span": span, "charts": curves.of_steps(found, span)}
     if context["may_steer"]:
-        context["log"] = _latest_log(found.job)
+        context["log"] = found.job.log_end()
     return render(request, f"training/{'progress' if is_poll else 'run'}.html", context)
 
 
@@ -86,8 +84,3 @@ def step(request: HttpRequest, id: UUID, step: int) -> HttpResponse:
         "rows": groups.rows(request.user, list(page)),
     }
     return render(request, "training/step.html", context)
-
-
-def _latest_log(job: Job) -> str:
-    latest = job.chunks.order_by("-id").values_list("text", flat=True)[:LOG_CHUNKS]
-    return "".join(reversed(latest))
