@@ -57,7 +57,12 @@ def read(request: Request, shape: type[Shape]) -> Shape:
     """A body with nested parts, read as the step path reads one, and refused in the same words."""
     if isinstance(request.data, QueryDict) and request.data:
         raise UnsupportedMediaType(request.content_type)
-    return decode(json.dumps(request.data).encode(), shape)
+    try:
+        content = json.dumps(request.data, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        detail = "The body has half a character: one of a pair of surrogates."
+        raise HubError(400, "malformed", detail, "Send whole characters.") from None
+    return decode(content, shape)
 
 
 def _complaints(errors: Any, field: str = "") -> Iterator[str]:

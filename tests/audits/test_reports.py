@@ -113,6 +113,7 @@ def test_a_sample_that_is_not_text_is_refused(team, release):
     scope = {"production_sample": ["\ud800"]}
     refusal = rows.program(team.writer).post(f"{API}/audit", scope, "application/json")
     assert (refusal.status_code, refusal.json()["code"]) == (400, "malformed")
+    assert "surrogates" in refusal.json()["detail"]
 
 
 @pytest.mark.parametrize(
