@@ -16,6 +16,11 @@ env = environ.Env()
 MB = 1024 * 1024
 
 
+def _secret(name: str) -> str:
+    """`env` would take one that starts with `$` for the name of another variable."""
+    return os.environ.get(name, "")
+
+
 def _require(holds: bool, otherwise: str) -> None:
     if not holds:
         raise ValueError(otherwise)
@@ -39,10 +44,10 @@ TRUSTED_PROXIES = env.int("ROLLYARD_TRUSTED_PROXIES", 0)
 HSTS_SECONDS = env.int("ROLLYARD_HSTS_SECONDS", 365 * 24 * 3600)
 LARGEST_REQUEST_BYTES = env.int("ROLLYARD_REQUEST_MB", 8) * MB
 
-SECRET_KEY = env.str("ROLLYARD_SECRET_KEY", "") or places.made_once(
+SECRET_KEY = _secret("ROLLYARD_SECRET_KEY") or places.made_once(
     DATA_DIR / "secret-key", get_random_secret_key
 )
-SECRET_KEY_FALLBACKS = os.environ.get("ROLLYARD_OLD_SECRET_KEYS", "").split()
+SECRET_KEY_FALLBACKS = _secret("ROLLYARD_OLD_SECRET_KEYS").split()
 DEBUG = env.bool("ROLLYARD_DEBUG", False)
 if PRODUCTION:
     production.require_safe(SECRET_KEY, DEBUG)
@@ -78,8 +83,8 @@ HAS_PEERS = SHARED_DATABASE or GATEWAYS > 1
 
 NODE_LAPSE_SECONDS = max(4, env.float("ROLLYARD_NODE_LAPSE_SECONDS", 15))
 # Not in the database, so that a scrape works without it, and neither opens anything of a user's.
-METRICS_TOKEN = env.str("ROLLYARD_METRICS_TOKEN", "").strip()
-AUTOSCALER_TOKEN = env.str("ROLLYARD_AUTOSCALER_TOKEN", "").strip()
+METRICS_TOKEN = _secret("ROLLYARD_METRICS_TOKEN").strip()
+AUTOSCALER_TOKEN = _secret("ROLLYARD_AUTOSCALER_TOKEN").strip()
 TARGET_FILL = env.float("ROLLYARD_TARGET_FILL", 0.7)
 CALM_SECONDS = env.float("ROLLYARD_CALM_SECONDS", 600)
 FEWEST_NODES = max(1, env.int("ROLLYARD_FEWEST_NODES", 1))

@@ -111,6 +111,15 @@ def test_a_file_with_no_secret_in_it_is_refused_and_not_named(content, complaint
     assert "hunter2" not in str(refusal.value)
 
 
+def test_a_secret_may_start_with_a_dollar(tmp_path):
+    """As one in fifty of the keys that the hub makes do, and other nodes are then given."""
+    names, secret = ("SECRET_KEY", "METRICS_TOKEN", "AUTOSCALER_TOKEN"), f"${STRONG}"
+    given = {f"ROLLYARD_{name}": secret for name in names} | {"ROLLYARD_DATA": str(tmp_path)}
+    code = f"from hub import variables; print(*(getattr(variables, name) for name in {names}))"
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | given)
+    assert printed.decode().split() == [secret] * 3
+
+
 def test_a_secret_given_twice_is_refused():
     with pytest.raises(ValueError, match="both set"):
         secretfiles.load({"REDIS_URL": "redis://one", "REDIS_URL_FILE": "/another"})
