@@ -72,10 +72,10 @@ class Template:
             gateway.close()
             return
         order, name, fds = received
+        if name in self.pids:  # For a fork too, which takes the place of its namesake.
+            os.kill(self.pids[name], signal.SIGKILL)
         if order == wire.FORK:
             self._fork(name, *fds)
-        elif name in self.pids:
-            os.kill(self.pids[name], signal.SIGKILL)
         for fd in fds:
             os.close(fd)
 
@@ -115,9 +115,13 @@ class Template:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 pid, status = ended
                 if name := self.names.pop(pid, None):
-                    self.pids.pop(name, None)
                     self._kill_group(pid)
-                    self._announce(name, os.waitstatus_to_exitcode(status))
+                    self._report_end(name, pid, os.waitstatus_to_exitcode(status))
+
+    def _report_end(self, name: bytes, pid: int, code: int) -> None:
+        if self.pids.get(name) == pid:  # Or a gateway would take it for the end of its successor.
+            del self.pids[name]
+            self._announce(name, code)
 
     def _end_with_episodes(self, *_: object) -> None:
         for pid in self.names:
