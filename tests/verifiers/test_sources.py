@@ -47,6 +47,7 @@ def test_the_code_in_a_reply_is_found(reply, starter):
         ("assert f(1)\nx = f(2)\nassert x\nprint('done')", 2),
         ("def check(candidate):\n  assert True\n  assert candidate(1)\n  assert candidate(2)", 2),
         ("def check(c):\n  assert c(1)\n  assert c(2)\n\ncheck(f)", 2),
+        ("def check(c):\n  assert c(1)\n  assert c(2)\n\ncheck(c=f)", 2),
         ("def check(c):\n  for n in range(9):\n    assert c(n)", 1),
         ("def check(c):\n  assert c(1)\n  if c(2):\n    return\n  assert c(3)", 1),
         ("def check(x):\n  assert x\ncheck(f(1))\ncheck(f(2))\ncheck(f(3))", 3),

@@ -184,15 +184,21 @@ def _with_check_unfolded(script: Script, entry_point: str) -> Script:
     if not isinstance(check, ast.FunctionDef) or len(check.args.args) != 1:
         return script
     calls = [each for each in script if _is_call_of(each, "check")]
-    named = [node.args[0] for node in nodes(calls) if isinstance(node, ast.Call) and node.args]
-    if len(calls) > 1 or (calls and not isinstance(named[0], ast.Name | ast.Attribute)):
+    named = _first_argument(calls)
+    if len(calls) > 1 or not isinstance(named, ast.Name | ast.Attribute | None):
         return script  # It is a helper, which each test calls.
-    if not (entry_point := entry_point or "".join(map(ast.unparse, named[:1]))):
+    if not (entry_point := entry_point or (ast.unparse(named) if named else "")):
         raise BadTask("its tests define check(candidate), and it has no entry point.")
     rest = [each for each in script if each not in calls]
     if _leaves_early(check.body):
         return rest + parse(f"check({entry_point})", "entry point")
     return rest + parse(f"{check.args.args[0].arg} = {entry_point}", "entry point") + check.body
+
+
+def _first_argument(calls: Script) -> ast.expr | None:
+    for call in (node for node in nodes(calls) if isinstance(node, ast.Call)):
+        return next(iter([*call.args, *(keyword.value for keyword in call.keywords)]), None)
+    return None
 
 
 def _leaves_early(body: Script) -> bool:
