@@ -51,3 +51,10 @@ def test_an_errors_code_has_one_status(sources):
         for status, code in re.findall(r'HubError\(\s*(\d{3}),\s*"(\w+)"', text):
             statuses[code].add(status)
     assert {code for code, found in statuses.items() if len(found) > 1} == SEVERAL_STATUSES
+
+
+def test_no_pattern_repeats_a_group_possessively(sources):
+    """Before Python 3.11.5, as on Debian 12, such a pattern fails on text that it should match."""
+    possessive = re.compile(r"(?<!\\)\)([*+?]|\{+[\d,]+\}+)\+")
+    sdk = {str(path): path.read_text() for path in (ROOT / "sdk/rollyard").rglob("*.py")}
+    assert [name for name, text in (sources | sdk).items() if possessive.search(text)] == []

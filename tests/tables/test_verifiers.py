@@ -1,7 +1,5 @@
 """The runner's format `table`, played in the test's own process."""
 
-import re
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +7,6 @@ from hypothesis import strategies as st
 from sandboxes.runner.faults import Refusal, VerifierFault, fault
 from sandboxes.runner.formats.table import Package, verifiers
 from sandboxes.runner.formats.table.rules import Rules
-from tests.hubs import ROOT
 
 CITIES = ["Rome", "Paris", "Oslo"]
 
@@ -131,13 +128,6 @@ def test_what_each_verifier_accepts(rules, answer, right, wrong):
 @given(st.sampled_from(["exact", "numeric", "choice", "regex"]), st.text("0.,/e-\\{}$*(ab) \n²"))
 def test_nonsense_is_wrong_and_never_a_fault(kind, text):
     assert say(start({"q": "?", "a": "7"}, kind=kind), text)["reward"] == 0
-
-
-def test_no_pattern_of_the_runner_repeats_a_group_possessively():
-    """Before Python 3.11.5, as on Debian 12, such a pattern fails on text that it should match."""
-    sources = {path: path.read_text() for path in (ROOT / "sandboxes/runner").rglob("*.py")}
-    assert sources
-    assert [path for path, text in sources.items() if re.search(r"(?<!\\)\)[*+?]\+", text)] == []
 
 
 def test_context_and_options_reach_the_prompt():
