@@ -30,6 +30,7 @@ def made_once(path: Path, make: Callable[[], str]) -> str:
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
             print(make(), file=draft, flush=True)
+            os.fsync(draft.fileno())  # Or a power cut could leave the secret key's file empty.
             with contextlib.suppress(FileExistsError):
                 os.link(draft.name, path)
     return path.read_text().strip()

@@ -19,6 +19,7 @@ from django.db import Error, connection
 from accounts import addresses, tokens
 from hub import announcing, bootstrap, listening, places, schema
 from hub.backing import storage
+from hub.doctor.machine import FILES_FOR_AN_EPISODE
 from hub.supervisor import Supervisor, services
 from jobs import lifecycle
 from nodes import joining, logs, presence
@@ -135,7 +136,7 @@ def only_hub_in_folder() -> Iterator[None]:
 def _raise_file_limit() -> None:
     """A live episode takes two sockets, and the usual limit is 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = max(soft, 8 * settings.MOST_LIVE_EPISODES)
+    wanted = max(soft, FILES_FOR_AN_EPISODE * settings.MOST_LIVE_EPISODES)
     with contextlib.suppress(ValueError, OSError):
         most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
@@ -153,7 +154,7 @@ def _choose_sandbox() -> None:
         raise click.ClickException(f"ROLLYARD_SANDBOX must be {' or '.join(backends.BACKENDS)}.")
     if settings.CGROUP not in ("auto", "off") and not cgroups.available():
         raise click.ClickException(f"ROLLYARD_CGROUP: cannot limit memory in {settings.CGROUP}.")
-    if problem := images.default_problem(click.echo) or processes.probe():
+    if problem := images.default_problem(announcing.say) or processes.probe():
         if not may_fall_back():
             raise click.ClickException(f"The {settings.SANDBOX} sandbox does not work: {problem}")
         announcing.warn(f"bubblewrap does not work here. {problem}")

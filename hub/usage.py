@@ -16,7 +16,7 @@ from accounts import owners, quotas
 from accounts.models import Owner, User
 from accounts.views import frame
 from environments.uploads import storage
-from episodes.models import Episode
+from episodes.models import Episode, Status
 from nodes.models import Gateway
 
 
@@ -44,7 +44,7 @@ def _room() -> int:
 
 def _playing(user: User) -> int:
     # Filtered by player, SQLite would walk all that they ever played, not the few that are live.
-    live = Episode.objects.without_audits().filter(status="running")
+    live = Episode.objects.without_audits().filter(status=Status.RUNNING)
     return int(live.aggregate(theirs=Count("pk", filter=Q(player=user)))["theirs"])
 
 

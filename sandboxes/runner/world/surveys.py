@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..orders import APP
+from ..orders import APP, TMP
 
-FOLDERS = (Path(APP), Path("/tmp"))  # The second is also the home folder.
+FOLDERS = (Path(APP), Path(TMP))
 
 # What its owner needs in order to read each kind of file. Sockets are left out.
 _NEEDS = {stat.S_IFDIR: 0o500, stat.S_IFREG: 0o400, stat.S_IFLNK: 0, stat.S_IFIFO: 0}

@@ -1,16 +1,14 @@
 """Keep the process that runs commands alive and unread, though they run as the same user."""
 
 import contextlib
-import ctypes
 import os
 import sys
 from collections.abc import Iterator
 
-from ... import seccomp
+from ... import linux, seccomp
 
 # When memory runs out, the kernel kills whoever has the most of it, plus this share of the limit.
 OWN_SHARE, COMMANDS_SHARE = b"300", b"1000"
-_SET_DUMPABLE = 4
 
 
 class Guard:
@@ -19,8 +17,8 @@ class Guard:
         with contextlib.suppress(OSError):
             self._score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
         self._weigh(OWN_SHARE)
-        if sys.platform == "linux":  # This closes its memory and descriptors in /proc.
-            ctypes.CDLL(None).prctl(_SET_DUMPABLE, 0, 0, 0, 0)
+        if sys.platform == "linux":
+            linux.keep_private()
         if os.getpid() == 1:
             seccomp.shield_limits()
 
