@@ -1,15 +1,19 @@
 """Requests to a URL that a user typed, and the two moments at which its address is checked."""
 
+from __future__ import annotations
+
 import errno
 import socket
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import aiohttp
 from django.conf import settings
 from yarl import URL
 
 from accounts import networks
 from rollyard import HubError, __version__
+
+if TYPE_CHECKING:
+    import aiohttp
 
 HOW_TO_ALLOW = "The hub's operator can allow it with ROLLYARD_MODEL_NETWORKS."
 CONNECT_SECONDS = 20
@@ -47,6 +51,8 @@ def refusal(url: str) -> str:
 
 def new_session(*, guarded: bool = True) -> aiohttp.ClientSession:
     """A proxy would connect for the hub, unchecked, and a cookie would pass between owners."""
+    import aiohttp  # Only now, so that a worker which calls nobody does without it.
+
     connector = aiohttp.TCPConnector(
         limit=0, keepalive_timeout=IDLE_SECONDS, socket_factory=open_socket if guarded else None
     )

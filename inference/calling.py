@@ -1,13 +1,14 @@
 """Call a model: within its concurrency limit, and again where that may help."""
 
+from __future__ import annotations
+
 import asyncio
 import random
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import aiohttp
 from django import db
 
 from accounts import encryption, outbound
@@ -28,6 +29,9 @@ from inference.shapes import (
     NoTokens,
     Rejected,
 )
+
+if TYPE_CHECKING:
+    import aiohttp
 
 FIRST_REST = 0.5
 LONGEST_REST = 30

@@ -1,14 +1,15 @@
 """One try at a call: a request out, and an answer or a `Refusal` back."""
 
+from __future__ import annotations
+
 import asyncio
 import errno
 import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-import aiohttp
 import msgspec
 from msgspec import Raw
 
@@ -17,6 +18,9 @@ from inference import refusals, replies
 from inference.models import Model
 from inference.refusals import Outlook, Refusal
 from inference.shapes import Completion, Json
+
+if TYPE_CHECKING:
+    import aiohttp
 
 MOST_BYTES = 16 * 2**20
 # A shorter key, such as vLLM's customary EMPTY, could be a word of an honest answer.
@@ -56,6 +60,8 @@ def chat(model: Model, request: Json) -> Call[Completion]:
 async def send(
     session: aiohttp.ClientSession, model: Model, key: str, call: Call[Answer], body: Json | None
 ) -> Answer:
+    import aiohttp
+
     base = model.url.removesuffix("/v1") if call.is_from_root else model.url
     try:
         async with (
@@ -109,6 +115,8 @@ def _read(call: Call[Answer], response: aiohttp.ClientResponse, content: bytes, 
 
 def _unanswered(model: Model, error: Exception) -> Refusal:
     """In the hub's words, since some of aiohttp's errors carry the request's headers."""
+    import aiohttp
+
     match error:
         case aiohttp.ConnectionTimeoutError():
             what = f"accepted no connection in {outbound.CONNECT_SECONDS} s"

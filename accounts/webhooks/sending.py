@@ -1,18 +1,21 @@
 """One try at each of some deliveries, signed in the manner of Standard Webhooks."""
 
+from __future__ import annotations
+
 import asyncio
 import base64
 import errno
 import hmac
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
-
-import aiohttp
+from typing import TYPE_CHECKING, NamedTuple
 
 from accounts import encryption, outbound
 from accounts.models import Delivery
 from accounts.webhooks.registry import SECRET_PREFIX
+
+if TYPE_CHECKING:
+    import aiohttp
 
 SECONDS = 10
 
@@ -35,6 +38,8 @@ def send(deliveries: Sequence[Delivery]) -> list[Answer]:
 
 
 async def _try(session: aiohttp.ClientSession, delivery: Delivery) -> Answer:
+    import aiohttp
+
     try:
         status = await asyncio.wait_for(_post(session, delivery), SECONDS)
     except encryption.Undecryptable:
@@ -63,6 +68,8 @@ def _signed(delivery: Delivery) -> dict[str, str]:
 
 
 def _unanswered(delivery: Delivery, error: Exception) -> str:
+    import aiohttp
+
     match error:
         case TimeoutError():
             return f"It did not answer in {SECONDS} s."

@@ -13,7 +13,6 @@ from environments import secrets, yanking
 from environments.builds import (
     covering,
     describing,
-    harbor,
     interpreters,
     judging,
     unpacking,
@@ -57,6 +56,8 @@ def carry_out(release: Release, lease: Lease) -> None:
     with _stage(lease, "Unpacking", 0, "The files could not be unpacked"):
         unpacking.provide_for_build(release, lease)
     if release.manifest.format == "harbor":
+        from environments.builds import harbor  # It brings Docker's SDK.
+
         with _stage(lease, "Building and trying its tasks", 0.02, "Its tasks cannot be hosted"):
             harbor.prepare(release, lease)
     image = None

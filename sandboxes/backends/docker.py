@@ -6,12 +6,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import docker.types
 import msgspec
 from django.conf import settings
 
 from sandboxes.backends.base import RUNNER_SOURCE, Launch, chown_tree
-from sandboxes.containers import engine, lookup, reaping, staging, workstations
+from sandboxes.containers import dockerpy, engine, lookup, reaping, staging, workstations
 from sandboxes.containers.plans import Plan
 from sandboxes.runner import container
 from sandboxes.runner.isolation import MEGABYTE, OPEN_FILES, WRITABLE
@@ -134,7 +133,7 @@ def _folders(spec: Spec, image: lookup.Found) -> dict[str, Any]:
             sizes[target] += sum(container.to_copy(Path(mount.source), target).values())
             target = ORIGINALS[target]
         source = mount.source if mount.writable else staging.visible(Path(mount.source))
-        binds[target] = docker.types.Mount(target, str(source), "bind", not mount.writable)
+        binds[target] = dockerpy.types.Mount(target, str(source), "bind", not mount.writable)
     uid, gid = _user().split(":")
     options = f"exec,uid={uid},gid={gid},mode=755"
     tmpfs = {

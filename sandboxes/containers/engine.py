@@ -1,5 +1,7 @@
 """The line to a Docker engine, and what the hub's programs that use it share."""
 
+from __future__ import annotations
+
 import contextlib
 import logging
 import os
@@ -10,12 +12,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
-import docker
-import docker.errors
-import requests
-import urllib3
-
 from rollyard import HubError
+from sandboxes.containers import dockerpy
 
 logger = logging.getLogger(__name__)
 
@@ -23,13 +21,6 @@ logger = logging.getLogger(__name__)
 PLAN = "ROLLYARD_PLAN"
 PATIENCE_SECONDS = 120
 KILLED = 128 + signal.SIGKILL
-
-_SILENCES = (
-    requests.ConnectionError,
-    requests.Timeout,
-    requests.exceptions.ChunkedEncodingError,
-    urllib3.exceptions.HTTPError,
-)
 
 
 class EngineDown(HubError):
@@ -39,11 +30,11 @@ class EngineDown(HubError):
 
 
 @contextlib.contextmanager
-def connected(host: str, seconds: int = PATIENCE_SECONDS) -> Iterator[docker.APIClient]:
+def connected(host: str, seconds: int = PATIENCE_SECONDS) -> Iterator[dockerpy.APIClient]:
     """An engine that does not answer, at first or later, raises `EngineDown`."""
     try:
-        client = docker.APIClient(host, timeout=seconds)
-    except docker.errors.DockerException as error:
+        client = dockerpy.APIClient(host, timeout=seconds)
+    except dockerpy.errors.DockerException as error:
         logger.info("No engine answers at %s: %s", host, error)
         raise EngineDown from error
     with contextlib.closing(client), silence_reported():
@@ -52,15 +43,19 @@ def connected(host: str, seconds: int = PATIENCE_SECONDS) -> Iterator[docker.API
 
 @contextlib.contextmanager
 def silence_reported() -> Iterator[None]:
+    import requests  # Like the SDK that brings them, only once an engine is used.
+    import urllib3
+
+    cut_off = requests.exceptions.ChunkedEncodingError, urllib3.exceptions.HTTPError
     try:
         yield
-    except _SILENCES as error:
+    except (requests.ConnectionError, requests.Timeout, *cut_off) as error:
         raise EngineDown from error
 
 
-def remove(client: docker.APIClient, container: str) -> None:
+def remove(client: dockerpy.APIClient, container: str) -> None:
     """Kill it, if need be. One that will not go, or is going already, is left to the sweep."""
-    with contextlib.suppress(docker.errors.APIError):
+    with contextlib.suppress(dockerpy.errors.APIError):
         client.remove_container(container, v=True, force=True)
 
 
@@ -83,7 +78,7 @@ def run_program(work: Callable[[], int], clear_up: Callable[[], None] = lambda: 
     except EngineDown as outage:
         say(outage.detail)
         status = KILLED  # Which says nothing about what it ran.
-    except docker.errors.APIError as refusal:
+    except dockerpy.errors.APIError as refusal:
         say(f"Docker says: {refusal.explanation}")
         status = 1
     except Exception:  # Python's own exit would wait for every thread.

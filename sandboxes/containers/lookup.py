@@ -1,14 +1,14 @@
 """The images that this node's engine has."""
 
+from __future__ import annotations
+
 import contextlib
 import posixpath
 from typing import NamedTuple
 
-import docker
-import docker.errors
 from django.conf import settings
 
-from sandboxes.containers import engine
+from sandboxes.containers import dockerpy, engine
 from sandboxes.containers.names import IMAGE_NAME
 
 
@@ -23,7 +23,7 @@ class Found(NamedTuple):
     volumes: list[str]
 
 
-def client() -> contextlib.AbstractContextManager[docker.APIClient]:
+def client() -> contextlib.AbstractContextManager[dockerpy.APIClient]:
     if not settings.DOCKER_HOST:
         raise NoImage(
             "It needs a Docker engine, and this hub has none. "
@@ -40,9 +40,9 @@ def find(name: str) -> Found | None:
     with client() as connection:
         try:
             found = connection.inspect_image(name)  # type: ignore[no-untyped-call]
-        except docker.errors.NotFound:
+        except dockerpy.errors.NotFound:
             return None
-        except docker.errors.APIError as refusal:
+        except dockerpy.errors.APIError as refusal:
             raise NoImage(f"Docker says of {name!r}: {refusal.explanation}") from None
     # The engine also takes the first digits of an id, which would lead to other owners' images.
     digits, own = (text.removeprefix("sha256:") for text in (name, found["Id"]))

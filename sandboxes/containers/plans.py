@@ -1,5 +1,7 @@
 """One container's life, from the plan that the back end has made."""
 
+from __future__ import annotations
+
 import contextlib
 import socket
 import uuid
@@ -7,12 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import docker
-import docker.errors
 import msgspec
-from docker.types import Mount
 from msgspec import Struct
 
+from sandboxes.containers import dockerpy
 from sandboxes.runner import wire
 from sandboxes.runner.orders import DOOR, Orders
 
@@ -44,9 +44,9 @@ def door(plan: Plan) -> Iterator[socket.socket]:
 
 
 def create(
-    client: docker.APIClient, plan: Plan, orders: Orders, door: socket.socket, name: str = ""
+    client: dockerpy.APIClient, plan: Plan, orders: Orders, door: socket.socket, name: str = ""
 ) -> str:
-    own = Mount(DOOR, f"{plan.doors}/{door.getsockname()}", "bind", read_only=True)
+    own = dockerpy.types.Mount(DOOR, f"{plan.doors}/{door.getsockname()}", "bind", read_only=True)
     limits: dict[str, Any] = plan.limits | {"mounts": [*plan.limits["mounts"], own]}
     created = client.create_container(
         command=[msgspec.json.encode(orders).decode()],
@@ -57,10 +57,10 @@ def create(
     return str(created["Id"])
 
 
-def wait(client: docker.APIClient, container: str) -> int:
+def wait(client: dockerpy.APIClient, container: str) -> int:
     """Its exit code, as a template would announce it."""
     status: int = client.wait(container)["StatusCode"]
-    with contextlib.suppress(docker.errors.NotFound):  # Whoever removed it killed it.
+    with contextlib.suppress(dockerpy.errors.NotFound):  # Whoever removed it killed it.
         if status and client.inspect_container(container)["State"]["OOMKilled"]:
             return wire.OUT_OF_MEMORY
     return 128 - status if 128 < status < 160 else status

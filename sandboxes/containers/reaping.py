@@ -6,9 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import docker.errors
-
-from sandboxes.containers import engine
+from sandboxes.containers import dockerpy, engine
 
 NODE, KEEPER = "rollyard.node", "rollyard.keeper"
 SECONDS = 20
@@ -31,7 +29,7 @@ def leaked(host: str, node: str) -> None:
 
 
 def _remove(host: str, node: str, is_chosen: Callable[[str], bool]) -> None:
-    until_next_time = contextlib.suppress(engine.EngineDown, docker.errors.APIError)
+    until_next_time = contextlib.suppress(engine.EngineDown, dockerpy.errors.APIError)
     with until_next_time, engine.connected(host, SECONDS) as client:
         listed = client.containers(all=True, filters={"label": f"{NODE}={node}"})
         chosen = [found["Id"] for found in listed if is_chosen(found["Labels"].get(KEEPER, ""))]

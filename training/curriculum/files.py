@@ -13,7 +13,6 @@ from django.core.files.storage import default_storage
 
 from environments import folders, outages
 from environments.copies import fetching
-from training.curriculum.pools import bundles
 
 FOLDER = "curricula"
 
@@ -31,12 +30,16 @@ def store(id: UUID, kind: str, path: Path) -> str:
 
 
 def write(id: UUID, kind: str, parts: Mapping[str, Any]) -> str:
+    from training.curriculum.pools import bundles  # It brings NumPy, which a sweep does without.
+
     with scratch() as folder:
         bundles.write(path := folder / kind, parts)
         return store(id, kind, path)
 
 
 def read(name: str | None, *only: str) -> dict[str, Any]:
+    from training.curriculum.pools import bundles
+
     with fetching.stored(name or "") as path:
         return bundles.read(path, *only)
 

@@ -3,20 +3,25 @@
 They are only caches of the history in the database, so gateways need agree on nothing else.
 """
 
+from __future__ import annotations
+
 import contextlib
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from django.conf import settings
 
 from nodes import connections
 from rollyard import HubError
-from training.curriculum.history import Standing
 from training.curriculum.models import Curriculum
+
+if TYPE_CHECKING:
+    from training.curriculum.history import Standing
 
 MOST_KEPT = 32
 IDLE_SECONDS = 3600
@@ -39,6 +44,8 @@ _has_tidier = threading.Event()
 @contextlib.contextmanager
 def up_to_date(curriculum: Curriculum) -> Iterator[Standing]:
     """For this thread alone. It brings the curriculum's own fields up to date too."""
+    from training.curriculum.history import Standing  # It brings NumPy.
+
     place = _place(curriculum)
     connections.give_back()
     with place.lock:

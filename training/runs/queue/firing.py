@@ -12,7 +12,6 @@ from accounts import notifications
 from jobs import outages
 from jobs.models import Job, storable
 from rollyard import HubError
-from training.runs import creating
 from training.runs.models import Run, Schedule
 from training.runs.queue import cron
 from training.runs.requests import NewTrainingRun
@@ -49,6 +48,8 @@ def fire(schedule: Schedule) -> None:
 
 
 def _make_run(schedule: Schedule) -> None:
+    from training.runs import creating  # It brings NumPy, and most sweeps find nothing due.
+
     if not (user := schedule.created_by).is_active:
         detail = f"{user}, who made it, has been deactivated."
         raise HubError(403, "forbidden", detail, "Delete it, and make another.")
