@@ -11,6 +11,7 @@ from evaluations.models import Evaluation
 from jobs import lifecycle
 from jobs.lifecycle import job_ended
 from jobs.models import Job
+from recordings.models import Recording
 
 Status = Evaluation.Status
 
@@ -35,7 +36,15 @@ def _follow(job: Job, **details: object) -> None:
     elif job.status == Job.Status.FAILED:
         end(evaluation, Status.INCOMPLETE, job.error)
     elif evaluation.played == evaluation.benchmark.size:
-        end(evaluation, Status.COMPLETE)
-        transaction.on_commit(partial(tallies.keep, evaluation.benchmark), robust=True)
+        _complete(evaluation)
     elif not evaluation.jobs.filter(status__in=Job.OPEN).exists():
         end(evaluation, Status.INCOMPLETE, evaluation.error or "Its workers left some trials.")
+
+
+def _complete(evaluation: Evaluation) -> None:
+    """A leaderboard reads `record` as how the score came about, and not as what was asked for."""
+    recordings = Recording.objects.filter(episode__trial__evaluation=evaluation)
+    if evaluation.record and not recordings.exists():
+        Evaluation.objects.filter(id=evaluation.id).update(record=False)
+    end(evaluation, Status.COMPLETE)
+    transaction.on_commit(partial(tallies.keep, evaluation.benchmark), robust=True)

@@ -42,7 +42,9 @@ class EvaluationSerializer(serializers.Serializer[Evaluation]):
     served_as = serializers.CharField()
     family = serializers.CharField(allow_blank=True)
     private = serializers.BooleanField()
-    record = serializers.BooleanField(help_text="Whether it records what episodes it can.")
+    record = serializers.BooleanField(
+        help_text="Whether it records what episodes it can. Once complete, whether it did any."
+    )
     status = serializers.ChoiceField(Evaluation.Status.values)
     error = serializers.SerializerMethodField(help_text="Why it is incomplete.")
     pause_reason = serializers.CharField(

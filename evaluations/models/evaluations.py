@@ -42,7 +42,7 @@ class Evaluation(models.Model):
     family = models.CharField(max_length=64, blank=True)
     # Seen only by the members of the model's owner.
     private = models.BooleanField(default=False)
-    # Its episodes' tokens are recorded, as far as they can be.
+    # Its episodes' tokens are recorded, as far as they can be. Once complete: whether any were.
     record = models.BooleanField(default=False)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="evaluations")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -193,6 +193,7 @@ def test_a_model_that_cannot_be_recorded_is_evaluated_all_the_same(
     assert (ended["status"], ended["summary"]["score"], ended["retried"]) == ("complete", 1, 0)
     (line,) = [line for line in log(evaluation).splitlines() if "not recorded" in line]
     assert reason in line
+    assert (evaluation.started["record"], ended["record"]) == (True, False)
     assert not any(recordings(admin, episode) for episode in evaluation.episodes())
 
 
