@@ -1,20 +1,23 @@
 """A run, from its newest checkpoint to its last step."""
 
+import contextlib
 import logging
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from uuid import UUID
 
 from msgspec import structs
 
 from rollyard import HubError
+from rollyard._client.seats import is_refusal
 from rollyard.types import Batch
 from training.grpo import checkpoints, choosing, wording
 from training.grpo.engines import Engine
 from training.grpo.hub import Hub
 from training.grpo.learner import Learner
-from training.grpo.playing import Player
+from training.grpo.playing import Played, Player
 from training.grpo.rows import CannotLearn
 from training.grpo.stalls import Stalls
 from training.reports import Outcome, StepReport
@@ -63,15 +66,13 @@ class Training:
     def step(self) -> None:
         self.heed_pause()
         began = time.monotonic()
-        batch = self.next_batch()
-        played = self.player.play(batch)
-        if any(each.errors for each in played):
-            self.engine.require_alive()  # Its death says nothing of these tasks.
-        self.player.tell_curriculum(batch.step, played)
-        rows, metrics = choosing.choose(played, self.engine.weights)
-        metrics.playing_seconds = time.monotonic() - began
+        with self.keeping_earlier_steps():
+            batch = self.next_batch()
+            played = self.play(batch)
+            rows, metrics = choosing.choose(played, self.engine.weights)
+            metrics.playing_seconds = time.monotonic() - began
+            update = self.learner.update(rows)
 
-        update = self.learner.update(rows)
         self.steps += 1
         self.publish_weights()
         metrics = structs.replace(metrics, **structs.asdict(update))
@@ -100,6 +101,24 @@ class Training:
         except HubError as error:
             if error.code == "nothing_to_choose":
                 self.give_up(error.detail)
+            raise
+
+    def play(self, batch: Batch) -> list[Played]:
+        played = self.player.play(batch)
+        if any(each.errors for each in played):
+            self.engine.require_alive()  # Its death says nothing of these tasks.
+        self.player.tell_curriculum(batch.step, played)
+        return played
+
+    @contextlib.contextmanager
+    def keeping_earlier_steps(self) -> Iterator[None]:
+        """A run that fails has no further attempt, so what is not stored now is lost."""
+        try:
+            yield
+        except (CannotLearn, HubError) as error:
+            if isinstance(error, CannotLearn) or is_refusal(error):
+                with contextlib.suppress(HubError):  # Or it would hide why the run failed.
+                    self.store_checkpoint()
             raise
 
     def publish_weights(self) -> None:

@@ -1,8 +1,14 @@
+from unittest import mock
+
 import pytest
 import torch
 
 from tests.training.learning import tiny
-from training.grpo.rows import OutOfMemory
+from training.grpo import loop
+from training.grpo.engines import Engine
+from training.grpo.hub import Hub
+from training.grpo.rows import OutOfMemory, Row
+from training.reports import StepMetrics
 
 pytestmark = pytest.mark.engine
 
@@ -23,6 +29,26 @@ def test_a_row_that_does_not_fit_alone_is_out_of_memory(base):
     with pytest.raises(OutOfMemory, match=f"a sequence of {longest} tokens. Use LoRA"):
         learner.update(rows)
     assert torch.equal(before, tiny.weights(learner))
+
+
+def test_a_run_that_it_ends_stores_the_steps_before(base, monkeypatch, tmp_path):
+    learner = tiny.learner(base, steps=5, checkpoint_every=5)
+    tiny.cramp(learner, 45)
+    rows = [tiny.row(learner.model, [1, 2, 3], [0, 1, 1], 1.0)]
+    too_long = [Row([1] * 50, [0] + [1] * 49, [-1.0] * 50, 1.0)]
+    choices = [(each, StepMetrics()) for each in (rows, rows, too_long)]
+    monkeypatch.setattr(loop.choosing, "choose", mock.Mock(side_effect=choices))
+    monkeypatch.setattr(loop, "Player", mock.MagicMock())
+    monkeypatch.setattr(Engine, "_ask", mock.Mock())
+    hub = mock.Mock(Hub, run=mock.Mock(plan=learner.plan, checkpoint=None))
+    hub.evaluation.return_value = None
+    engine = Engine("http://127.0.0.1/v1", "", tmp_path, base)
+
+    with pytest.raises(OutOfMemory):
+        loop.Training(hub, engine, learner, tmp_path).run()
+    assert [call.args[0].steps for call in hub.add.call_args_list] == [2]
+    (restored := tiny.learner(base)).restore(engine.folder(2))
+    assert torch.equal(tiny.weights(restored), tiny.weights(learner))
 
 
 def test_another_error_is_not_taken_for_it(base):
