@@ -96,8 +96,8 @@ def defaults(release: Release) -> list[Benchmark]:
     with contextlib.suppress(HubError):
         scorer, stored = _scorer(release), list(release.benchmarks.filter(is_default=True))
         for variant in release.variants:
-            for split in _by_preference(release, variant):
-                found += [_default(release, variant, split, scorer, stored)] * bool(split.count)
+            splits = (split for split in _by_preference(release, variant) if split.count)
+            found += [_default(release, variant, split, scorer, stored) for split in splits]
     return found
 
 
@@ -150,9 +150,8 @@ def rename(user: User, benchmark: Benchmark, name: str) -> Benchmark:
     access.require_role(user, release.environment.owner, Role.WRITER)
     with transaction.atomic():
         release.environment.owner.lock()
-        if name and (
-            other := release.benchmarks.filter(name=name).exclude(id=benchmark.id).first()
-        ):
+        namesakes = release.benchmarks.filter(name=name).exclude(id=benchmark.id)
+        if name and (other := namesakes.first()):
             detail = f"{release} already has a benchmark named {name!r}: {other.description}."
             hint = f"Choose another name, or rename that one at {other.get_absolute_url()}."
             raise HubError(409, "name_taken", detail, hint)

@@ -121,9 +121,8 @@ class Caller:
             try:
                 return await sending.send(session, model, key, call, body)
             except Refusal as refusal:
-                if not (
-                    learnt := refusals.rewording(refusal, call.pliable.intersection(body or ()))
-                ):
+                pliable = call.pliable.intersection(body or ())
+                if not (learnt := refusals.rewording(refusal, pliable)):
                     raise
                 wording |= learnt
 

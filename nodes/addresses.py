@@ -17,6 +17,12 @@ def of_worker() -> str:
     return str(settings.NODE_ADDRESS) or facing_the_database()
 
 
+def free_port(host: str) -> int:
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        probe.bind((host, 0))
+        return int(probe.getsockname()[1])
+
+
 def interface_of(address: str) -> str | None:
     """The network interface whose first IPv4 address this is."""
     with socket.socket() as probe:

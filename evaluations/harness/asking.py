@@ -47,7 +47,7 @@ class Asker:
         budget = self._settings.max_episode_tokens
         if budget and self.usage.input_tokens + self.usage.output_tokens >= budget:
             raise OutOfTokens
-        request["seed"] = _seed(f"{self._place}/{name}")
+        request["seed"] = seed_of(f"{self._place}/{name}")
         if self._settings.temperature is not None:
             request["temperature"] = self._settings.temperature
         reply = await self._within(most_tokens, request)
@@ -62,6 +62,6 @@ class Asker:
         return await self._chat(request)
 
 
-def _seed(place: str) -> int:
-    """Of 31 bits, which every endpoint takes."""
+def seed_of(place: str) -> int:
+    """Of 31 bits, which every endpoint and every random generator takes."""
     return int.from_bytes(hashlib.sha256(place.encode()).digest()[:4]) >> 1

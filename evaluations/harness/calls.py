@@ -6,6 +6,7 @@ import msgspec
 
 from episodes.shapes import Call
 from evaluations.harness.names import Names
+from inference.engine import nesting
 from inference.shapes import Json, ToolCall
 
 # What a step takes.
@@ -50,21 +51,6 @@ def _parse(arguments: str) -> Json:
         raise ValueError(str(error)) from None
     except RecursionError:
         parsed = None
-    if parsed is None or _is_too_deep(parsed):
+    if parsed is None or nesting.is_too_deep(parsed, DEEPEST_INPUT):
         raise ValueError(f"It may be nested {DEEPEST_INPUT} deep at most")
     return parsed
-
-
-def _is_too_deep(value: Json) -> bool:
-    level: list[object] = [value]
-    for _ in range(DEEPEST_INPUT):
-        level = [part for each in level for part in _parts(each) if isinstance(part, dict | list)]
-        if not level:
-            return False
-    return True
-
-
-def _parts(value: object) -> Sequence[object]:
-    if isinstance(value, dict):
-        return list(value.values())
-    return value if isinstance(value, list) else ()

@@ -32,7 +32,7 @@ class ModelStanding(Summary):
     retired: bool
     # It stands for a training run's weights, which nobody has registered.
     from_training: bool
-    # Played through a recording, where that could be done.
+    # Some or all of its episodes were played through a recording.
     record: bool
     warnings: list[str]
     evaluation: uuid.UUID
@@ -50,14 +50,14 @@ class Board:
         self.benchmark, self._viewer = benchmark, actor.get_username()
         visible = benchmark.evaluations.visible_to(actor).select_related("model__owner")
         self.evaluations = list(visible.order_by("created_at"))
-        self.runs: dict[str, list[Evaluation]] = {}
+        self.by_model: dict[str, list[Evaluation]] = {}
         for each in self.evaluations:
-            self.runs.setdefault(str(each.model), []).append(each)
+            self.by_model.setdefault(str(each.model), []).append(each)
 
     @cached_property
     def results(self) -> dict[str, Result]:
         """Each model's first. Were it the best or the last, trying again would pay."""
-        eligible = {name: done for name, runs in self.runs.items() if (done := _eligible(runs))}
+        eligible = {name: done for name, own in self.by_model.items() if (done := _eligible(own))}
         firsts = results.of(self.benchmark, [done[0] for done in eligible.values()])
         return {
             name: self._soundest(first, done[1:])
@@ -80,11 +80,11 @@ class Board:
     @property
     def unranked(self) -> list[Evaluation]:
         """Each model's last evaluation, where that is not complete."""
-        return [runs[-1] for runs in self.runs.values() if runs[-1].status != Status.COMPLETE]
+        return [own[-1] for own in self.by_model.values() if own[-1].status != Status.COMPLETE]
 
     def full_name(self, text: str) -> str:
         """A bare name is the viewer's own model, or else the only one so named here."""
-        if (own := f"{self._viewer}/{text}") in self.runs:
+        if (own := f"{self._viewer}/{text}") in self.by_model:
             return own
         alike = sorted(name for name in self.results if name.partition("/")[2] == text)
         if len(alike) > 1:
@@ -100,10 +100,10 @@ class Board:
         return self.results[model]
 
     def false_starts(self, model: str) -> int:
-        """Other runs that were under way before it ended. Their scores were there to be read."""
+        """Its others that were under way before it ended. Their scores were there to be read."""
         counted = self.counted[model]
         alike = counted.served_as, counted.private
-        rivals = (each for each in self.runs[model] if (each.served_as, each.private) == alike)
+        rivals = (each for each in self.by_model[model] if (each.served_as, each.private) == alike)
         begun = {each.id for each in rivals if each.created_at < _ended(counted)}
         return len((begun - {counted.id}) & self._played)
 
@@ -135,7 +135,7 @@ class Board:
             evaluation=evaluation.id,
             private=evaluation.private,
             ended_at=evaluation.ended_at,
-            runs=len(self.runs[model]),
+            runs=len(self.by_model[model]),
             false_starts=self.false_starts(model),
             retried=evaluation.retried,
         )
@@ -212,12 +212,12 @@ def with_releases(ids: Sequence[object]) -> dict[str, Benchmark]:
     return rows.defer("release__readme").in_bulk(ids)
 
 
-def _eligible(runs: list[Evaluation]) -> list[Evaluation]:
+def _eligible(own: list[Evaluation]) -> list[Evaluation]:
     """The complete ones of what the name now serves, in the order in which they ended.
 
     Private ones count only where none is public, so that their owner sees what everyone does.
     """
-    done = [each for each in runs if each.status == Status.COMPLETE]
+    done = [each for each in own if each.status == Status.COMPLETE]
     current = [each for each in done if each.served_as == done[-1].served_as]
     return sorted([each for each in current if not each.private] or current, key=_ended)
 

@@ -6,6 +6,7 @@ from django import forms
 from django.core.validators import URLValidator
 from rest_framework import serializers
 
+from accounts.parsing import Number
 from evaluations.leaderboards import comparing, difficulty
 from evaluations.models import Report
 
@@ -46,20 +47,14 @@ class Stretch(forms.Form):
     limit = forms.IntegerField(min_value=1, max_value=1000, required=False)
 
 
-class _Number(serializers.FloatField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(min_value=-LARGEST, max_value=LARGEST, **options)
-
-    def to_internal_value(self, data: Any) -> float:
-        if isinstance(data, bool) or (number := super().to_internal_value(data)) != number:
-            self.fail("invalid")
-        return number
+def _score(**options: Any) -> Number:
+    return Number(min_value=-LARGEST, max_value=LARGEST, **options)
 
 
 class NewReportSerializer(serializers.Serializer[Report]):
     model = serializers.CharField(max_length=200)
     harness = serializers.CharField(max_length=200, help_text="What ran it, with its version.")
-    score = _Number()
+    score = _score()
     url = serializers.CharField(
         max_length=500,
         default="",
@@ -83,8 +78,8 @@ class ReportSerializer(NewReportSerializer):
 
 class SuiteMemberSerializer(serializers.Serializer[None]):
     id = serializers.CharField(max_length=200)
-    low = _Number(default=None, allow_null=True, help_text="Counts as 0. Its range's, if absent.")
-    high = _Number(default=None, allow_null=True, help_text="Counts as 1.")
+    low = _score(default=None, allow_null=True, help_text="Counts as 0. Its range's, if absent.")
+    high = _score(default=None, allow_null=True, help_text="Counts as 1.")
 
     def to_internal_value(self, data: Any) -> Any:
         return super().to_internal_value({"id": data} if isinstance(data, str) else data)

@@ -82,4 +82,5 @@ class Benchmark(models.Model):
         return is_unseen and definition.scorer.metric == "reward"
 
     def seed_of(self, index: int) -> int:
-        return freezing.seed(self.definition, index, self.release.salt * self.is_held_out)
+        secret = self.release.salt if self.is_held_out else ""
+        return freezing.seed(self.definition, index, secret)

@@ -113,7 +113,7 @@ def _offers(user: User, release: Release, chosen: Benchmark | None) -> dict[str,
     offered = dict(boards.choices(user, release))
     usable = Model.objects.visible_to(user).registered().select_related("owner")
     names, can_record = list(map(str, usable)), any(each.api == Model.Api.TOKENS for each in usable)
-    tried = boards.Board(user, chosen).runs if chosen else {}
+    tried = boards.Board(user, chosen).by_model if chosen else {}
     names.sort(key=lambda name: name in tried)  # Only a model's first evaluation is ranked.
     command = f"rollyard eval {release} --model {names[0] if names else 'NAME'}"
     if chosen:

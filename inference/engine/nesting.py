@@ -13,15 +13,15 @@ DEEPEST = 64
 def decode(text: str, shape: type[Shape]) -> Shape:
     """Raises `ValueError`."""
     try:
-        if not _is_too_deep(value := msgspec.json.decode(text, type=shape)):
+        if not is_too_deep(value := msgspec.json.decode(text, type=shape)):
             return value
     except RecursionError:
         pass
     raise ValueError(f"It is nested more than {DEEPEST} deep.")
 
 
-def _is_too_deep(value: Any, levels: int = DEEPEST) -> bool:
+def is_too_deep(value: Any, levels: int = DEEPEST) -> bool:
     if not isinstance(value, dict | list):
         return False
     parts = value.values() if isinstance(value, dict) else value
-    return not levels or any(_is_too_deep(part, levels - 1) for part in parts)
+    return not levels or any(is_too_deep(part, levels - 1) for part in parts)

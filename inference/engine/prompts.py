@@ -46,7 +46,7 @@ class Prompter:
         }
         self._added = {token for token, _ in added}
         self.chats = bool(tokenizer.chat_template)
-        self._wants_parts = False
+        self._wants_parts = False  # For the probe, which renders.
         self._wants_parts = self.chats and self._reads_only_parts()
         self._form = self._form_of_calls() if self.chats else None
         self.knows_tools = self._form is not None
@@ -111,9 +111,8 @@ class Prompter:
 
     def _options(self, options: Json) -> Json:
         """Variables for the template, and not arguments for the method that runs it."""
-        if taken := {*options} & {
-            *inspect.signature(self._tokenizer.apply_chat_template).parameters
-        }:
+        arguments = inspect.signature(self._tokenizer.apply_chat_template).parameters
+        if taken := options.keys() & arguments.keys():
             raise invalid(f"`chat_template_kwargs` cannot set `{min(taken)}`.")
         return options
 

@@ -1,9 +1,12 @@
 """An evaluation of a release that a model judges."""
 
+import shutil
+
 import pytest
 
 from tests.evaluations import sums
 from tests.evaluations.sums import Evaluation
+from tests.hubs import FIXTURES
 from tests.judges.bench import Judge
 from tests.scripted import ScriptedModel, refusal
 
@@ -49,3 +52,17 @@ def test_a_judges_wrong_key_stops_it_with_no_second_try(admin, scripted, tmp_pat
         stopped = Evaluation(admin, environment, model, limit=2).ended()
     assert (stopped["status"], stopped["retried"]) == ("incomplete", 0)
     assert "locked-judge answered 401" in stopped["error"]
+
+
+@pytest.mark.slow
+def test_the_wrong_key_of_an_environments_model_stops_it_too(admin, scripted, tmp_path):
+    folder = shutil.copytree(FIXTURES / "parlour", tmp_path / "locked-parlour")
+    (folder / "rollyard.toml").write_text('[harness.models]\n"gpt-5-mini" = "locked-guest"\n')
+    model = scripted.register(admin)
+    with ScriptedModel(lambda body: refusal(401)) as guest:
+        guest.register(admin, "locked-guest")
+        environment = admin.publish(folder, "--name", "locked-parlour")
+        stopped = Evaluation(admin, environment, model).ended()
+    assert (stopped["status"], stopped["retried"]) == ("incomplete", 0)
+    assert "locked-guest gave no answer" in stopped["error"]
+    assert stopped["summary"]["score"] is None

@@ -67,9 +67,7 @@ def _why_left_out(
         return "no_tokens"
     if any(span["version"] != weights for each in sequences for span in each.weight_versions):
         return "other_weights"
-    if any(each.images for each in sequences):
-        return "images"
-    return next(filter(None, (each.left_out for each in sequences)), None)
+    return "images" if any(each.images for each in sequences) else None
 
 
 def _row(sequence: Sequence, advantage: float) -> Row:

@@ -11,17 +11,6 @@ LOADING_SECONDS = 1800
 HEALTH_SECONDS = 60
 
 
-def vllm_variables(*, lora: bool) -> dict[str, str]:
-    """What vLLM has to be started with. LoRA also needs `--enable-lora` and `--max-lora-rank`.
-
-    It holds one set of full weights, which is replaced in place and answers to any name. Its key
-    does not guard the route for that, so the launch adds a guard that does.
-    """
-    if lora:
-        return {"VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1"}
-    return {"VLLM_SERVER_DEV_MODE": "1", "VLLM_SKIP_MODEL_NAME_VALIDATION": "1"}
-
-
 class Engine:
     """For LoRA, whose routes both engines share. `weights` is the name of what it now serves."""
 

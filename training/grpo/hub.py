@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
@@ -14,8 +14,6 @@ from rollyard import HubError, _credentials
 from rollyard._client import retries
 from rollyard._client.clients import RETRY_SECONDS
 from rollyard._http import Api
-from rollyard.errors import UNREACHABLE
-from rollyard.types import Sequence
 from training.plans import Plan
 from training.reports import StepReport
 
@@ -72,24 +70,12 @@ class Hub:
         paths = (f"environments/{name}/health?version={quote(at)}" for name, _, at in releases)
         return any(self._ask("GET", path)["status"] == "unhealthy" for path in paths)
 
-    def sequences(self, group: str) -> list[Sequence]:
-        """Without those that must not be trained on."""
-
-        def read() -> bytes:
-            with self._api.stream("GET", "recordings/export.jsonl", params=wanted) as response:
-                lines, is_whole, _ = response.read().rpartition(b"\nrollyard-export-complete")
-            if not is_whole:
-                raise HubError(0, UNREACHABLE, "The hub's reply was cut short.")
-            return lines
-
-        wanted = {"group": group, "receipt": "true"}
-        return msgspec.json.Decoder(Sequence).decode_lines(_outlast(read))
-
     def evaluate(self, steps: int, weights: str) -> None:
         self._ask("POST", f"{self._path}/evaluations", {"steps": steps, "weights": weights})
 
     def evaluation(self, steps: int) -> Evaluation | None:
-        found = msgspec.convert(self._every(f"{self._path}/evaluations"), list[Evaluation])
+        listed = _outlast(lambda: self._api.every(f"{self._path}/evaluations"))
+        found = msgspec.convert(listed, list[Evaluation])
         return next((each for each in found if each.steps == steps), None)
 
     def upload(self, steps: int, name: str, source: Path) -> None:
@@ -111,14 +97,6 @@ class Hub:
 
     def _file(self, steps: int, name: str) -> str:
         return f"{self._path}/checkpoints/{steps}/files/{quote(name)}"
-
-    def _every(self, path: str) -> list[Any]:
-        page = self._ask("GET", path)
-        found: list[Any] = page["results"]
-        while page["next"]:
-            page = self._ask("GET", f"{path}?{urlsplit(page['next']).query}")
-            found += page["results"]
-        return found
 
     def _ask(self, method: str, path: str, body: object = None) -> Any:
         return _outlast(lambda: self._api.request(method, path, json=msgspec.to_builtins(body)))

@@ -1,7 +1,6 @@
 """Play a step's batch: a group for each task, and a recording for each episode."""
 
 import asyncio
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
@@ -43,7 +42,6 @@ class Player:
     """
 
     def __init__(self, hub: Hub, without_room: Callable[[], None]) -> None:
-        self._hub = hub
         self._without_room = without_room
         self._run = hub.run
         self._client = AsyncClient()
@@ -79,8 +77,7 @@ class Player:
         async with self._turns, await self._start(task) as group:
             plays = (self._play(each, settings, n) for n, each in enumerate(group.episodes))
             errors = await asyncio.gather(*plays)
-        record = await group.read()
-        sequences = await asyncio.to_thread(self._hub.sequences, group.id)
+        record, sequences = await group.read(), await group.sequences()
         return Played(task, record, sequences, list(filter(None, errors)))
 
     async def _start(self, task: ChosenTask) -> AsyncGroup:
@@ -101,7 +98,7 @@ class Player:
 
     def _options(self, task: ChosenTask, release: str) -> StartOptions:
         options = StartOptions(variant=task.variant, model=self._run.model)
-        options["seed"] = _seed(f"{self._run.plan.seed}/{task.step}/{task.id}")
+        options["seed"] = harness.seed_of(f"{self._run.plan.seed}/{task.step}/{task.id}")
         options["config"] = cast(Config, task.config or {})
         if release not in self._stateless:  # A group never writes its world, so this stays new.
             options["world"] = world_name(self._run.id)
@@ -120,8 +117,3 @@ class Player:
                 raise
             return str(error)
         return ""
-
-
-def _seed(place: str) -> int:
-    """Of 31 bits, which any environment can seed anything with."""
-    return int.from_bytes(hashlib.sha256(place.encode()).digest()[:4]) >> 1

@@ -67,8 +67,7 @@ def test_only_replies_that_were_played_by_these_weights_and_count_are_trained_on
         for episode, reward in (good, 1), (flagged, 1), (stale, 1), (resent, 0), (silent, 0):
             episode.call("pay", {"reward": str(reward), "finished": True})
         admin.http.post(f"/api/v1/episodes/{flagged.id}/flag", json={"reason": "Hacked."})
-        hub = HubWithoutRun(plan=Plan(), curriculum="", model=model.name)
-        rows, metrics = choose([Played(None, g.read(), hub.sequences(g.id), [])], "small")
+        rows, metrics = choose([Played(None, g.read(), g.sequences(), [])], "small")
     admin.http.post(f"/api/v1/episodes/{flagged.id}/unflag", json={}).raise_for_status()
 
     assert [(trained(row), round(row.advantage)) for row in rows] == [

@@ -40,7 +40,7 @@ def test_a_run_gives_its_programs_what_they_need_and_no_secret_of_the_hubs(launc
     assert hosted.is_permit(key, model.url) and tokens.holder(token)
 
     launched.run.updates.create(step=0, groups=[], metrics={})
-    eventually(Job.objects.filter(stage="Step 2 of 100", progress=0.01).exists)
+    eventually(Job.objects.filter(stage="On step 1", progress=0.01).exists)
     (launched.notes / "go").touch()
     assert launched.ended().status == "succeeded"
     assert "[secret token]" in launched.log and "[secret engine_key]" in launched.log

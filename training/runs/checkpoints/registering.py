@@ -15,11 +15,9 @@ from training.runs import evaluating, judges, policies
 from training.runs.bases import Base
 from training.runs.checkpoints import downloading
 from training.runs.documents import RegisteredCheckpoint
+from training.runs.launch import vllm
 from training.runs.models import Checkpoint, Run
 from training.runs.requests import CheckpointModel
-
-# What vLLM's --max-lora-rank takes.
-_RANKS = 8, 16, 32, 64, 128, 256, 320, 512
 
 
 def register(user: User, run: Run, steps: int, wanted: CheckpointModel) -> RegisteredCheckpoint:
@@ -96,10 +94,8 @@ def _vllm(checkpoint: Checkpoint, model: Model) -> str:
     run = checkpoint.run
     folder = run.label_after(checkpoint.steps)
     if rank := run.plan.lora_rank:
-        most = next(each for each in _RANKS if each >= rank)
         words = [run.base, *(["--revision", run.revision] if run.revision else [])]
-        words += ["--enable-lora", "--max-lora-rank", str(most)]
-        words += ["--lora-modules", f"{model.served_as}={folder}"]
+        words += [*vllm.lora_options(rank), "--lora-modules", f"{model.served_as}={folder}"]
     else:
         words = [folder, "--served-model-name", model.served_as]
     return shlex.join(["vllm", "serve", *words, "--host", "127.0.0.1", *_port(model)])

@@ -1,6 +1,5 @@
 """Where a run's engine listens, and the built-in engine's command."""
 
-import socket
 import sys
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -8,6 +7,7 @@ from typing import NamedTuple, Self
 import httpx
 
 from inference import hosted
+from nodes import addresses
 from training.runs.launch import variables
 from training.runs.launch.processes import Program
 from training.runs.models import Run
@@ -21,7 +21,7 @@ class Endpoint(NamedTuple):
 
     @classmethod
     def on(cls, host: str) -> Self:
-        port = free_port(host)
+        port = addresses.free_port(host)
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}/v1"
         return cls(host, port, url, hosted.new_key(url))
 
@@ -33,12 +33,6 @@ class Endpoint(NamedTuple):
                 return plain.get(health, headers=headers).is_success
         except httpx.HTTPError:
             return False
-
-
-def free_port(host: str) -> int:
-    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-        probe.bind((host, 0))
-        return int(probe.getsockname()[1])
 
 
 def builtin(run: Run, folder: Path, endpoint: Endpoint) -> Program:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jobs import clients
 from nodes import addresses
-from training.runs.launch import engines, variables
+from training.runs.launch import variables
 from training.runs.launch.engines import Endpoint
 from training.runs.launch.processes import Program
 from training.runs.queue.attempts import Attempt
@@ -44,6 +44,6 @@ def _torchrun(attempt: Attempt, folder: Path) -> list[str]:
     return [
         *("-m", "training.runs.launch.rendezvous", f"--nproc-per-node={each}"),
         *(f"--nnodes={run.nodes}", f"--node-rank={attempt.rank}", f"--master-addr={host}"),
-        f"--master-port={attempt.port or engines.free_port(host)}",
+        f"--master-port={attempt.port or addresses.free_port(host)}",
         *(f"--rdzv-conf=timeout={MEETING_SECONDS}", f"--log-dir={folder / 'torchrun'}"),
     ]

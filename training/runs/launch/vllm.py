@@ -8,7 +8,6 @@ from pathlib import Path
 from django.conf import settings
 
 from jobs.lifecycle import JobFailed
-from training.grpo.engines import vllm_variables
 from training.runs.launch import fetching, variables
 from training.runs.launch.engines import Endpoint
 from training.runs.launch.processes import Program
@@ -19,6 +18,7 @@ VERSION = "0.31.0"
 MEMORY_SHARE = 0.35
 # A model whose weights are larger is split over the GPUs. A smaller one is faster whole on each.
 LARGEST_COPY = 8 * 2**30
+# What --max-lora-rank takes.
 LORA_RANKS = 8, 16, 32, 64, 128, 256, 320, 512
 
 _PLUGINS = Path(__file__).with_name("plugins")
@@ -62,7 +62,7 @@ def program(run: Run, folder: Path, endpoint: Endpoint, gpus: list[str]) -> Prog
         *settings.VLLM_OPTIONS,
     ]
     own = {
-        **vllm_variables(lora=bool(run.plan.lora_rank)),
+        **_for_new_weights(run.plan.lora_rank),
         "VLLM_API_KEY": endpoint.key,
         "VLLM_NO_USAGE_STATS": "1",
         "VLLM_HOST_IP": "127.0.0.1",
@@ -73,6 +73,11 @@ def program(run: Run, folder: Path, endpoint: Endpoint, gpus: list[str]) -> Prog
     # It runs tools that were installed with it, such as ninja.
     given["PATH"] = f"{Path(settings.VLLM_PYTHON).parent}:{given.get('PATH', '/usr/bin')}"
     return Program("engine", command, given | own)
+
+
+def lora_options(rank: int) -> list[str]:
+    room = next(size for size in LORA_RANKS if size >= rank)
+    return ["--enable-lora", "--max-lora-rank", str(room)]
 
 
 def _parallelism(base: Path, gpus: int) -> list[str]:
@@ -93,15 +98,14 @@ def _heads(base: Path) -> int:
 
 def _adapters(rank: int) -> list[str]:
     """It holds the newest, and beside it one that is being evaluated or replaced."""
-    if not rank:
-        return []
-    room = next(size for size in LORA_RANKS if size >= rank)
-    return [
-        "--enable-lora",
-        "--max-lora-rank",
-        str(room),
-        "--max-loras",
-        "2",
-        "--max-cpu-loras",
-        "4",
-    ]
+    return [*lora_options(rank), "--max-loras", "2", "--max-cpu-loras", "4"] if rank else []
+
+
+def _for_new_weights(rank: int) -> dict[str, str]:
+    """Full weights are replaced in place, and answer to any name.
+
+    vLLM's key does not guard the route for that, which is why it is given `RequireKey`.
+    """
+    if rank:
+        return {"VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1"}
+    return {"VLLM_SERVER_DEV_MODE": "1", "VLLM_SKIP_MODEL_NAME_VALIDATION": "1"}

@@ -104,4 +104,4 @@ class Watch:
             return "Pausing after this step"
         if run.held_out.filter(evaluation__status=Evaluation.Status.RUNNING).exists():
             return "Evaluating the newest weights" if done else "Evaluating the base model"
-        return f"Step {done + 1} of {run.plan.steps}" if done < run.plan.steps else "Finishing"
+        return f"On step {done}" if done < run.plan.steps else "Finishing"

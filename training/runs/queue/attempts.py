@@ -9,7 +9,6 @@ The devices are given back as the block is left, so by then no process may be le
 import contextlib
 import logging
 import math
-import socket
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -23,7 +22,7 @@ from jobs import leases, outages
 from jobs.leases import Lease, LeaseLost
 from jobs.lifecycle import JobFailed, JobInterrupted, JobPaused
 from jobs.models import Job
-from nodes import connections
+from nodes import addresses, connections
 from nodes.models import Node
 from training.runs.models import Placement
 from training.runs.queue import placing, steering, workers
@@ -139,9 +138,7 @@ class Attempt:
     def _meet(self) -> int:
         first = Placement.objects.filter(id=self._first.id)
         if self.rank == 0:
-            with socket.socket(socket.AF_INET6 if ":" in self.address else socket.AF_INET) as probe:
-                probe.bind((self.address, 0))
-                first.update(port=probe.getsockname()[1])
+            first.update(port=addresses.free_port(self.address))
         while (port := first.values_list("port", flat=True).get()) is None:
             connections.give_back()
             self.lease.check()

@@ -25,9 +25,8 @@ class Turn(NamedTuple):
 def turns(kind: Kind, available: Mapping[str, Equipment]) -> Iterator[Turn]:
     queued = Run.objects.filter(job__status=Job.Status.QUEUED, job__placed_on="")
     of_kind = queued.exclude(gpus=0) if kind == "gpu" else queued.filter(gpus=0)
-    if not (
-        runs := list(of_kind.select_related("job", "owner", "curriculum").order_by("created_at"))
-    ):
+    runs = list(of_kind.select_related("job", "owner", "curriculum").order_by("created_at"))
+    if not runs:
         return
     stopping = set(Placement.objects.live().values_list("run", flat=True))
     obstacles = {run: _obstacle(run, run.id in stopping) for run in runs}

@@ -48,11 +48,8 @@ def _fail_the_hopeless() -> None:
 def _settle_pauses() -> None:
     """A run that is not on a worker pauses here, without taking devices first."""
     idle = _open().exclude(job__status=Job.Status.RUNNING)
-    for run in idle.filter(paused_by__isnull=False).exclude(
-        job__awaits__startswith=steering.AWAITS
-    ):
-        steering.settle(run)
-    for run in idle.filter(paused_by=None, job__awaits__startswith=steering.AWAITS):
+    is_asked, is_held = Q(paused_by__isnull=False), Q(job__awaits__startswith=steering.AWAITS)
+    for run in idle.filter((is_asked & ~is_held) | (is_held & ~is_asked)):
         steering.settle(run)
     ill = idle.filter(job__status=Job.Status.QUEUED, releases__unhealthy_since__isnull=False)
     for run in ill.filter(paused_by=None):
@@ -62,9 +59,8 @@ def _settle_pauses() -> None:
 
 def _dismiss_followers() -> bool:
     """The jobs of the other ranks last only as long as the attempt of the first."""
-    is_on = Q(job__status=Job.Status.RUNNING) | Q(
-        job__status=Job.Status.QUEUED, job__placed_on__gt=""
-    )
+    is_placed = Q(job__status=Job.Status.QUEUED, job__placed_on__gt="")
+    is_on = Q(job__status=Job.Status.RUNNING) | is_placed
     leaders = Placement.objects.live().filter(is_on, rank=0, run=OuterRef("whole"))
     followers = Job.objects.filter(kind=Run.JOB_KIND, status__in=Job.OPEN, training_run=None)
     for job in (left := list(followers.exclude(Exists(leaders)))):
