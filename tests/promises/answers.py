@@ -2,6 +2,10 @@
 
 import hashlib
 import json
+import math
+
+# These are worded as they are asked for, and wording is internal.
+ADVICE = {"warnings"}
 
 
 def ask(user, path):
@@ -24,12 +28,19 @@ def losses(then, now, place=""):
     """Where an answer no longer says what it did. It may have gained fields."""
     if isinstance(then, dict) and isinstance(now, dict):
         for key in then:
-            if key in now:
-                yield from losses(then[key], now[key], f"{place}.{key}")
-            else:
+            if key not in now:
                 yield f"{place}.{key} is gone"
+            elif key not in ADVICE:
+                yield from losses(then[key], now[key], f"{place}.{key}")
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for at, pair in enumerate(zip(then, now, strict=True)):
             yield from losses(*pair, f"{place}[{at}]")
-    elif then != now:
+    elif not _is_same(then, now):
         yield f"{place} was {then!r}, and is {now!r}"
+
+
+def _is_same(then, now):
+    """An interval is worked out anew, and its last digits depend on the machine's libraries."""
+    if isinstance(then, float) and isinstance(now, float):
+        return math.isclose(then, now, rel_tol=1e-9)
+    return then == now

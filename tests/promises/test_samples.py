@@ -123,3 +123,9 @@ def test_an_answer_may_gain_fields_and_may_not_change():
         ".results[0].fault is gone",
     ]
     assert list(answers.losses(then, {"results": []}))
+
+
+def test_only_wording_and_last_digits_may_differ():
+    then = {"interval": [0.3], "warnings": ["Few tasks."]}
+    assert not list(answers.losses(then, {"interval": [0.1 + 0.2], "warnings": ["Two tasks."]}))
+    assert len(list(answers.losses(then, {"interval": [0.300001]}))) == 2
