@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rollyard import Client, trl
+from rollyard import Client, HubError, trl
 from tests import packages
 from tests.hubs import FIXTURES, Episode, eventually
 from tests.judges.bench import Judge
@@ -173,6 +173,22 @@ def test_the_client_waits_for_an_episode_and_for_a_group(admin, tutored, adjourn
         adjourned.clear()
         assert (episode.graded(), episode.status) == (pytest.approx(2.6), "finished")
         assert group.read().advantages == pytest.approx([-1, 1], abs=1e-5)
+
+
+def test_the_client_scores_no_episode_that_it_lost_while_a_judge_was_out(admin, tutored, adjourned):
+    with Client(admin.hub.url, admin.token) as client:
+        group = client.start_group(tutored, split="train", index=0, size=2)
+        lost, stopped = group.episodes
+        for episode in group.episodes:
+            episode.call("pay", finish("hold, worth 10") | {"finished": False})
+        admin.http.post(f"/api/v1/episodes/{lost.id}/close").raise_for_status()
+        with pytest.raises(HubError, match="it is grading"):
+            lost.call("pay", finish("worth 10"))
+        stopped.close()
+        adjourned.clear()
+        rewards = group.read().rewards
+        assert rewards == [lost.graded(), stopped.graded()]
+        assert rewards[0] is None and rewards[1] > 0
 
 
 def test_a_ranked_table_is_played_in_groups_only(admin, tutor, tmp_path):

@@ -75,7 +75,9 @@ class AsyncEpisode(EpisodeView):
             await self.fail("It was closed while a step was unanswered.")
         elif not self.done:
             self._seat.stop_pinging()
-            self._standing.adopt(await self._end(truncated), closed_on_purpose=True)
+            record = await self._end(truncated)
+            self._standing.was_closed_by_player = True
+            self._standing.adopt(record)
 
     async def graded(self, *, wait: float | None = None) -> float | None:
         """The reward, once the episode is no longer `grading`, or after `wait` seconds.
@@ -85,7 +87,7 @@ class AsyncEpisode(EpisodeView):
         deadline, rest = math.inf if wait is None else time.monotonic() + wait, FIRST_REST
         while self.status == GRADING:
             record = msgspec.convert(await self._connection.get(self._path), Record)
-            self._standing.adopt(record, closed_on_purpose=self._standing.ended_on_purpose)
+            self._standing.adopt(record)
             if self.status != GRADING or (left := deadline - time.monotonic()) <= 0:
                 break
             await asyncio.sleep(min(rest, left))
@@ -118,7 +120,7 @@ class AsyncEpisode(EpisodeView):
                 self._in_doubt = was_in_doubt or not seats.is_refusal(error)
                 raise _explained(error) from None
             step = None
-            self._standing.adopt(await self._end(), closed_on_purpose=False)
+            self._standing.adopt(await self._end())
         self._in_doubt = False
         self._stop_pinging_if_done()
         return step

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from rollyard._client import advantages, recordings
 from rollyard._client.connection import Connection
 from rollyard._client.episodes import AsyncEpisode, interruption
-from rollyard._client.standing import ABANDONED, EXPIRED, FAILED, GRADING, RUNNING
+from rollyard._client.standing import EXPIRED, FAILED, GRADING, RUNNING
 from rollyard._quarantine import FLAGS, in_words
 from rollyard.types import GroupRecord, Record, Sequence
 
@@ -90,7 +90,7 @@ def _say_left_out(record: GroupRecord) -> None:
 
 def _as_played(stored: Record, episode: AsyncEpisode) -> Record:
     """A hub that could not be reached takes a player who broke down for one who left."""
-    expired = stored.status == ABANDONED and not episode.done
+    expired = episode._standing.has_expired(stored)
     if stored.status == FAILED or not (episode.fault or expired):
         return stored
     failed = replace(stored, status=FAILED, reward=None, success=None)

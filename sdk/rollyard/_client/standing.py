@@ -29,24 +29,25 @@ class Standing:
         self.status = RUNNING
         self.reward: float | None = None
         self.fault: Fault | None = None
-        self.ended_on_purpose = True
+        self.was_closed_by_player = False
         for step in self.opening.history:
             self.add(step)
-        self.adopt(self.start, closed_on_purpose=False)
+        self.adopt(self.start)
 
     def add(self, step: Step) -> None:
         self.steps.append(step)
         if step.tools is not None:
             self.tools = step.tools
 
-    def adopt(self, record: Record, *, closed_on_purpose: bool) -> None:
-        """The hub grades whatever is abandoned. That is a score only if the player meant it."""
-        if record.status == GRADING:
-            self.ended_on_purpose = closed_on_purpose
-        if record.status == ABANDONED and not closed_on_purpose:
+    def adopt(self, record: Record) -> None:
+        if self.has_expired(record):
             self.fail(EXPIRED)
         else:
             self.settle(record.status, record.reward, record.fault)
+
+    def has_expired(self, record: Record) -> bool:
+        """The hub grades whatever is abandoned. That is a score only if the player meant it."""
+        return record.status == ABANDONED and not self.was_closed_by_player
 
     def fail(self, fault: Fault) -> None:
         self.settle(FAILED, None, fault)
