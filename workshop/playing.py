@@ -14,7 +14,7 @@ from audits.lab import Lab, Trial
 from audits.lab.labs import Bench
 from environments.models import Release
 from episodes.playables import Playable
-from episodes.runners import OUT_OF_MEMORY, Faulted
+from episodes.runners import NOT_MADE, OUT_OF_MEMORY, Faulted
 from episodes.shapes import Action
 from episodes.verifiers.base import Means
 from evaluations.definitions import Harness
@@ -89,7 +89,7 @@ def in_lab(lease: Lease, release: Release, work: Callable[[Lab], Awaitable[Resul
     except ModelFailed as failure:
         raise JobFailed(f"A model failed. {failure}") from None
     except Faulted as faulted:
-        if faulted.fault.source == "hub":
+        if faulted.fault.source == "hub" or faulted.fault.detail == NOT_MADE:
             raise JobFailed(str(faulted.fault)) from None
         raise Problem(str(faulted.fault)) from None
 

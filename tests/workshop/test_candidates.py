@@ -121,6 +121,18 @@ def test_only_an_episode_that_got_no_sandbox_fails_the_run(end, is_the_hubs):
         playing.require_sandbox(trial)
 
 
+@pytest.mark.parametrize(
+    ("code", "raised"), [(COULD_NOT_START, lifecycle.JobFailed), (-9, Problem)]
+)
+def test_a_lab_that_gets_no_sandbox_costs_no_round(monkeypatch, code, raised):
+    def play(*given):
+        raise runners.Faulted(runners._crash(Exit(code, False)))
+
+    monkeypatch.setattr(playing.running, "play", play)
+    with pytest.raises(raised):
+        playing.in_lab(None, None, None)
+
+
 def test_no_run_calls_the_weights_that_are_in_training(team, run):
     Model.objects.update(in_training=True)
     assert not DraftForm().offer(team.writer)
