@@ -171,6 +171,16 @@ def test_an_answer_that_the_verifier_cannot_read_is_dropped(admin, scripted, sum
     assert (run["status"], run["result"]) == ("failed", None)
 
 
+@pytest.mark.slow
+def test_a_run_whose_walks_are_all_held_out_says_so(admin, scripted, tmp_path):
+    facts = "subject,relation,object\nUlysses,author,James Joyce\nJames Joyce,born in,Dublin\n"
+    scripted.script = writing(lambda item: "Where was the author of Ulysses born?", str)
+    table = publish(admin, tmp_path, PLACES)
+    run = drafted.ended(admin, post(admin, table, scripted.register(admin), facts).json()["id"])
+    assert (run["status"], len(run["rounds"])) == ("failed", 1)
+    assert "too like a held-out task" in run["error"]
+
+
 def test_what_the_tokens_leave_unchecked_is_dropped_and_the_rest_is_kept(admin, scripted, sums):
     scripted.script = writing(
         lambda item: f"Take 100 from {int(item['answer']) + 100}",

@@ -1,6 +1,5 @@
 """What the model is told, and how its reply is read."""
 
-import contextlib
 import json
 from collections.abc import Mapping, Sequence
 
@@ -72,16 +71,14 @@ def messages(
 
 def read(reply: str) -> list[Written]:
     """Raises `Problem`."""
-    *_, text = [
-        reply[reply.find("[") : reply.rfind("]") + 1],
-        *(b.text for b in replies.blocks(reply)),
-    ]
-    with contextlib.suppress(RecursionError):
-        try:
-            return msgspec.json.decode(text, type=list[Written], strict=False)
-        except msgspec.DecodeError as error:
-            raise Problem(f"It is not a JSON list of ids and questions: {error}.") from None
-    raise Problem("It is nested too deeply.")
+    blocks = list(replies.blocks(reply))
+    text = blocks[-1].text if blocks else reply[reply.find("[") : reply.rfind("]") + 1]
+    try:
+        return msgspec.json.decode(text, type=list[Written], strict=False)
+    except msgspec.DecodeError as error:
+        raise Problem(f"It is not a JSON list of ids and questions: {error}.") from None
+    except RecursionError:
+        raise Problem("It is nested too deeply.") from None
 
 
 def _history(id: int, earlier: Sequence[Candidate]) -> Json:

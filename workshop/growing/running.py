@@ -37,7 +37,10 @@ def run(lease: Lease) -> None:
     brief = Growing(lease, found)
     rounds = loop.revise(lease, found, brief, brief.wanted.budget)
     if not (kept := _kept(rounds)):
-        raise JobFailed(f"No task was kept. {loop.why_it_stopped(brief.wanted.budget, rounds)}")
+        why = "Every walk gave a question that is too like a held-out task."
+        if not brief.is_done(rounds):
+            why = loop.why_it_stopped(brief.wanted.budget, rounds)
+        raise JobFailed(f"No task was kept. {why}")
     brief.publish(kept)
 
 

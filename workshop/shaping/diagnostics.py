@@ -56,11 +56,6 @@ class Metrics(Struct, frozen=True):
     mean_unshaped: float
     mean_length: float
 
-    @property
-    def merit(self) -> tuple[float, float]:
-        """What to choose the best by. No bonus is part of it."""
-        return self.success_rate or 0, self.mean_unshaped
-
 
 def measure(episodes: Episodes, description: Description) -> Metrics:
     """There has to be at least one episode."""

@@ -10,7 +10,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 SIGNATURE = "reward_fn(obs, action, env_reward, terminated, truncated, info, memory)"
-PROBE_EPISODES, FINAL_EPISODES, MOST_EPISODES = 500, 3_000, 100_000
+PROBE_EPISODES, FINAL_EPISODES = 500, 3_000
 LONGEST_CODE = 20_000  # In bytes.
 
 # These come from a sandbox, so each has its bounds.
