@@ -12,8 +12,8 @@ from jobs.leases import Lease
 from jobs.models import Job
 from tests import rows
 from tests.training import trained
-from training.curriculum import creating, deleting, files, preparing
-from training.curriculum.features import topologies
+from training.curriculum import creating, deleting, files, labs, preparing
+from training.curriculum.features import gathering, topologies
 from training.curriculum.models import Batch, Curriculum, Result, Source
 from training.curriculum.pools import outside
 
@@ -147,6 +147,15 @@ def test_long_reading_says_how_far_it_is(team, make, monkeypatch):
     rows.release(team.writer, tasks=tasks)
     make(environments=["acme/quiz"], strategy="envsched")
     assert ("Reading task 1 of 2 in acme/quiz", pytest.approx(0.45)) in stages
+
+
+def test_no_task_is_opened_once_the_time_for_that_is_up(team, make, monkeypatch):
+    monkeypatch.setattr(gathering, "OPENING_SECONDS", 0)
+    monkeypatch.setattr(labs, "objection", lambda release: None)
+    rows.release(team.writer, tasks={"train": [{"level": n} for n in range(4)]})
+    trainer = make(environments=["acme/quiz"], strategy="contrast")
+    assert "opening this pool's tasks has run out" in Curriculum.objects.get().job.log_end()
+    assert len(trainer.ids(0)) == 4
 
 
 def test_it_gives_no_batch_until_it_is_ready_and_says_why_it_failed(team):

@@ -1,6 +1,5 @@
 """The job that makes a curriculum's pool: each task's environment, and its two vectors."""
 
-import functools
 import time
 from typing import Any
 
@@ -8,7 +7,6 @@ import numpy as np
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from environments.models import Release
 from jobs.leases import Lease, LeaseLost
 from training.curriculum import files
 from training.curriculum.features import gathering, graph, topologies
@@ -64,16 +62,7 @@ def _materials(lease: Lease, curriculum: Curriculum, sources: list[Source]) -> l
         return list(map(Material, files.read(curriculum.draft.name, "texts")["texts"]))
     reader = curriculum.created_by
     reader.scopes = frozenset(curriculum.scopes)
-    materials: list[Material] = []
-    progress = _Progress(lease, curriculum)
-    for source in sources:
-        report = functools.partial(progress.report, source)
-        report("Reading", 0)
-        assert source.release_id
-        release = Release.objects.select_related("environment__owner").get(id=source.release_id)
-        place = source.variant, source.split, range(source.count)
-        materials += gathering.of_release(release, *place, reader, lease, report)
-    return materials
+    return gathering.of_pool(sources, reader, lease, _Progress(lease, curriculum).report)
 
 
 class _Progress:

@@ -1,8 +1,9 @@
 """The materials of a hosted release's tasks: from its task file, and else from its sandbox."""
 
 import asyncio
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from accounts.models import Actor
 from audits.lab.labs import together
@@ -17,65 +18,76 @@ from training.curriculum import labs
 from training.curriculum.features import harbor, specs
 from training.curriculum.features.materials import Material, Tool
 from training.curriculum.features.sandboxed import Visit
+from training.curriculum.models import Source
 
 READ_AT_ONCE, MADE_AT_ONCE = 10_000, 50
 # Of one split. Opening an episode takes a thousand times as long as reading its task.
 MOST_OPENED = 5_000
+# Of a whole pool. The tasks that are left then are compared by their fields.
+OPENING_SECONDS = 30 * 60
+_TOO_LATE = "The time for opening this pool's tasks has run out."
 
 # Takes what is being done, and the task that it has reached. It may raise to stop the work.
-Report = Callable[[str, int], None]
+Report = Callable[[Source, str, int], None]
 
 
-def of_release(
-    release: Release,
-    variant: str,
-    split: str,
-    indexes: Sequence[int],
-    reader: Actor,
-    lease: Lease,
-    report: Report,
-) -> Iterator[Material]:
+class Errand(NamedTuple):
+    """What holds for all of a pool."""
+
+    reader: Actor
+    lease: Lease
+    report: Report
+    deadline: float
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+
+def of_pool(
+    sources: Sequence[Source], reader: Actor, lease: Lease, report: Report
+) -> list[Material]:
     """They hold nothing that `reader` may not see. The log hears of what could not be gathered."""
-    if split in release.manifest.tasks.held_out:
-        detail = f"The split {split!r} of {release} is held out."
+    errand = Errand(reader, lease, report, time.monotonic() + OPENING_SECONDS)
+    return [material for source in sources for material in _of_source(source, errand)]
+
+
+def _of_source(source: Source, errand: Errand) -> list[Material]:
+    errand.report(source, "Reading", 0)
+    assert source.release_id
+    release = Release.objects.select_related("environment__owner").get(id=source.release_id)
+    if source.split in release.manifest.tasks.held_out:
+        detail = f"The split {source.split!r} of {release} is held out."
         raise HubError(422, "held_out", detail, "Train on another split.")
-    gathering = _Gathering(release, variant, split, reader, lease, report)
-    gathering.gather(sorted(set(indexes)))
-    return (gathering.found[index] for index in indexes)
+    return _Gathering(source, release, errand).gather()
 
 
 class _Gathering:
-    def __init__(
-        self,
-        release: Release,
-        variant: str,
-        split: str,
-        reader: Actor,
-        lease: Lease,
-        report: Report,
-    ) -> None:
-        self.release, self.manifest, self._lease = release, release.manifest, lease
-        self._report = report
-        self.variant = lookup.find_variant(release, variant)
-        self.split = lookup.find_split(self.variant, split)
-        self.is_open = release.is_open_to(reader)
+    def __init__(self, source: Source, release: Release, errand: Errand) -> None:
+        self.source, self.release, self.manifest = source, release, release.manifest
+        self._errand = errand
+        self.variant = lookup.find_variant(release, source.variant)
+        self.split = lookup.find_split(self.variant, source.split)
+        self.is_open = release.is_open_to(errand.reader)
         self.tools = tuple(Tool(tool.name, tool.description) for tool in self.variant.tools.tools)
         has_tests = self.is_open and self.manifest.format == "harbor"
-        self.tests = harbor.Tests(reader, release) if has_tests else None
+        self.tests = harbor.Tests(errand.reader, release) if has_tests else None
         self.found: dict[int, Material] = {}
         # The tasks whose fields hold no instruction.
         self.terse: set[int] = set()
 
-    def gather(self, indexes: list[int]) -> None:
+    def gather(self) -> list[Material]:
+        indexes = range(self.source.count)
         # Of a split that makes its tasks by index, the file has only samples.
-        kept = (index for index in indexes if not self.split.made or index < self.split.samples)
+        listed = indexes[: self.split.samples] if self.split.made else indexes
         path = fetching.task_file(self.release)
-        for run in _runs(kept, READ_AT_ONCE):
+        for run in _runs(listed, READ_AT_ONCE):
             self._add(run, taskfiles.read(path, self.variant.name, self.split.name, run))
-        if unmade := [index for index in indexes if index not in self.found]:
+        if unmade := indexes[len(listed) :]:
             loops.run(self._make(unmade))
         if unopened := self._worth_opening(indexes):
             loops.run(self._open(unopened))
+        return [self.found[index] for index in indexes]
 
     def _add(self, indexes: range, tasks: list[Json]) -> None:
         for index, spec in zip(indexes, tasks, strict=True):
@@ -90,42 +102,45 @@ class _Gathering:
                 verifier=self.manifest.verifier.kind,
             )
 
-    def _worth_opening(self, indexes: list[int]) -> list[int]:
+    def _worth_opening(self, indexes: range) -> Sequence[int]:
         # A single tool takes an answer, and has no state to speak of.
         has_state = self.is_open and self.manifest.format in labs.WITH_STATE and len(self.tools) > 1
         if not (wanted := indexes if has_state else sorted(self.terse)):
             return []
         too_many = len(wanted) > MOST_OPENED and f"It has more than {MOST_OPENED:,} tasks."
-        if reason := too_many or labs.objection(self.release):
+        too_late = self._errand.is_late and _TOO_LATE
+        if reason := too_many or labs.objection(self.release) or too_late:
             self._note(f"No episode was opened, so tasks are compared by their fields. {reason}")
         return [] if reason else wanted
 
-    async def _make(self, indexes: list[int]) -> None:
+    async def _make(self, indexes: range) -> None:
         async with labs.opened(self.release, self.variant) as lab:
             visit = Visit(lab, self.split.name, self._note)
             for run in _runs(indexes, MADE_AT_ONCE):
-                await asyncio.to_thread(self._report, "Making", run.start)
+                await asyncio.to_thread(self._errand.report, self.source, "Making", run.start)
                 self._add(run, await visit.make(run))
 
-    async def _open(self, indexes: list[int]) -> None:
+    async def _open(self, indexes: Sequence[int]) -> None:
         async with labs.opened(self.release, self.variant) as lab:
             visit = Visit(lab, self.split.name, self._note)
-            waiting = itertools.takewhile(lambda _: not visit.has_given_up, indexes)
+            waiting = iter(indexes)
             await together(self._open_some(visit, waiting) for _ in range(labs.AT_ONCE))
+        if not visit.has_given_up and (left := len(list(waiting))):
+            said = f"{_TOO_LATE} The last {left:,} are compared by their fields."
+            await asyncio.to_thread(self._note, said)
 
     async def _open_some(self, visit: Visit, waiting: Iterator[int]) -> None:
-        for index in waiting:
-            await asyncio.to_thread(self._report, "Opening", index)
+        while not (visit.has_given_up or self._errand.is_late):
+            if (index := next(waiting, None)) is None:
+                return
+            await asyncio.to_thread(self._errand.report, self.source, "Opening", index)
             self.found[index] = await visit.open(
                 index, self.found[index], prompt=index in self.terse, inside=self.is_open
             )
 
     def _note(self, sentence: str) -> None:
-        self._lease.log(f"{self.release}, {self.variant.name}: {sentence}")
+        self._errand.lease.log(f"{self.release}, {self.variant.name}: {sentence}")
 
 
-def _runs(ascending: Iterable[int], longest: int) -> Iterator[range]:
-    for _, pairs in itertools.groupby(enumerate(ascending), lambda pair: pair[1] - pair[0]):
-        run = [index for _, index in pairs]
-        whole = range(run[0], run[-1] + 1)
-        yield from (whole[at : at + longest] for at in range(0, len(whole), longest))
+def _runs(indexes: range, longest: int) -> Iterator[range]:
+    return (indexes[at : at + longest] for at in range(0, len(indexes), longest))
