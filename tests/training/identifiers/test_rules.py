@@ -50,6 +50,11 @@ class Rollout:
         return suspects.deserves_replay(self.prompt, entities.find(SHOP), self.moves)
 
 
+def test_a_replay_may_remove_a_record_that_the_first_opening_lacked():
+    emptied = Effect(changed=True, removed=frozenset({Key("orders", "drawn-anew")}))
+    assert not list(suspects.find("Go.", entities.find(SHOP), [Move("clear", {})], [emptied]))
+
+
 def test_an_entity_is_held_under_one_of_its_own_ids():
     state = {
         "a": {"1": {"id": 1}, "2": {"id": 3}, "x": {"name": "x"}, "4": "4"},

@@ -109,7 +109,7 @@ def find(
             changes.append((move.tool, move.input))
             yield from _guesses(at, move, existing, known)
         for key in effect.removed:
-            del existing[key]
+            existing.pop(key, None)  # Ids that no seed reaches are others in each opening.
         if move.succeeded:
             yield from _duplicates(at, effect.created, existing, known.prompt)
         existing |= effect.created | effect.updated
