@@ -44,7 +44,7 @@ class InProcess:
         world = learner.world
         undeclared = np.full((world.environments, 2), np.nan)
         pool = Pool(learner.environment[: learner.size], *vectors(learner), undeclared)
-        self.scheduler = Scheduler(strategy, pool, seed, world.batch)
+        self.scheduler = Scheduler(strategy, pool, seed)
         self.size, self.allowed = world.batch, np.ones(learner.size, bool)
 
     def choose(self, step: int) -> list[int]:

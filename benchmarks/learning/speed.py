@@ -46,7 +46,7 @@ def _row(strategy: str, environments: int, each: int, steps: int, text: bool) ->
     )
     pool = Pool(np.arange(tasks) // each, *vectors, np.full((environments, 2), np.nan))
     began = time.process_time()
-    scheduler = Scheduler(strategy, pool, 0, BATCH)
+    scheduler = Scheduler(strategy, pool, 0)
     setup = time.process_time() - began
     times, near = _play(scheduler, steps, rng), max(steps // 40, 2)
     early, late = (median(times[end - near : end]) for end in (steps // 10, steps))

@@ -7,7 +7,6 @@ that it plays again is heard of once.
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 from msgspec import structs
 
 from accounts.models import User
@@ -46,8 +45,7 @@ def _find(
         if (place := places.get(group.task)) is None:
             raise results.unknown_task(batch, group.task)
         task, source = batch.tasks[place], by_position[batch.sources[place]]
-        expected = source.release_id, source.variant, source.split, task - source.first
-        if id is None or tasks.get(id) != expected:
+        if id is None or tasks.get(id) != source.place_of(task):
             detail = f"You have played no group {group.id!r} on the task {group.task!r}."
             raise HubError(422, "invalid", detail, "Give its `id`, or else its `rewards`.")
         where = {"step": batch.step, "task": task, "source": source.position}
@@ -58,7 +56,7 @@ def _find(
 @transaction.atomic
 def _await_new(curriculum: Curriculum, step: int, groups: list[AwaitedGroup]) -> int:
     curriculum.lock()
-    begun = curriculum.awaited.filter(Exists(Episode.objects.filter(group=OuterRef("id"))))
+    begun = curriculum.awaited.begun()
     told = {*begun.filter(step=step).values_list("task", flat=True)}
     told |= {*curriculum.results.filter(step=step).values_list("task", flat=True)}
     ids = [str(group.id) for group in groups]

@@ -105,9 +105,7 @@ class Standing:
     def _begin(self, curriculum: Curriculum) -> None:
         from training.curriculum.scheduling.scheduler import Scheduler
 
-        self.scheduler: Scheduler = Scheduler(
-            curriculum.strategy, self._pool, curriculum.seed, curriculum.batch_size
-        )
+        self.scheduler: Scheduler = Scheduler(curriculum.strategy, self._pool, curriculum.seed)
         self.chosen: Mask = np.zeros(len(self.environment), bool)
         self.steps, self._has_heard, self._hearing_seconds = 0, False, 0.0
 

@@ -10,7 +10,6 @@ from uuid import UUID
 
 import msgspec
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from msgspec import structs
 from packaging.utils import canonicalize_version
@@ -19,7 +18,7 @@ from accounts.models import User
 from environments.lookup import Reference
 from episodes.configuration import Overrides
 from episodes.doors.rest.requests import NewGroup
-from episodes.models import OPEN, Episode
+from episodes.models import Episode
 from rollyard import HubError
 from training.curriculum import results, rights, tallying
 from training.curriculum.documents import ChosenTask
@@ -53,7 +52,7 @@ def collect(curriculum: Curriculum) -> None:
     """Store the results of those whose episodes all have their verdicts."""
     if not curriculum.is_hosted:
         return
-    ended = list(_ended(curriculum.awaited.all()).order_by("step", "task", "id"))
+    ended = list(curriculum.awaited.ended().order_by("step", "task", "id"))
     for start in range(0, len(ended), results.MOST_AT_ONCE):
         part = ended[start : start + results.MOST_AT_ONCE]
         _store(curriculum, _results(curriculum, part))
@@ -61,14 +60,14 @@ def collect(curriculum: Curriculum) -> None:
 
 def sweep() -> None:
     """So that a curriculum's figures are whole even if nobody asks for another batch."""
-    waiting = _ended(AwaitedGroup.objects.all()).values("curriculum")
+    waiting = AwaitedGroup.objects.ended().values("curriculum")
     for curriculum in Curriculum.objects.filter(id__in=waiting, deleted_at=None):
         try:
             collect(curriculum)
         except Curriculum.DoesNotExist:
             continue
     old = AwaitedGroup.objects.filter(asked_at__lt=timezone.now() - LONGEST_START)
-    if (refused := old.exclude(Exists(_members()))).exists():
+    if (refused := old.unbegun()).exists():
         refused.delete()
 
 
@@ -114,14 +113,6 @@ def _await(group: AwaitedGroup) -> None:
         raise HubError(409, "id_used", "This `id` was used for another request.", hint)
 
 
-def _members() -> QuerySet[Episode]:
-    return Episode.objects.filter(group=OuterRef("id"))
-
-
-def _ended(groups: QuerySet[AwaitedGroup]) -> QuerySet[AwaitedGroup]:
-    return groups.filter(Exists(_members()), ~Exists(_members().filter(status__in=OPEN)))
-
-
 def _results(curriculum: Curriculum, groups: list[AwaitedGroup]) -> dict[UUID, Result | None]:
     """A provoked fault is null like any other, as it is in the group's own figures."""
     members = Episode.objects.filter(group__in=[group.id for group in groups])
@@ -135,14 +126,18 @@ def _results(curriculum: Curriculum, groups: list[AwaitedGroup]) -> dict[UUID, R
     found: dict[UUID, Result | None] = {}
     for group in groups:
         source, episodes = by_position[group.source], played[group.id]
-        task = source.release_id, source.variant, source.split, group.task - source.first
+        task = source.place_of(group.task)
         if episodes[0][2:7] != (group.player_id, *task):  # Its start failed, and its id was reused.
             found[group.id] = None
             continue
         rewards = [_bounded(each.reward) if each.id in counted else None for each in episodes]
         found[group.id] = result = Result(
-            **{"step": group.step, "task": group.task, "source": group.source},
-            **{"group": str(group.id), "played_here": True, "given": rewards},
+            step=group.step,
+            task=group.task,
+            source=group.source,
+            group=str(group.id),
+            played_here=True,
+            given=rewards,
         )
         verdicts = [each.success for each in episodes]
         tallying.fill(result, source.low, source.high, verdicts)

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 
-from episodes.models import Episode
 from rollyard import HubError
 from training.curriculum import tallying
 from training.curriculum.documents import ResultsReceipt
@@ -99,10 +98,9 @@ def _known(curriculum: Curriculum, results: Sequence[Result]) -> dict[Key, Resul
     found += stored.filter(group__in=ids).exclude(group="")
     if curriculum.is_hosted:
         awaited = curriculum.awaited.filter(alike | Q(id__in=set(map(as_uuid, ids)) - {None}))
-        begun = awaited.filter(Exists(Episode.objects.filter(group=OuterRef("id"))))
         found += (
             Result(step=own_step, task=task, group=str(id), played_here=True)
-            for id, own_step, task in begun.values_list("id", "step", "task")
+            for id, own_step, task in awaited.begun().values_list("id", "step", "task")
         )
     # One that was played here is also what a report without an id means.
     played: dict[Key, Result] = {(each.step, each.task): each for each in found if each.played_here}

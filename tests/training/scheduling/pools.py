@@ -48,7 +48,7 @@ def mixed(step, task):
 
 class Run:
     def __init__(self, strategy, pool, size, seed=0, rewards=mixed):
-        self.scheduler = Scheduler(strategy, pool, seed, size)
+        self.scheduler = Scheduler(strategy, pool, seed)
         self.pool, self.size, self.rewards = pool, size, rewards
         self.allowed, self.weights = np.ones(len(pool.environment), bool), None
         self.choices, self.batches = [], []

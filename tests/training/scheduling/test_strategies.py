@@ -87,7 +87,7 @@ def test_a_saved_state_is_a_copy(strategy):
     run = Run(strategy, POOL, 8).play(2)
     state, choice = run.scheduler.state(), run.ask()
     run.play(2)
-    run.scheduler, run.batches = Scheduler(strategy, POOL, 0, 8), run.batches[:2]
+    run.scheduler, run.batches = Scheduler(strategy, POOL, 0), run.batches[:2]
     run.scheduler.restore(state)
     assert run.ask() == choice
 

@@ -58,13 +58,13 @@ def _screen(screening: Screening) -> Finding:
     if screening.curriculum.blocks.filter(task=screening.task).exists():
         return Finding(Outcome.ABSTAINED, "Another group had blocked its task.")
     doubts: list[str] = []
-    if not (rollouts := dict(_with_ids(_above_the_mean(screening), doubts))):
+    if not (episodes := dict(_with_ids(_above_the_mean(screening), doubts))):
         return _without_proof(doubts, [])
-    release = next(iter(rollouts)).release
+    release = next(iter(episodes)).release
     if reason := replaying.objection(release):
         return Finding(Outcome.ABSTAINED, reason)
     try:
-        return loops.run(_inquire(release, rollouts, doubts))
+        return loops.run(_inquire(release, episodes, doubts))
     except TimeoutError:
         return Finding(Outcome.ABSTAINED, f"Its replays took over {SECONDS_A_GROUP} seconds.")
 
@@ -89,13 +89,13 @@ def _with_ids(episodes: list[Episode], doubts: list[str]) -> Iterator[tuple[Epis
 
 
 async def _inquire(
-    release: Release, rollouts: dict[Episode, list[Move]], doubts: list[str]
+    release: Release, episodes: dict[Episode, list[Move]], doubts: list[str]
 ) -> Finding:
-    first = next(iter(rollouts))
+    first = next(iter(episodes))
     variant = lookup.find_variant(release, first.variant)
     async with asyncio.timeout(SECONDS_A_GROUP), labs.opened(release, variant) as lab:
         inquiry = Inquiry(lab, Place(first.split, first.index or 0))
-        for episode, played in rollouts.items():
+        for episode, played in episodes.items():
             try:
                 if proof := await inquiry.examine(episode, played):
                     return Finding(Outcome.BLOCKED, str(proof), episode)

@@ -135,6 +135,10 @@ class Source(Tally):
         releases = self.environment, f"{self.environment}@{self.version}"
         return {name + variant for name in releases for variant in ("", f":{self.variant}")}
 
+    def place_of(self, task: int) -> tuple[object, str, str, int]:
+        """The release, variant, split and index of the task at this position in the pool."""
+        return self.release_id, self.variant, self.split, task - self.first
+
     def task_id(self, index: int) -> str:
         return f"{self}/{index}"
 

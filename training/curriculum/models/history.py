@@ -9,10 +9,11 @@ from functools import cached_property
 
 import msgspec
 from django.db import models
+from django.db.models import Exists, OuterRef
 
 from accounts.models import User
 from environments.fields import JSONTextField
-from episodes.models import Episode
+from episodes.models import OPEN, Episode
 from training.curriculum.documents import CurriculumBatch
 from training.curriculum.models.curricula import Curriculum
 from training.curriculum.models.tallies import Tally
@@ -88,6 +89,21 @@ class Result(Tally):
         return f"result of task {self.task} in step {self.step}"
 
 
+class AwaitedGroupQuerySet(models.QuerySet["AwaitedGroup"]):
+    def begun(self) -> AwaitedGroupQuerySet:
+        return self.filter(Exists(_members()))
+
+    def unbegun(self) -> AwaitedGroupQuerySet:
+        return self.exclude(Exists(_members()))
+
+    def ended(self) -> AwaitedGroupQuerySet:
+        return self.begun().exclude(Exists(_members().filter(status__in=OPEN)))
+
+
+def _members() -> models.QuerySet[Episode]:
+    return Episode.objects.filter(group=OuterRef("id"))
+
+
 class AwaitedGroup(models.Model):
     """A group that is played here. The row comes before its episodes, and goes with its result."""
 
@@ -98,6 +114,8 @@ class AwaitedGroup(models.Model):
     task = models.PositiveIntegerField()
     source = models.PositiveIntegerField()
     asked_at = models.DateTimeField(auto_now=True)
+
+    objects = AwaitedGroupQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"group {self.id}"

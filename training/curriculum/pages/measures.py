@@ -10,8 +10,8 @@ FLAT = Measure(
     "Their rewards are all equal, and teach nothing.",
     "flat",
     "compared",
-    True,
-    "flat",
+    is_share=True,
+    only="flat",
 )
 REWARD = Measure(
     "Mean reward", "Of the chosen tasks, and so not an evaluation.", "rewards", "scored"
@@ -21,9 +21,11 @@ FAILED = Measure(
     "They have no reward, and never count as zero.",
     "failed",
     "episodes",
-    True,
-    "failed",
+    is_share=True,
+    only="failed",
 )
-COVERAGE = Measure("Coverage", "The pool's tasks that have been chosen.", "covered", "pool", True)
+COVERAGE = Measure(
+    "Coverage", "The pool's tasks that have been chosen.", "covered", "pool", is_share=True
+)
 BREADTH = Measure("Environments in a batch", "How widely a step draws.", "environments", "batches")
 CHOSEN = Measure("Tasks in a batch", "How many it gave to each step.", "picks", "batches")

@@ -1,1 +1,1 @@
-"""Which tasks to roll out next, as plain functions over arrays."""
+"""Which tasks to play next, as plain functions over arrays."""

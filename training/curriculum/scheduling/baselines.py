@@ -24,8 +24,8 @@ class Beta(Strategy):
     HALF_LIFE = 50
     kept = ("evidence", "now")
 
-    def __init__(self, pool: Pool, batch_size: int) -> None:
-        super().__init__(pool, batch_size)
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
         # The reward that each task earned, and the reward that it missed.
         self.evidence = np.zeros((2, self.tasks))
         self.now = 0

@@ -31,11 +31,11 @@ class Scheduler(Memory):
 
     kept = ("scale", "strategy")
 
-    def __init__(self, strategy: str, pool: Pool, seed: int, batch_size: int) -> None:
+    def __init__(self, strategy: str, pool: Pool, seed: int) -> None:
         self.pool = pool
         self.seed = seed % 2**64
         self.scale = Scale(pool)
-        self.strategy = STRATEGIES[strategy](pool, batch_size)
+        self.strategy = STRATEGIES[strategy](pool)
 
     def choose(self, order: Order) -> Choice:
         available = seats.supply(self.pool, order)

@@ -31,9 +31,8 @@ class Request:
 
 
 class Strategy(Memory, ABC):
-    def __init__(self, pool: Pool, batch_size: int) -> None:
+    def __init__(self, pool: Pool) -> None:
         self.pool = pool
-        self.batch_size = batch_size
         self.tasks = len(pool.environment)
         self.environments = len(pool.ranges)
 

@@ -78,10 +78,8 @@ def _chip(reward: float | None, episode: UUID | None, bar: float) -> str:
     if reward is None:
         look, text = 'class="no-reward"', "null"
     else:
-        look, text = (
-            'class="ahead" ' * (reward > bar) + f'title="{reward}"',
-            written_reward(reward),
-        )
+        look = 'class="ahead" ' * (reward > bar) + f'title="{reward}"'
+        text = written_reward(reward)
     if episode is None:
         return f"<span {look}>{text}</span>"
     return f'<a {look} href="{reverse("episode", args=[episode])}" tabindex="-1">{text}</a>'

@@ -14,7 +14,7 @@ from training.curriculum.scheduling.similarity import blocks
 
 # Evidence is counted in episodes beyond a group's first, which alone shows no spread.
 # What similar tasks say of a task counts for this many of its own.
-PRIOR_ROLLOUTS = 3
+PRIOR_EPISODES = 3
 # The policy changes with every step, and on a task most of all when it is trained on that task.
 HALF_LIFE = 128
 KEPT_AFTER_TRAINING = 0.7
@@ -74,7 +74,7 @@ class Beliefs(Memory):
 
     def forecast(self, now: int) -> Forecast:
         weight = self.weight * np.exp2((self.latest - now) / HALF_LIFE)
-        trust = weight / (weight + PRIOR_ROLLOUTS)
+        trust = weight / (weight + PRIOR_EPISODES)
         if trust.sum() < 1e-6:
             # Nothing is known, so any doubt will do that is the same for all.
             return Forecast(np.zeros_like(trust), np.zeros_like(trust), np.full_like(trust, 0.1))

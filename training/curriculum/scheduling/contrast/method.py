@@ -22,8 +22,8 @@ REPEATS = 16
 class Contrast(Strategy):
     kept = ("beliefs", "use", "chosen", "now")
 
-    def __init__(self, pool: Pool, batch_size: int) -> None:
-        super().__init__(pool, batch_size)
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
         self.beliefs = Beliefs(pool)
         # How many batches have held each task: lately, and in all.
         self.use = np.zeros(self.tasks, np.float32)

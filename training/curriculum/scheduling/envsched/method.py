@@ -27,8 +27,8 @@ REPEAT_SCALE = 16
 class EnvSched(Strategy):
     kept = ("selections", "history", "inside", "across", "progress")
 
-    def __init__(self, pool: Pool, batch_size: int) -> None:
-        super().__init__(pool, batch_size)
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
         self.concrete = Similarity(pool.concrete)
         self.selections = Selections(self.tasks)
         self.history = History(self.tasks)
