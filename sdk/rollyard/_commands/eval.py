@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from rollyard import _jobs, _terminal
-from rollyard._commands.options import Number, count_option
+from rollyard._commands.options import Number, count_option, given
 from rollyard._http import Api
 from rollyard.errors import HubError
 
@@ -77,10 +77,10 @@ def evaluate(resume: UUID | None, wait_paused: int, as_json: bool, **options: An
 
     Ctrl-C cancels the evaluation, and --resume goes on from where it was.
     """
-    given = {name: value for name, value in options.items() if value is not None}
-    _check(given, resume)
+    chosen = given(options)
+    _check(chosen, resume)
     api = Api()
-    started = api.request("POST", f"evaluations/{resume}/resume") if resume else _start(api, given)
+    started = api.request("POST", f"evaluations/{resume}/resume") if resume else _start(api, chosen)
     try:
         ended = _follow(api, started, wait_paused)
     except KeyboardInterrupt:
@@ -107,23 +107,25 @@ def evaluate(resume: UUID | None, wait_paused: int, as_json: bool, **options: An
     sys.exit(0 if result["status"] == "complete" and result["score"] is not None else 1)
 
 
-def _check(given: Json, resume: UUID | None) -> None:
-    if resume and given:
+def _check(chosen: Json, resume: UUID | None) -> None:
+    if resume and chosen:
         raise click.UsageError("--resume goes on as the evaluation began, so it takes no choices.")
-    if not resume and not {"environment", "benchmark"} & set(given):
+    if not resume and not {"environment", "benchmark"} & set(chosen):
         raise click.UsageError("Name an environment, as owner/name or owner/name@version.")
-    if not resume and "model" not in given:
+    if not resume and "model" not in chosen:
         raise click.UsageError("Name a model with --model. `rollyard model add` registers one.")
-    if "benchmark" in given and set(given) - {"benchmark", "environment", *OF_THE_EVALUATION}:
+    if "benchmark" in chosen and set(chosen) - {"benchmark", "environment", *OF_THE_EVALUATION}:
         raise click.UsageError("A benchmark is frozen, so --benchmark takes no other choices.")
 
 
-def _start(api: Api, given: Json) -> Any:
-    own = {name: given.pop(name) for name in OF_THE_EVALUATION if name in given}
-    given["harness"] = {name: given.pop(name) for name in OF_THE_HARNESS & set(given)}
-    if name := given.pop("save_as", None):
-        given = {"benchmark": api.request("POST", "benchmarks", json=given | {"name": name})["id"]}
-    return api.request("POST", "evaluations", json=given | own)
+def _start(api: Api, chosen: Json) -> Any:
+    own = {name: chosen.pop(name) for name in OF_THE_EVALUATION if name in chosen}
+    chosen["harness"] = {name: chosen.pop(name) for name in OF_THE_HARNESS & set(chosen)}
+    if name := chosen.pop("save_as", None):
+        chosen = {
+            "benchmark": api.request("POST", "benchmarks", json=chosen | {"name": name})["id"]
+        }
+    return api.request("POST", "evaluations", json=chosen | own)
 
 
 def _follow(api: Api, evaluation: Json, wait_paused: int) -> Json:

@@ -80,7 +80,7 @@ def publish(
         if not result["error"]:
             result["held_back"] = _mention_audit(api, release, console)
     except (HubError, NoCredentials, OSError) as error:
-        result["error"] = str(error)
+        result["error"] = _terminal.printable(str(error))
     result["status"] = "failed" if result["error"] else "ready"
     if as_json:
         click.echo(json.dumps(result))

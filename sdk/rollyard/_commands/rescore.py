@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from rollyard import _documents, _jobs, _terminal
-from rollyard._commands.options import FILE
+from rollyard._commands.options import FILE, given
 from rollyard._http import Api
 from rollyard.errors import HubError
 
@@ -54,11 +54,11 @@ def rescore(as_json: bool, **options: Any) -> None:
     Their rewards and earlier scores stay. Ctrl-C cancels, and the same command again scores only
     what is missing.
     """
-    given = {name: value for name, value in options.items() if value not in (None, ())}
-    if ("verifier" in given) == ("from_release" in given):
+    chosen = given(options)
+    if ("verifier" in chosen) == ("from_release" in chosen):
         raise click.UsageError("Give either --verifier FILE or --from-release VERSION.")
     api = Api()
-    started = _start(api, given)
+    started = _start(api, chosen)
     try:
         _jobs.follow_progress(api, started["id"], _terminal.console())
     except KeyboardInterrupt:
@@ -75,15 +75,15 @@ def rescore(as_json: bool, **options: Any) -> None:
         sys.exit(1)
 
 
-def _start(api: Api, given: Json) -> Any:
+def _start(api: Api, chosen: Json) -> Any:
     """A label is any text, so a bare name is tried as it stands, and then as one's own model."""
     try:
-        return api.request("POST", "rescorings", json=given)
+        return api.request("POST", "rescorings", json=chosen)
     except HubError as error:
-        if error.code != "no_episodes" or not given.get("model") or "/" in given["model"]:
+        if error.code != "no_episodes" or not chosen.get("model") or "/" in chosen["model"]:
             raise
-    own = f"{api.request('GET', 'me')['name']}/{given['model']}"
-    return api.request("POST", "rescorings", json=given | {"model": own})
+    own = f"{api.request('GET', 'me')['name']}/{chosen['model']}"
+    return api.request("POST", "rescorings", json=chosen | {"model": own})
 
 
 def _lines(result: Json, url: str) -> Iterator[str]:

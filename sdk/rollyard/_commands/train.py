@@ -8,7 +8,7 @@ import click
 
 from rollyard import _documents, _jobs, _terminal, _training
 from rollyard._commands import schedules
-from rollyard._commands.options import FILE, Number, count_option
+from rollyard._commands.options import FILE, Number, count_option, given
 from rollyard._http import Api
 
 Json = dict[str, Any]
@@ -74,9 +74,9 @@ def train(config: Json, detach: bool, as_json: bool, **options: Any) -> None:
 
     Ctrl-C stops the waiting, and not the run. `rollyard training` steers it.
     """
-    given = {name: value for name, value in options.items() if value not in (None, ())}
-    timing = {name: given.pop(name) for name in ("cron", "timezone") if name in given}
-    wanted = _request(config, given)
+    chosen = given(options)
+    timing = {name: chosen.pop(name) for name in ("cron", "timezone") if name in chosen}
+    wanted = _request(config, chosen)
     if timing and "cron" not in timing:
         raise click.UsageError("--timezone is for --cron. --start-at takes its own, as in +02:00.")
     api = Api()
@@ -97,13 +97,13 @@ def _see_through(api: Api, run: Json, detach: bool, as_json: bool) -> None:
         _training.wait(api, run, as_json)
 
 
-def _request(config: Json, given: Json) -> Json:
-    if "max_tokens" in given:
-        given["harness"] = config.get("harness", {}) | {"max_tokens": given.pop("max_tokens")}
-    if "benchmarks" in given:
+def _request(config: Json, chosen: Json) -> Json:
+    if "max_tokens" in chosen:
+        chosen["harness"] = config.get("harness", {}) | {"max_tokens": chosen.pop("max_tokens")}
+    if "benchmarks" in chosen:
         held_out = config["held_out"] if isinstance(config.get("held_out"), dict) else {}
-        given["held_out"] = held_out | {"benchmarks": given.pop("benchmarks")}
-    wanted = config | given
+        chosen["held_out"] = held_out | {"benchmarks": chosen.pop("benchmarks")}
+    wanted = config | chosen
     if "environments" not in wanted:
         raise click.UsageError("Name an environment, as owner/name or owner/name@version.")
     if "base" not in wanted:
