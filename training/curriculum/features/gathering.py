@@ -126,8 +126,7 @@ class _Gathering:
             waiting = iter(indexes)
             await together(self._open_some(visit, waiting) for _ in range(labs.AT_ONCE))
         if not visit.has_given_up and (left := len(list(waiting))):
-            said = f"{_TOO_LATE} The last {left:,} are compared by their fields."
-            await asyncio.to_thread(self._note, said)
+            self._note(f"{_TOO_LATE} The last {left:,} are compared by their fields.")
 
     async def _open_some(self, visit: Visit, waiting: Iterator[int]) -> None:
         while not (visit.has_given_up or self._errand.is_late):
