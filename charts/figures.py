@@ -1,6 +1,7 @@
-"""Numbers as charts and the tables beside them write them."""
+"""Numbers as pages write them. `chart_tags` gives these to templates."""
 
 import math
+from decimal import Decimal
 
 
 def score(number: float) -> str:
@@ -13,17 +14,23 @@ def score(number: float) -> str:
 
 
 def percent(share: float) -> str:
+    """A whole percentage. Only none is 0%, and only all is 100%."""
     if 0 < share < 0.005 or 0.995 <= share < 1:
         return "<1%" if share < 0.5 else ">99%"
     return f"{share:.0%}"
 
 
+def rate(share: float) -> str:
+    """A percentage to three figures, where a small one matters. Only all is 100%."""
+    text = f"{Decimal(f'{100 * share:.3g}'):f}%"
+    return ">99.9%" if text == "100%" and share < 1 else text
+
+
 def dollars(amount: float) -> str:
-    if not amount:
-        return "$0"
-    if amount >= 0.1:
-        return f"${amount:,.2f}"
-    return "$" + f"{float(f'{amount:.2g}'):.12f}".rstrip("0").ljust(4, "0")
+    """To three figures at least, since one call may cost a millionth."""
+    places = max(2, 2 - math.floor(math.log10(amount))) if amount else 2
+    whole, _, fraction = f"{amount:,.{places}f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"
 
 
 def count(amount: float) -> str:

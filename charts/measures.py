@@ -29,4 +29,4 @@ class Measure(NamedTuple):
         return f"{value:.1%}" if 0.001 <= value < 0.1 else figures.percent(value)
 
     def tick(self, value: float) -> str:
-        return f"{100 * value:.3g}%" if self.is_share else figures.short(value)
+        return figures.rate(value) if self.is_share else figures.short(value)

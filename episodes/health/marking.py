@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from accounts import access, activity, notifications
 from accounts.models import Role, User
+from charts import figures
 from environments.models import Environment, Release
 from episodes import outages
 from episodes.health import counting, evidence, pausing, rule, sightings, signs
@@ -55,7 +56,7 @@ def review(release: Release) -> Checkup:
     if assessment.is_over and not release.unhealthy_since:
         _mark(release, checkup)
     elif release.unhealthy_since and (assessment.is_under or threshold == 1):
-        _unmark(release, f"Its fault rate is within the threshold of {percent(threshold)}.")
+        _unmark(release, f"Its fault rate is within the threshold of {figures.rate(threshold)}.")
     for sign in found:
         if sign.kind not in record.warned:
             _warn(release, sign)
@@ -81,7 +82,7 @@ def set_threshold(user: User, environment: Environment, threshold: float | None)
         HealthPolicy.objects.filter(environment=environment).delete()
         if threshold is not None:
             HealthPolicy.objects.create(environment=environment, threshold=threshold)
-        now = percent(HealthPolicy.threshold_of(environment.id))
+        now = figures.rate(HealthPolicy.threshold_of(environment.id))
         activity.record(user, "set the fault threshold of", environment, environment.owner, now)
     for release in environment.releases.exclude(unhealthy_since=None):
         review(release)
@@ -93,10 +94,6 @@ def page(release: Release) -> str:
     return f"{address}?{urlencode({'version': release.version})}"
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
-
-
 @transaction.atomic
 def _mark(release: Release, checkup: Checkup) -> None:
     release.environment.owner.lock()
@@ -105,11 +102,11 @@ def _mark(release: Release, checkup: Checkup) -> None:
     if (cleared.first(), threshold) != (checkup.cleared_at, checkup.threshold):
         return  # Somebody has had their say meanwhile.
     rate = checkup.assessment.rate
-    low, high = map(percent, rate.interval)
+    low, high = map(figures.rate, rate.interval)
     reason = (
-        f"The environment or its verifier faulted in {percent(rate.value)} of {rate.of:,.0f} "
+        f"The environment or its verifier faulted in {figures.rate(rate.value)} of {rate.of:,.0f} "
         f"recent episodes (95% interval {low} to {high}), "
-        f"over the threshold of {percent(threshold)}."
+        f"over the threshold of {figures.rate(threshold)}."
     )
     unmarked = Release.objects.filter(id=release.id, unhealthy_since=None)
     if unmarked.update(unhealthy_since=timezone.now(), unhealthy_reason=reason):

@@ -1,5 +1,4 @@
 import json
-import math
 import re
 import shlex
 from typing import Any, NamedTuple
@@ -78,14 +77,6 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
-
-
-@register.filter
-def dollars(cost: float) -> str:
-    """To three figures at least, since one call may cost a millionth."""
-    places = max(2, 2 - math.floor(math.log10(cost))) if cost else 2
-    whole, _, fraction = f"{cost:,.{places}f}".partition(".")
-    return f"${whole}.{fraction.rstrip('0'):0<2}"
 
 
 @register.filter

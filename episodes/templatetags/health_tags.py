@@ -1,7 +1,6 @@
 from django import template
 
-from episodes.health import behind, marking
+from episodes.health import behind
 
 register = template.Library()
-register.filter("percent", marking.percent)
 register.simple_tag(behind.address, name="episodes_behind")

@@ -4,16 +4,10 @@ from uuid import UUID
 from django import template
 from django.urls import reverse
 
-from charts import figures
 from evaluations.leaderboards.averages import SuiteBoard, SuitePart, SuiteStanding
 from evaluations.models import Member
 
 register = template.Library()
-register.filter("figure", figures.score)
-register.filter("percent", figures.percent)
-register.filter("dollars", figures.dollars)
-register.filter("compact", figures.count)
-register.filter("p_value", figures.p_value)
 
 
 @register.simple_tag

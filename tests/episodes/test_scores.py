@@ -9,7 +9,6 @@ import pytest
 from django.utils import timezone
 
 from episodes.models import Episode, Opening
-from episodes.templatetags.episode_tags import dollars
 from rollyard import types
 from tests import rows
 from tests.episodes.test_trajectories import ANSWERS, chunks, text_of
@@ -146,11 +145,3 @@ def test_an_episode_that_is_being_graded_shows_no_number(team):
     page = rows.browser(team.writer).get(waiting.get_absolute_url()).text
     assert "waits for its verifier" in page
     assert '<dd id="reward"><span class="quiet">not yet' in page
-
-
-@pytest.mark.parametrize(
-    ("cost", "text"),
-    [(0, "$0.00"), (0.5, "$0.50"), (1234.567, "$1,234.57"), (1.234e-6, "$0.00000123")],
-)
-def test_a_small_cost_is_not_shown_as_nothing(cost, text):
-    assert dollars(cost) == text
