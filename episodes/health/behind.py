@@ -63,7 +63,8 @@ class Figure(forms.Form):
 
 
 def _position(moment: datetime) -> Position:
-    return Position(microseconds(moment), bytes(16))
+    """No episode began before 1970, and the first hours of the year 1 may have no time in UTC."""
+    return Position(max(0, microseconds(moment)), bytes(16))
 
 
 def _down_to(found: Found, floor: Position) -> Found:
