@@ -166,3 +166,12 @@ def test_an_ors_client_names_its_model_by_its_session_id(ors, admin, workbench):
         session.call_tool("pay", {"reward": "1", "finished": True})
     stored = admin.get(path)
     assert (stored["status"], stored["model"]) == ("finished", "small-7b")
+
+
+def test_the_rest_of_a_long_verdict_at_the_close_is_a_link_away(team, release):
+    episode = rows.episode(team.writer, release, status="abandoned")
+    verdict = {"role": "user", "blocks": [{"type": "text", "text": "x" * 30_000}], "reward": 0.5}
+    Opening.objects.filter(episode=episode).update(settlement=[verdict])
+    page = rows.browser(team.writer).get(episode.get_absolute_url()).text
+    (link,) = re.findall(r'The last 8,000 are only in <a href="(.*?)"', page)
+    assert rows.program(team.writer).get(link).json()["settlement"] == [verdict]
