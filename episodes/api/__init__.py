@@ -1,1 +1,1 @@
-"""The REST routes that read episodes. Those that play them are in `doors/rest.py`."""
+"""The REST routes that read episodes. Those that play them are in `doors/rest/`."""

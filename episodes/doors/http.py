@@ -8,7 +8,6 @@ from http import HTTPStatus
 from typing import TypeVar
 
 import msgspec
-import msgspec.inspect
 from django.conf import settings
 from starlette.types import Message, Receive, Scope, Send
 

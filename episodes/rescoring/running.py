@@ -1,7 +1,6 @@
 """A rescoring's job. What it has stored is never done again, so it resumes by starting over."""
 
 import asyncio
-import math
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from uuid import UUID
@@ -98,10 +97,8 @@ class Pass:
             verdicts = await kinds.verify(self.rescoring.plan, sound, means) if sound else []
         except HubError as error:
             return [Fault("hub", "exception", error.detail)] * len(sound)
-        top = plans.top(self.rescoring.plan, self.rescoring.origin)
-        for each in verdicts:
-            if top is not None and isinstance(each, Component) and each.success is None:
-                each.success = each.reward >= top or math.isclose(each.reward, top)
+        if (top := plans.top(self.rescoring.plan, self.rescoring.origin)) is not None:
+            kinds.succeed_at(top, verdicts)
         return verdicts
 
     def _with_rivals(self, batch: Batch) -> list[Episode]:

@@ -15,6 +15,11 @@ class Grade(NamedTuple):
     success: bool | None
 
 
+def reaches(reward: float, mark: float) -> bool:
+    """A sum may fall short of it by rounding alone."""
+    return reward >= mark or math.isclose(reward, mark)
+
+
 class Tally:
     def __init__(self, verifier: Verifier) -> None:
         self.verifier = verifier
@@ -47,7 +52,7 @@ class Tally:
         if self.total is None:
             return Grade(reward, None if finished else False)
         top, earned = self.range[1], self.total if self.unshaped is None else self.unshaped
-        return Grade(reward, earned >= top or math.isclose(earned, top))
+        return Grade(reward, reaches(earned, top))
 
     def components(self) -> list[Json] | None:
         """Of a shaped reward, as `Score.components` holds them."""

@@ -1,7 +1,6 @@
 """One episode's sandboxes: starting, using and ending them."""
 
 import asyncio
-import hashlib
 import shutil
 import time
 from collections.abc import Callable, Coroutine, Mapping
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-import msgspec
 from django.conf import settings
 
 from accounts.models import User
@@ -21,6 +19,7 @@ from episodes.shapes import Fault, Json
 from episodes.shells import wishes
 from episodes.shells.seating import NoRoom, Seating, process_name, process_names
 from episodes.shells.wishes import Plan, Unmet
+from episodes.starting.forking import keyed
 from episodes.starting.seats import Seats
 from rollyard import HubError
 from sandboxes.forks import Fork
@@ -131,9 +130,8 @@ class Shells:
     async def _fork(self, name: str, plan: Plan) -> bool:
         """Whether its template was still there."""
         await self._stop(name)
-        key = hashlib.sha256(msgspec.json.encode(plan.spec)).hexdigest()[:16]
         with self._playable.forks.holding(name):
-            fork = self._forks[name] = await self._playable.forks.start(key, plan.spec, name)
+            fork = self._forks[name] = await self._playable.forks.start(*keyed(plan.spec), name)
         try:
             wake = {"op": "wake", "variables": {}, "watch": False}
             await self._ask(name, wake, settings.LOAD_SECONDS)

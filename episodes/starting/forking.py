@@ -144,26 +144,25 @@ class Forker:
 
     @functools.cached_property
     def _sdk_only(self) -> tuple[str, Spec]:
-        return _keyed(hosting.sandbox(self.release, preload=False, libraries=LIBRARIES))
+        return keyed(hosting.sandbox(self.release, preload=False, libraries=LIBRARIES))
 
     @functools.cached_property
     def _verifiers(self) -> dict[bool, tuple[str, Spec]]:
         """Without the release's files, and with them."""
-        return {
-            has: _keyed(hosting.verifier(self.release, with_files=has)) for has in (False, True)
-        }
+        return {has: keyed(hosting.verifier(self.release, with_files=has)) for has in (False, True)}
 
     def _template(self, spec: Spec) -> tuple[str, Spec]:
         if self._hash_seed:
             spec.variables["PYTHONHASHSEED"] = str(self._hash_seed)
         if self._is_brief:
             spec.orders.idle_seconds = min(spec.orders.idle_seconds, AUDITED_IDLE_SECONDS)
-        return _keyed(spec)
+        return keyed(spec)
 
 
 class _TemplateWentAway(Faulted):
     pass
 
 
-def _keyed(spec: Spec) -> tuple[str, Spec]:
+def keyed(spec: Spec) -> tuple[str, Spec]:
+    """With its template's key, which equal specs share."""
     return hashlib.sha256(msgspec.json.encode(spec)).hexdigest()[:16], spec

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from environments.verifiers import OWN, Part
+from episodes.rewards.grading import reaches
 from episodes.runners import Faulted
 from episodes.shapes import Fault
 from episodes.verifiers import judge, pairwise, process, programs, rubric, sums
@@ -28,11 +29,15 @@ async def verify(plan: Part, attempts: Sequence[Attempt], means: Means) -> list[
     verdicts = await _run(plan, attempts, means)
     rules = means.playable.release.manifest.verifier
     if rules.range and plan == rules.plan and not plan.uses("pairwise"):
-        top = rules.range[1]
-        for each in verdicts:
-            if isinstance(each, Component) and each.success is None:
-                each.success = _reaches(each.reward, top)
+        succeed_at(rules.range[1], verdicts)
     return verdicts
+
+
+def succeed_at(top: float, verdicts: Sequence[Verdict]) -> None:
+    """Where a verifier does not tell success, it is reaching the top of the range."""
+    for each in verdicts:
+        if isinstance(each, Component) and each.success is None:
+            each.success = reaches(each.reward, top)
 
 
 async def _run(part: Part, attempts: Sequence[Attempt], means: Means) -> list[Verdict]:
@@ -46,12 +51,8 @@ def _finished(part: Part, component: Component) -> Verdict:
         return NOT_FINITE
     component.name, component.weight = part.name, part.weight
     if part.success_at is not None:
-        component.success = _reaches(component.reward, part.success_at)
+        component.success = reaches(component.reward, part.success_at)
     return component
-
-
-def _reaches(reward: float, mark: float) -> bool:
-    return reward >= mark or math.isclose(reward, mark)
 
 
 def _of_parts(add: sums.Sum) -> Kind:

@@ -110,18 +110,28 @@ async def _evolving(part: Part, attempts: Sequence[Attempt], means: Means) -> li
     for place, more in zip(sound, further, strict=True):
         rated[place] = _joined(rated[place], more)
     if len(whole := [ratings for ratings in rated if not isinstance(ratings, Fault)]) > 1:
-        spreads = [statistics.pstdev(each.reward for each in on) for on in zip(*whole, strict=True)]
-        measured = [
-            Criterion(c.text, c.weight, s) for c, s in zip(known + new, spreads, strict=True)
-        ]
-        old, fresh = len(persistent), len(known)
-        found = measured[:old], measured[old:fresh], measured[fresh:]
+        measured = _measured(whole, persistent, active, new)
         assert means.evolutions is not None
-        means.evolutions.append(Evolution(part.name, *found, proposal.reasoning))
+        means.evolutions.append(Evolution(part.name, *measured, proposal.reasoning))
     verdicts = [_verdict(part, ratings, version) for ratings in rated]
     if payer := next((each for each in verdicts if isinstance(each, Component)), None):
         payer.judge, payer.usage = proposal.judge, proposal.usage
     return verdicts
+
+
+def _measured(
+    rated: list[list[Component]],
+    persistent: list[Criterion],
+    active: list[Criterion],
+    new: list[Criterion],
+) -> tuple[list[Criterion], list[Criterion], list[Criterion]]:
+    """Each with the spread of its ratings, which come in the order of the three lists."""
+    spreads = (statistics.pstdev(each.reward for each in on) for on in zip(*rated, strict=True))
+
+    def measure(criteria: list[Criterion]) -> list[Criterion]:
+        return [Criterion(each.text, each.weight, next(spreads)) for each in criteria]
+
+    return measure(persistent), measure(active), measure(new)
 
 
 def _persistent(part: Part, attempt: Attempt) -> list[Criterion]:
