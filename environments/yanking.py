@@ -68,8 +68,14 @@ def waiting(environment: Environment) -> Release | None:
 
 
 def newest(environment: Environment) -> Release | None:
-    """The release that a new one follows."""
+    """The highest that is not yanked, even if it is held back for its audit."""
     return waiting(environment) or environment.latest
+
+
+def last_built(environment: Environment) -> Release | None:
+    """The release that a new one follows. What it hid is still secret once all are yanked."""
+    ready = environment.releases.filter(status=Release.Status.READY)
+    return newest(environment) or max(ready, key=lambda each: _rank(each.version), default=None)
 
 
 def why_held_back(release: Release) -> str | None:

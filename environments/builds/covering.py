@@ -10,7 +10,7 @@ SAMPLE = range(100)
 
 
 def check(release: Release, lease: Lease) -> None:
-    if (last := yanking.newest(release.environment)) is None:
+    if (last := yanking.last_built(release.environment)) is None:
         return
     before, now = last.manifest.tasks, release.manifest.tasks
     splits = {split.name for variant in release.variants for split in variant.splits}

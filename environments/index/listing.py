@@ -55,7 +55,7 @@ def _may_hold_answers(release: Release) -> bool:
     """Uploaders send the wheel first, and the manifest may be in the sdist that follows it."""
     if release.manifest.has_answers:
         return True
-    last = yanking.newest(release.environment)
+    last = yanking.last_built(release.environment)
     if release.status != Release.Status.READY and last and last.manifest.has_answers:
         return True  # Only its build can tell whether it forgot to hide them.
     told = release.distributions.filter(Q(has_manifest=True) | Q(tags=Distribution.SOURCE))

@@ -30,7 +30,7 @@ def last_release(user: User, owner: str, name: str) -> Release | None:
     environment = named.visible_to(user).first()
     if environment is None or not environment.is_writable_by(user):
         return None
-    return yanking.newest(environment)
+    return yanking.last_built(environment)
 
 
 def table_options(user: User, last: Release) -> Carried:

@@ -141,7 +141,10 @@ def test_a_new_version_cannot_show_by_accident_what_the_last_one_hid(outsider, t
         return outsider.try_publish(table, f"--version={version}", *options)
 
     (table := tmp_path / "sums.csv").write_text("q,a,split,level\n1+1,2,train,x\n2+2,4,test,y\n")
-    publish(1, "--held-out=test", "--private-column=level")
+    first = publish(1, "--held-out=test", "--private-column=level")
+    assert "hides 'level', 'test', and this one would not" in publish(2)["error"]
+    yank = f"/api/v1/environments/{first['environment']}/releases/1/yank"
+    outsider.http.post(yank, json={"reason": "A wrong sum."}).raise_for_status()
     assert "hides 'level', 'test', and this one would not" in publish(2)["error"]
     assert publish(2, "--public-split=test", "--private-column=level")["status"] == "ready"
     table.write_text("q,a\n1+1,2\n")
