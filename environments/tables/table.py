@@ -47,8 +47,7 @@ class Table:
         try:
             choosing.settle_options(self.manifest, self.columns)
         finally:
-            self.giveaways = self.columns.giveaways(self.manifest.tasks)
-            self.giveaways += verifying.giveaways(self.manifest, self.columns, self.giveaways)
+            self.giveaways = self._giveaways_among(self.columns)
 
     def tasks(self) -> Iterator[Task]:
         rules, known = self.manifest.table_rules(), set(self.columns.names)
@@ -110,8 +109,12 @@ class Table:
         known.update(new)
         self._admit(known)
         self.columns.names += new
-        late = Columns([row], self.notes).giveaways(self.manifest.tasks)
+        late = self._giveaways_among(Columns([row], self.notes))
         self.giveaways += [name for name in late if name in new]
+
+    def _giveaways_among(self, columns: Columns) -> list[str]:
+        found = columns.giveaways(self.manifest.tasks)
+        return found + verifying.giveaways(self.manifest, columns, found)
 
     def _admit(self, known: set[str]) -> None:
         if answers.HANDLE in known:

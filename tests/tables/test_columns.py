@@ -66,6 +66,13 @@ def test_a_nested_or_late_giveaway_is_private_too():
     assert tasks.private == ["reward_model.ground_truth", "extra.explanation"]
 
 
+def test_further_tests_that_only_a_late_row_has_are_private_too():
+    row = {"prompt": "Write f.", "tests": "assert f() == 1"}
+    late = row | {"challenge_tests": "assert f() != 2"}
+    tasks = read(lines(*[row] * 600, late), verifier={"kind": "code"}).manifest.tasks
+    assert tasks.private == ["tests", "challenge_tests"]
+
+
 @pytest.mark.parametrize(
     ("table", "choices", "form"),
     [
