@@ -60,6 +60,7 @@ def discard(scratch: Environment) -> None:
         Environment.objects.filter(id=scratch.id).delete()
     for release in releases:
         shutil.rmtree(release.folder, ignore_errors=True)
-        for name in filter(None, (release.archive.name, release.task_file.name)):
+        stored = release.archive, release.task_file, release.downloads
+        for name in filter(None, (file.name for file in stored)):
             with contextlib.suppress(StorageUnavailable):
                 default_storage.delete(name)

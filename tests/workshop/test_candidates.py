@@ -5,6 +5,7 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
@@ -40,6 +41,7 @@ def run(team):
 def test_nobody_sees_a_candidate_and_a_sweep_removes_it_once_its_job_is_over(team, run):
     package = packages.read(candidates.zipped({"server.py": drafted.SERVER}))
     release = staging.stage(team.writer, run.owner, package, f"{run.job.id.hex}-1")
+    release.downloads.save("downloads/candidate.tar", ContentFile(b"data"))
     assert not Release.objects.visible_to(team.owner) and not Environment.objects.visible_to(
         team.owner
     )
@@ -53,6 +55,7 @@ def test_nobody_sees_a_candidate_and_a_sweep_removes_it_once_its_job_is_over(tea
 
     assert not Environment.objects.exists() and Job.objects.get() == run.job
     assert not default_storage.exists(release.archive.name) and storage.used_bytes(run.owner) == 0
+    assert not default_storage.exists(release.downloads.name)
 
 
 def test_a_hub_that_does_not_isolate_runs_nothing_that_a_model_wrote(run, settings):
