@@ -3,12 +3,13 @@
 from django.db.models import QuerySet
 
 from accounts import access
-from accounts.models import Actor, Event, Owner, Role, User
+from accounts.models import LONGEST_SUBJECT, Actor, Event, Owner, Role, User
 
 
 def record(user: User | None, action: str, subject: object, owner: Owner, detail: str = "") -> None:
     """Call inside the transaction that makes the change. It reads as "USER ACTION SUBJECT"."""
-    Event.objects.create(owner=owner, user=user, action=action, subject=str(subject), detail=detail)
+    named = str(subject)[:LONGEST_SUBJECT]
+    Event.objects.create(owner=owner, user=user, action=action, subject=named, detail=detail)
 
 
 def log(actor: Actor, owner: Owner) -> QuerySet[Event]:

@@ -14,6 +14,8 @@ from django.utils import timezone
 from accounts.confinements import Confinement
 from accounts.names import LONGEST, validate_owner_name
 
+LONGEST_SUBJECT = 200
+
 
 class Role(models.IntegerChoices):
     """Each may do all that those before it may."""
@@ -186,7 +188,7 @@ class Event(models.Model):
     # Null for the operator, at the command line.
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="events")
     action = models.CharField(max_length=32)
-    subject = models.CharField(max_length=200)
+    subject = models.CharField(max_length=LONGEST_SUBJECT)
     detail = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from jobs import outages
 from jobs.logs import Log
-from jobs.models import Job, JobQuerySet, storable
+from jobs.models import LONGEST_STAGE, Job, JobQuerySet, storable
 from nodes import connections, logs
 
 logger = logging.getLogger(__name__)
@@ -76,7 +76,8 @@ class Lease:
             raise LeaseLost
 
     def begin(self, stage: str, progress: float) -> None:
-        if not outages.outlast(lambda: self.held.update(stage=storable(stage), progress=progress)):
+        stage = storable(stage)[:LONGEST_STAGE]
+        if not outages.outlast(lambda: self.held.update(stage=stage, progress=progress)):
             raise LeaseLost
         connections.give_back()
         self.log(f"==> {stage}")

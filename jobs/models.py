@@ -7,6 +7,7 @@ from django.db import models, transaction
 from accounts import access
 from accounts.models import Actor, Owner, Role, User
 
+LONGEST_STAGE = 100
 SHOWN_CHUNKS = 300
 SHOWN_CHARACTERS = 50_000
 
@@ -51,7 +52,7 @@ class Job(models.Model):
     attempt = models.PositiveIntegerField(default=0)
     node = models.CharField(max_length=63, blank=True)
     leased_until = models.DateTimeField(null=True)
-    stage = models.CharField(max_length=100, blank=True)
+    stage = models.CharField(max_length=LONGEST_STAGE, blank=True)
     progress = models.FloatField(default=0)
     error = models.TextField(blank=True)
     # While it is paused: why, and the name of what it waits for.

@@ -42,7 +42,7 @@ def add(user: User, owner: Owner, url: str) -> tuple[Webhook, str]:
             url_ciphertext=encryption.encrypt(str(address)),
             secret_ciphertext=encryption.encrypt(secret),
         )
-        activity.record(user, "added a webhook to", made.origin[:200], owner)
+        activity.record(user, "added a webhook to", made.origin, owner)
     return made, secret
 
 
@@ -51,4 +51,4 @@ def remove(user: User, owner: Owner, id: int) -> None:
     owner.lock()
     found = find(user, owner, id)
     found.delete()
-    activity.record(user, "removed the webhook to", found.origin[:200], owner)
+    activity.record(user, "removed the webhook to", found.origin, owner)

@@ -111,7 +111,7 @@ def settle_release(job: Job, **kwargs: Any) -> None:
 
 @contextlib.contextmanager
 def _stage(lease: Lease, name: str, progress: float, failure: str) -> Iterator[None]:
-    lease.begin(name[:100], progress)
+    lease.begin(name, progress)
     try:
         yield
     except (SandboxFailed, NoImage, BadManifest, BadTable, HubError) as error:

@@ -64,7 +64,7 @@ class Judging:
             means = [await _mean_reward(lab, places, model, purse) for model in (weak, strong)]
             return Contest(len(places), *means)
 
-        self.lease.begin(f"Playing {weak.name} against {strong.name}"[:100], 0.9)
+        self.lease.begin(f"Playing {weak.name} against {strong.name}", 0.9)
         found = self.measured.contest = playing.in_lab(self.lease, self.release, both)
         if found.weak > found.strong:
             raise Problem(
