@@ -10,6 +10,7 @@ from packaging.version import Version
 from accounts import access, activity
 from accounts.models import Role, User
 from environments.models import Environment, Release
+from jobs.models import storable
 from rollyard import HubError
 
 LONGEST_REASON = 500
@@ -17,7 +18,7 @@ LONGEST_REASON = 500
 
 def yank(user: User, release: Release, reason: str) -> None:
     access.require_role(user, release.environment.owner, Role.WRITER)
-    reason = " ".join(reason.replace("\0", "").split())
+    reason = " ".join(storable(reason).split())
     if not 0 < len(reason) <= LONGEST_REASON:
         detail = f"Give a reason, of {LONGEST_REASON} characters at most."
         raise HubError(422, "invalid", detail, "Its users will see it, so say what is wrong.")

@@ -24,7 +24,7 @@ from environments.uploads.packages import Package
 from environments.uploads.sealing import Effect
 from environments.uploads.slots import Slot
 from jobs import lifecycle
-from jobs.models import Job
+from jobs.models import Job, storable
 from nodes import connections
 from rollyard import HubError
 
@@ -218,11 +218,11 @@ def drafted(user: User, package: Package, version: str, blob: str) -> Release:
         archive=blob,
         archive_size=package.size,
         manifest_data=msgspec.to_builtins(manifest),
-        readme=package.readme.replace("\0", ""),
+        readme=storable(package.readme),
         format=manifest.format,
         task_type=manifest.task_type,
         tags="".join(f" {tag} " for tag in manifest.tags),
-        description=manifest.description.replace("\0", ""),
+        description=storable(manifest.description),
     )
 
 

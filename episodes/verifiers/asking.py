@@ -18,6 +18,7 @@ from inference import asking, lookup
 from inference.asking import Unusable
 from inference.models import Model
 from inference.shapes import Completion, ContextFull, ModelFailed, Usage
+from jobs.models import storable
 from rollyard import HubError
 
 Value = TypeVar("Value")
@@ -80,7 +81,7 @@ async def ask(part: Part, means: Means, question: Question[Value], data: Json) -
 class _NoVerdict(Exception):
     def __init__(self, model: Model, flaw: str, reply: str, usage: Usage) -> None:
         super().__init__(f"The judge {model} gave no usable verdict. {flaw}")
-        self.reply, self.usage = replies.storable(reply), usage
+        self.reply, self.usage = storable(reply), usage
 
     def blamed(self, blame: type[Fault], reason: str) -> Faulted:
         reply = f"Its last reply: {self.reply}"

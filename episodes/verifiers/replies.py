@@ -6,6 +6,7 @@ from typing import Any
 
 from episodes.shapes import Json
 from inference.asking import Unusable
+from jobs.models import storable
 
 _FENCE = re.compile(r"```(?:json)?\s*\Z", re.IGNORECASE)
 _OPENING = re.compile(r"^(?:```(?:json)?)?[ \t]*(?=\{)", re.IGNORECASE | re.MULTILINE)
@@ -58,8 +59,3 @@ def _unique(pairs: list[tuple[str, Any]]) -> Json:
     if len(found := dict(pairs)) < len(pairs):
         raise Unusable("It gives a key twice.")
     return found
-
-
-def storable(text: str) -> str:
-    """JSON can spell half a character."""
-    return text.encode(errors="replace").decode()

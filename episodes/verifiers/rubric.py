@@ -28,6 +28,7 @@ from episodes.verifiers.base import (
     results,
 )
 from inference.asking import Unusable
+from jobs.models import storable
 
 NO_RUBRICS = Blameless(
     "verifier", "bad_reward", "The task has no rubrics until a writer has played it in a group."
@@ -46,7 +47,7 @@ def _proposals(value: object) -> list[Criterion]:
         raise Unusable('Each rubric needs a short "text" and a "weight" of 1 or -1.') from None
     if len(proposed) > MOST_PROPOSED:
         raise Unusable(f"It proposes more than {MOST_PROPOSED} rubrics.")
-    return [Criterion(replies.storable(each.text.strip()), each.weight) for each in proposed]
+    return [Criterion(storable(each.text.strip()), each.weight) for each in proposed]
 
 
 def _rating(value: object) -> float:

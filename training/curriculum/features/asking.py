@@ -7,6 +7,7 @@ import msgspec
 from episodes.verifiers import replies
 from inference.asking import Unusable
 from inference.shapes import Completion, Json
+from jobs.models import storable
 from training.curriculum.features import digests
 from training.curriculum.features.materials import LONGEST_INSTRUCTION, Material, Tool
 from training.curriculum.features.records import Topology
@@ -49,7 +50,7 @@ def messages(material: Material) -> list[Json]:
     given = {key: value for key, value in document.items() if value}
     return [
         {"role": "system", "content": INSTRUCTIONS},
-        {"role": "user", "content": replies.storable(json.dumps(given, ensure_ascii=False))},
+        {"role": "user", "content": storable(json.dumps(given, ensure_ascii=False))},
     ]
 
 
