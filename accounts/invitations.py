@@ -27,7 +27,7 @@ def make(
         organisation.lock()  # Its maker may be stepping down.
     if by:
         require_right(by, organisation)
-    if organisation:
+    elif organisation:
         memberships.require_organisation(organisation)
     key = keys.new()
     invitation = Invitation.objects.create(

@@ -27,7 +27,7 @@ PYPROJECT = "pyproject.toml"
 
 FORMATS = ("ors", "table", *frameworks.CLASSES)
 CLOCK_YEARS = range(1900, 2201)  # Well within what NumPy and pandas hold in nanoseconds.
-_OF_A_SUM = ("name", "success_at", "model", "answer", "parts")
+OF_A_SUM = ("name", "success_at", "model", "answer", "parts")
 _NOT_FOR_FILES = ("unicode-escape", "raw-unicode-escape", "utf-7", "idna", "punycode")
 
 TaskType = Literal[
@@ -150,9 +150,9 @@ class Verifier(Part, omit_defaults=False):
             return
         matching = ("kind", "answer", "case_sensitive", "tolerance", "decimal")
         for key in self.given():
-            if key in _OF_A_SUM and not self.parts and key not in matching:
+            if key in OF_A_SUM and not self.parts and key not in matching:
                 raise ValueError(f"verifier.{key} needs [[verifier.parts]], or another kind")
-            if key not in (*matching, *_OF_A_SUM):
+            if key not in (*matching, *OF_A_SUM):
                 raise ValueError(
                     f"verifier.{key} needs a kind that takes it. To add to the environment's own "
                     "reward, put both under [[verifier.parts]]"
@@ -162,7 +162,7 @@ class Verifier(Part, omit_defaults=False):
 
     def _root(self, *, last: bool = False) -> Part:
         """With `last`, the own reward comes after the additions, which so keep their numbers."""
-        keys = _OF_A_SUM if self.gives_own_reward else Part.__struct_fields__
+        keys = OF_A_SUM if self.gives_own_reward else Part.__struct_fields__
         given: dict[str, Any] = {"kind": "composite"} | {key: getattr(self, key) for key in keys}
         root = Part(**given)
         if self.gives_own_reward and not root.uses(OWN):

@@ -35,18 +35,18 @@ def prepare(release: Release, lease: Lease) -> None:
     with _refusals():
         dataset = datasets.read(release.folder / "app", manifest.entry, manifest.arguments)
     with lookup.client() as client:
-        workshop = _Workshop(release, lease, client)
+        stations = _Workstations(release, lease, client)
         reasons = {}
         for number, task in enumerate(dataset.tasks.values(), 1):
             lease.log(f"Task {number} of {len(dataset.tasks)}: {task.name}")
-            if reason := workshop.prepare(task, dataset):
+            if reason := stations.prepare(task, dataset):
                 reasons[task.name] = reason
     with _refusals():
         datasets.refuse(reasons)
-    workshop.keep()
+    stations.keep()
 
 
-class _Workshop:
+class _Workstations:
     def __init__(self, release: Release, lease: Lease, client: docker.APIClient) -> None:
         self.release, self.lease, self.client = release, lease, client
         self.made: dict[str, Workstation] = {}

@@ -71,10 +71,10 @@ def _add(member: Member, packed: zipfile.ZipFile, target: IO[bytes]) -> Entry:
     info = zipfile.ZipInfo(f"{WRAPPER}/{member.path}")
     info.compress_type = zipfile.ZIP_DEFLATED
     info.external_attr = (stat.S_IFREG | (0o755 if member.executable else 0o644)) << 16
-    source, content = member.open(), hashlib.sha256()
-    with packed.open(info, "w", force_zip64=True) as file:
+    content = hashlib.sha256()
+    with member.open() as source, packed.open(info, "w", force_zip64=True) as file:
         offset = target.tell()
-        while source and (chunk := source.read(CHUNK)):
+        while chunk := source.read(CHUNK):
             content.update(chunk)
             file.write(chunk)
     return Entry(member.path, info.file_size, content.hexdigest(), member.executable, offset)

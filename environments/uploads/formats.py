@@ -4,7 +4,7 @@ import math
 from pathlib import PurePosixPath
 
 from environments import verifiers, vetting
-from environments.manifest import BadManifest, Manifest, Tasks, Verifier
+from environments.manifest import OF_A_SUM, BadManifest, Manifest, Tasks, Verifier
 from environments.tables import entries
 from environments.tables.vocabulary import column_name
 from environments.uploads import frameworks
@@ -122,7 +122,7 @@ def _table_keys(manifest: Manifest) -> list[str]:
     """The keys that are set, and that mean nothing for code."""
     shared = ("private", "held_out", "public", "range", "total")
     sections = {"tasks": (manifest.tasks, Tasks()), "verifier": (manifest.verifier, Verifier())}
-    of_a_sum = [f"verifier.{key}" for key in ("name", "success_at", "model", "answer", "parts")]
+    of_a_sum = [f"verifier.{key}" for key in OF_A_SUM]
     return [
         f"{section}.{key}"
         for section, (given, default) in sections.items()
