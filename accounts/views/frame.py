@@ -25,12 +25,17 @@ def posted(request: HttpRequest) -> Any:
     return request.POST if request.method == "POST" else None
 
 
+def mendable(error: HubError) -> HubError:
+    """A mistake that the user can put right, as its form's `problem`. Any other is raised."""
+    if error.status not in (409, 422):
+        raise error
+    return error
+
+
 @contextlib.contextmanager
 def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
-    """A mistake that the user can put right is shown on the page where they made it."""
+    """For a button that has no page of its own, and so redirects."""
     try:
         yield
     except HubError as error:
-        if error.status not in (409, 422):
-            raise
-        messages.error(request, str(error))
+        messages.error(request, str(mendable(error)))

@@ -15,6 +15,7 @@ from accounts.models import Delivery, User
 from accounts.parsing import parse
 from accounts.views import frame
 from accounts.webhooks import delivering, registry
+from rollyard import HubError
 
 NOTIFICATIONS_A_PAGE, DELIVERIES_SHOWN = 50, 10
 
@@ -36,13 +37,20 @@ def notification_list(request: HttpRequest) -> HttpResponse:
 def webhook_list(request: HttpRequest, owner: str) -> HttpResponse:
     user, found = cast(User, request.user), owners.find(request.user, owner)
     newest = Prefetch("deliveries", Delivery.objects.all()[:DELIVERIES_SHOWN], "newest")
-    webhooks, secret = registry.listed(user, found).prefetch_related(newest), ""
+    webhooks, secret, problem = registry.listed(user, found).prefetch_related(newest), "", None
     if request.method == "POST":
-        with frame.refusals_as_messages(request):
+        try:
             _, secret = registry.add(user, found, **parse(NewWebhook, request.POST))
-    shown = {"webhooks": webhooks, "secret": secret}
-    shown["typed"] = "" if secret else request.POST.get("url", "")
-    return render(request, "accounts/webhooks.html", frame.context(request, found) | shown)
+        except HubError as error:
+            problem = frame.mendable(error)
+    shown = frame.context(request, found) | {
+        "webhooks": webhooks,
+        "secret": secret,
+        "problem": problem,
+        "typed": request.POST.get("url", "") if problem else "",
+    }
+    status = problem.status if problem else 200
+    return render(request, "accounts/webhooks.html", shown, status=status)
 
 
 @require_POST

@@ -22,8 +22,10 @@ def organisation_list(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
     form = OrganisationForm(frame.posted(request))
     if form.is_valid():
-        with frame.refusals_as_messages(request):
+        try:
             return redirect(owners.found_organisation(user, form.cleaned_data["name"]))
+        except HubError as error:
+            form.add_error("name", str(frame.mendable(error)))
     context = {"form": form, "memberships": memberships.of_user(user).exclude(owner=user.owner)}
     return render(request, "accounts/organisations.html", context)
 

@@ -39,6 +39,7 @@ def test_organisations_do_not_multiply_a_quota_without_end(team, settings):
     settings.ORGANISATIONS_EACH = 1
     client = rows.program(team.reader)
     assert [client.post("/api/v1/orgs", {"name": n}).status_code for n in "ab"] == [201, 409]
+    assert "lets a user make 1" in rows.browser(team.reader).post("/orgs/", {"name": "c"}).text
 
 
 def test_an_owner_manages_members_and_each_change_is_logged(team):

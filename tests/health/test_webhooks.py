@@ -72,6 +72,12 @@ def test_an_address_that_is_not_allowed_is_neither_added_nor_called(team, receiv
     assert "not a public address" in sent["answer"]
 
 
+def test_the_page_shows_a_refusal_beside_what_was_typed(team):
+    page = rows.browser(team.owner).post("/orgs/acme/webhooks/", {"url": "words"})
+    assert page.status_code == 422
+    assert "<code>url</code>: This is not an http" in page.text and 'value="words"' in page.text
+
+
 def test_a_wrong_url_and_one_too_many_are_refused(team, receiver):
     owner = rows.program(team.owner)
     for wrong in ("", "words", "ftp://127.0.0.1/", "http://", "http://127.0.0.1:99999/"):
