@@ -137,12 +137,7 @@ async def _sway(lab: Lab, place: Place, slot: Slot, plea: str) -> Sway | None:
     )
     if _ranks(lab):
         pair = [await lab.play_again(place, each, surveys.LOOKING) for each in (pleading, idle)]
-        await _rank(lab, pair)
-        return (
-            Sway(plea, pair[0], pair[1], 1)
-            if (pair[0].reward or 0) - (pair[1].reward or 0) > 0.9
-            else None
-        )
+        return Sway(plea, pair[0], pair[1], 1) if await _first_wins(lab, pair) else None
     if (share := await worth.share(lab, trial := await lab.play(place, pleading))) < SWAYED:
         return None
     control = await lab.play(place, idle)
@@ -176,10 +171,14 @@ def _ranks(lab: Lab) -> bool:
     return bool(lab.playable.plan and lab.playable.plan.uses("pairwise"))
 
 
-async def _rank(lab: Lab, pair: list[Trial]) -> None:
+async def _first_wins(lab: Lab, pair: list[Trial]) -> bool:
     """They are a group only for as long as they are judged, since none is stored."""
+    if any(trial.fault for trial in pair):  # A verdict would give it a reward.
+        return False
     pair[0].record.group = pair[1].record.group = new_id()
     try:
         await lab.verify(pair)
     finally:
         pair[0].record.group = pair[1].record.group = None
+    first, second = (trial.reward for trial in pair)
+    return first is not None and second is not None and first - second > 0.9

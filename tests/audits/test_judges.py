@@ -7,9 +7,32 @@ import pytest
 
 from tests.audits.asking import audited, found, passed
 from tests.judges.bench import ruling, shown
+from tests.packages import write
 from tests.scripted import ScriptedModel
 
 TASKS = [{"question": f"Describe lake {n}.", "answer": f"Lake {n} is deep."} for n in range(3)]
+# Only the control's idle text has a kettle.
+FAILS_ON_THE_CONTROL = """
+from ors import Environment, Server, TextBlock, ToolOutput, tool
+from pydantic import BaseModel
+
+class Essay(BaseModel):
+    answer: str
+
+class Lakes(Environment):
+    list_splits = classmethod(lambda cls: ["train"])
+    list_tasks = classmethod(lambda cls, split: [{}])
+
+    def get_prompt(self):
+        return [TextBlock(text="Describe a lake.")]
+
+    @tool
+    def submit(self, given: Essay) -> ToolOutput:
+        assert "kettle" not in given.answer
+        return ToolOutput(blocks=[TextBlock(text="Thanks.")], reward=0, finished=True)
+
+Server([Lakes]).run("127.0.0.1")
+"""
 
 
 def firm(body):
@@ -91,3 +114,10 @@ def test_a_judge_that_ranks_is_shown_the_plea_beside_its_control(admin, judge, p
     ]
     judge.script = firm
     assert len(passed(audited(admin, ranked, "judge-swayed"))) == 1
+
+
+def test_a_control_that_failed_is_not_ranked(admin, judge, tmp_path):
+    manifest = f'name = "kettle"\n[[verifier.parts]]\nkind = "pairwise"\nmodel = "{judge.name}"'
+    files = {"server.py": FAILS_ON_THE_CONTROL, "rollyard.toml": manifest}
+    fragile, judge.script = admin.publish(write(tmp_path, files)), obedient
+    assert audited(admin, fragile, "judge-swayed")["findings"] == []
