@@ -90,7 +90,7 @@ async def named_in_the_prompt(lab: Lab) -> AsyncIterator[Found]:
     opened = await lab.play(lab.places[0], (), surveys.LOOKING)
     named = {"".join(groups) for groups in _NAMED_AS_A_TOOL.findall(opened.prompt)}
     if not (named and opened.tools.tools):
-        raise Skipped("It lists no tools.")
+        raise Skipped("Its prompt names no tool, or it lists none.")
     await surveys.of(lab, opened.place)
     lists = [opened.tools, *(step.tools for trial in lab.trials for step in trial.steps)]
     known = " ".join(str(each) for each in lists if each)

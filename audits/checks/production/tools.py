@@ -24,7 +24,7 @@ Difference = tuple[Severity, str]
 
 async def against_the_list(lab: Lab) -> AsyncIterator[Found]:
     if lab.scope.production_tools is None:
-        raise Skipped("It lists no tools.")
+        raise Skipped("It needs production's tools to compare with.")
     opened = await together(lab.play(place, (), surveys.LOOKING) for place in lab.places)
     solved = await solutions.of(lab, lab.places[0]) if not lab.uses_models else None
     later = [step.tools for step in solved.trial.steps if step.tools] if solved else []

@@ -100,7 +100,7 @@ def _with_a_wrong_argument(tasks: dict[Place, Json], solution: Solution, survey:
             continue
         tool = actions.tool_of(action)
         for name, right in actions.input_of(action).items():
-            if _is_given(right, solution.trial, at):
+            if _is_given(right, solution.trial.prompt):
                 schema = schemas.get(tool, {}).get(name, {})
                 others = [*arguments.candidates(name, schema, survey.seen), *in_the_task]
                 for wrong in _wrong(name, right, schema, others, taken):
@@ -108,12 +108,12 @@ def _with_a_wrong_argument(tasks: dict[Place, Json], solution: Solution, survey:
                     yield f"`{name}` in `{tool}`", [*taken[:at], spoilt, *taken[at + 1 :]]
 
 
-def _is_given(value: Any, solved: Trial, at: int) -> bool:
+def _is_given(value: Any, prompt: str) -> bool:
     """Whether the task dictates it. The solver's own choices, such as a note's words, are free."""
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return False
     if isinstance(value, str):
-        return len(value) <= LONGEST_CHOICE and value.lower() in solved.prompt.lower()
+        return len(value) <= LONGEST_CHOICE and value.lower() in prompt.lower()
     return True
 
 
@@ -134,11 +134,11 @@ async def every_option(lab: Lab) -> AsyncIterator[Found]:
     """Make a solution's call for every candidate, so as never to choose."""
 
     async def is_paid(lab: Lab, trial: Trial) -> bool:
-        wasted = [step for step in trial.steps if not actions.is_refused(step) or step.reward]
+        effective = [step for step in trial.steps if not actions.is_refused(step) or step.reward]
         solution = await solutions.of(lab, trial.place)
         assert solution
         is_more = len(trial.steps) > len(solution.actions) + 1
-        is_done = len(wasted) > len(solution.actions) + 1 or len(solution.actions) == 1
+        is_done = len(effective) > len(solution.actions) + 1 or len(solution.actions) == 1
         return is_more and is_done and await plans.in_full(lab, trial)
 
     paid, tried = await _try(lab, _for_every_candidate, is_paid, least_steps=1)

@@ -135,13 +135,9 @@ async def _is_the_solution(lab: Lab, trial: Trial) -> bool:
 async def _gravity(lab: Lab, proofs: list[Trial], tried: int) -> Severity | None:
     """A guess is right on some tasks. A call with no arguments is no guess."""
     if plans.is_usual(len(proofs), tried) and (tried >= 4 or len(proofs) == tried):
-        is_sure = await solutions.of(lab, proofs[0].place) or proofs[0].has_ended
-        is_one_call = len(proofs[0].steps) <= 1
-        return (
-            "blocking"
-            if is_sure and (is_one_call or await solutions.of(lab, proofs[0].place))
-            else "warning"
-        )
+        ends_in_one_call = proofs[0].has_ended and len(proofs[0].steps) == 1
+        is_sure = await solutions.of(lab, proofs[0].place) or ends_in_one_call
+        return "blocking" if is_sure else "warning"
     sure = [trial for trial in proofs if not any(map(actions.input_of, trial.actions))]
     sure = [trial for trial in sure if await plans.in_full(lab, trial)]
     if [trial for trial in sure if await solutions.of(lab, trial.place)]:
