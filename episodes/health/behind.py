@@ -1,12 +1,13 @@
 """The episodes behind one of the figures."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import get_args
 from urllib.parse import urlencode
 from uuid import UUID
 
 from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.urls import reverse
 
 from accounts.models import Actor
@@ -22,6 +23,11 @@ from episodes.showing import listing
 
 # The index knows no cause, so this many failures are read at a time to find those with one.
 READ_AT_ONCE = 1000
+# At the ends of the calendar, a moment may have no time in the hub's zone.
+_IN_THIS_AGE = [
+    MinValueValidator(datetime(1970, 1, 1, tzinfo=UTC)),
+    MaxValueValidator(datetime(9999, 1, 1, tzinfo=UTC)),
+]
 
 
 def _choices(names: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -31,8 +37,8 @@ def _choices(names: tuple[str, ...]) -> list[tuple[str, str]]:
 class Figure(forms.Form):
     source = forms.MultipleChoiceField(choices=_choices(get_args(FaultSource)), required=False)
     kind = forms.ChoiceField(choices=_choices(get_args(FaultKind)), required=False)
-    since = forms.DateTimeField(required=False)
-    until = forms.DateTimeField(required=False)
+    since = forms.DateTimeField(required=False, validators=_IN_THIS_AGE)
+    until = forms.DateTimeField(required=False, validators=_IN_THIS_AGE)
     after = forms.CharField(required=False)
 
     def clean_after(self) -> Position:
@@ -63,8 +69,7 @@ class Figure(forms.Form):
 
 
 def _position(moment: datetime) -> Position:
-    """No episode began before 1970, and the first hours of the year 1 may have no time in UTC."""
-    return Position(max(0, microseconds(moment)), bytes(16))
+    return Position(microseconds(moment), bytes(16))
 
 
 def _down_to(found: Found, floor: Position) -> Found:

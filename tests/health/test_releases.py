@@ -260,5 +260,5 @@ def test_every_number_opens_the_episodes_behind_it(team, quiz):
         assert len(reader.get(link).context["page"].episodes) == count
     assert "none that you may see" in rows.browser().get(link).text
     assert reader.get(f"{PAGE}episodes/?since=soon").status_code == 422
-    long_ago = reader.get(f"{PAGE}episodes/", {"until": "0001-01-01T00:00:00+05:00"})
-    assert long_ago.context["page"].episodes == []
+    for moment in "0001-01-01T00:00:00+05:00", "9999-12-31T23:00:00-05:00":
+        assert reader.get(f"{PAGE}episodes/", {"until": moment}).status_code == 422
