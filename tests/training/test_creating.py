@@ -152,9 +152,11 @@ def test_long_reading_says_how_far_it_is(team, make, monkeypatch):
 def test_no_task_is_opened_once_the_time_for_that_is_up(team, make, monkeypatch):
     monkeypatch.setattr(gathering, "OPENING_SECONDS", 0)
     monkeypatch.setattr(labs, "objection", lambda release: None)
+    logged = []
+    monkeypatch.setattr(Lease, "log", lambda lease, line: logged.append(line))
     rows.release(team.writer, tasks={"train": [{"level": n} for n in range(4)]})
     trainer = make(environments=["acme/quiz"], strategy="contrast")
-    assert "opening this pool's tasks has run out" in Curriculum.objects.get().job.log_end()
+    assert "opening this pool's tasks has run out" in "".join(logged)
     assert len(trainer.ids(0)) == 4
 
 
