@@ -148,7 +148,7 @@ class Verifier(Part, omit_defaults=False):
         if not self.gives_own_reward:
             vetting.check(self._root(), "verifier")
             return
-        matching = ("kind", "answer", "case_sensitive", "tolerance", "decimal")
+        matching = {"kind", *(key for kind in MATCHING for key in verifiers.KEYS[kind])}
         for key in self.given():
             if key in OF_A_SUM and not self.parts and key not in matching:
                 raise ValueError(f"verifier.{key} needs [[verifier.parts]], or another kind")
