@@ -17,8 +17,9 @@ MB = 1024 * 1024
 
 
 def _secret(name: str) -> str:
-    """`env` would take one that starts with `$` for the name of another variable."""
-    return os.environ.get(name, "")
+    """Unlike `env`, it takes `$TEXT` for another variable only if there is one of that name."""
+    value = os.environ.get(name, "")
+    return os.environ.get(value.lstrip("$"), value) if value.startswith("$") else value
 
 
 def _require(holds: bool, otherwise: str) -> None:
@@ -47,7 +48,10 @@ LARGEST_REQUEST_BYTES = env.int("ROLLYARD_REQUEST_MB", 8) * MB
 SECRET_KEY = _secret("ROLLYARD_SECRET_KEY") or places.made_once(
     DATA_DIR / "secret-key", get_random_secret_key
 )
-SECRET_KEY_FALLBACKS = _secret("ROLLYARD_OLD_SECRET_KEYS").split()
+SECRET_KEY_FALLBACKS = os.environ.get("ROLLYARD_OLD_SECRET_KEYS", "").split()
+if SECRET_KEY.startswith("$") and (DATA_DIR / "secret-key").exists():
+    # 0.1.0 ignored such a key, and encrypted with the folder's.
+    SECRET_KEY_FALLBACKS.append((DATA_DIR / "secret-key").read_text().strip())
 DEBUG = env.bool("ROLLYARD_DEBUG", False)
 if PRODUCTION:
     production.require_safe(SECRET_KEY, DEBUG)

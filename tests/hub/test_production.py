@@ -111,13 +111,24 @@ def test_a_file_with_no_secret_in_it_is_refused_and_not_named(content, complaint
     assert "hunter2" not in str(refusal.value)
 
 
+def printed(folder, expression, **given):
+    code = f"from hub.variables import *; print({expression})"
+    variables = os.environ | given | {"ROLLYARD_DATA": str(folder)}
+    return subprocess.check_output([sys.executable, "-c", code], env=variables, text=True).split()
+
+
 def test_a_secret_may_start_with_a_dollar(tmp_path):
     """As one in fifty of the keys that the hub makes do, and other nodes are then given."""
     names, secret = ("SECRET_KEY", "METRICS_TOKEN", "AUTOSCALER_TOKEN"), f"${STRONG}"
-    given = {f"ROLLYARD_{name}": secret for name in names} | {"ROLLYARD_DATA": str(tmp_path)}
-    code = f"from hub import variables; print(*(getattr(variables, name) for name in {names}))"
-    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | given)
-    assert printed.decode().split() == [secret] * 3
+    given = {f"ROLLYARD_{name}": secret for name in names}
+    assert printed(tmp_path, ", ".join(names), **given) == [secret] * 3
+    assert printed(tmp_path, "SECRET_KEY", ROLLYARD_SECRET_KEY="$OTHER", OTHER=STRONG) == [STRONG]
+
+
+def test_the_key_that_stood_in_for_such_a_secret_still_opens_what_it_closed(tmp_path):
+    (tmp_path / "secret-key").write_text("stood-in\n")
+    keys = printed(tmp_path, "SECRET_KEY, *SECRET_KEY_FALLBACKS", ROLLYARD_SECRET_KEY=f"${STRONG}")
+    assert keys == [f"${STRONG}", "stood-in"]
 
 
 def test_a_secret_given_twice_is_refused():
