@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from msgspec import structs
 
 from accounts.models import User
@@ -62,7 +62,9 @@ def warning(run: Run) -> str:
     own = run.benchmarks.all()
     if not own.exists() or _of_other_models().filter(benchmark__in=own).exists():
         return ""
-    if not (other := next(iter(contested(run.releases.all())), None)):
+    # Another owner's environment may have become private since the run began.
+    shared = run.releases.filter(Q(environment__private=False) | Q(environment__owner=run.owner))
+    if not (other := next(iter(contested(shared)), None)):
         return ""
     return (
         f"Its weights get a leaderboard of their own. Other models stand on {other}. To rank "

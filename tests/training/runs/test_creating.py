@@ -6,7 +6,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from accounts.models import Owner
-from environments.models import Release
+from environments.models import Environment, Release
 from evaluations import benchmarks
 from evaluations.models import Benchmark
 from inference.models import Model
@@ -133,6 +133,15 @@ def test_a_run_that_would_stand_apart_from_other_models_says_how_to_join_them(te
     (warning,) = ask().json()["warnings"]
     assert f"--benchmark {shared.id}" in warning
     assert ask(held_out={"benchmarks": [shared.id]}).json()["warnings"] == []
+
+
+def test_that_warning_names_no_benchmark_that_was_hidden_since(team, quiz, ask):
+    scored.evaluation(team.writer, scored.benchmark(quiz), "rival", [1, 0, 1])
+    path, reader = f"/api/v1/training/{ask().json()['id']}", rows.program(team.writer)
+    Environment.objects.update(private=True)
+    assert len(reader.get(path).json()["warnings"]) == 1
+    Environment.objects.update(owner=team.outsider.owner)
+    assert reader.get(path).json()["warnings"] == []
 
 
 def test_a_failure_while_storing_leaves_no_curriculum(refused, monkeypatch):
