@@ -24,7 +24,8 @@ def option(program, name):
 def test_a_run_gives_its_programs_what_they_need_and_no_secret_of_the_hubs(launch, monkeypatch):
     for name in "DATABASE_URL", "ROLLYARD_SECRET_KEY", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN":
         monkeypatch.setenv(name, "not-for-a-trainer")
-    launched = launch("print(dict(os.environ)); wait_for(f'{notes}/go'); end('finished')")
+    leak = "print(*os.environ.items(), sep='\\n')"  # As one line, it could be cut short.
+    launched = launch(f"{leak}; wait_for(notes + '/go'); end('finished')")
     engine, trainer = launched.given("engine"), launched.given("trainer")
     assert "not-for-a-trainer" not in f"{engine} {trainer}"
     assert sorted(engine["base"]) == ["config.json", "model.safetensors"]
