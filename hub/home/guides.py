@@ -55,7 +55,7 @@ class Subject(NamedTuple):
 
 def for_visitor(actor: Actor) -> list[Guide]:
     own = _own_environment(actor)
-    subject = _subject(actor, own or _environment_to_try(actor))
+    subject = _subject(actor, _environment_to_try(actor, own))
     return [_author(actor, own), _trainer(actor, subject), _researcher(actor, subject)]
 
 
@@ -133,9 +133,15 @@ def _own_environment(actor: Actor) -> Environment | None:
     return own.exclude(owner__name=bootstrap.ADMIN, name__in=examples).order_by("id").first()
 
 
-def _environment_to_try(actor: Actor) -> Environment | None:
-    simplest_first = Case(When(owner__name=bootstrap.ADMIN, name="small-sums", then=0), default=1)
-    return _playable(actor).order_by(simplest_first, "id").first()
+def _environment_to_try(actor: Actor, own: Environment | None) -> Environment | None:
+    """Their own, or else the simplest example. Never one that would teach the wrong thing."""
+    best_first = Case(
+        When(id=own.id if own else None, then=0),
+        When(owner__name=bootstrap.ADMIN, name="small-sums", then=1),
+        default=2,
+    )
+    sound = _playable(actor).exclude(latest__verdict=Release.Verdict.BLOCKED)
+    return sound.order_by(best_first, "id").first()
 
 
 def _subject(actor: Actor, environment: Environment | None) -> Subject:

@@ -2,6 +2,7 @@ import html
 import re
 
 from audits.models import Audit
+from environments.models import Release
 from inference.models import Model
 from recordings.models import Tokenizer
 from tests import rows
@@ -48,6 +49,14 @@ def test_the_examples_are_there_to_try_and_are_not_the_first_users_work(db, djan
     for user in (admin, None):
         assert guides(user)["author"][0] == "/publish/"
         assert guides(user)["trainer"][1] == [EXPORT, create]
+
+
+def test_nobody_is_led_to_train_on_what_an_audit_has_blocked(team):
+    rows.release(team.outsider, "outsider/sound")
+    own = rows.release(team.writer)
+    assert "acme/quiz" in guides(team.writer)["trainer"][1][-1]
+    Release.objects.filter(id=own.id).update(verdict="blocked")
+    assert "outsider/sound" in guides(team.writer)["trainer"][1][-1]
 
 
 def test_an_author_goes_on_to_the_audit_and_is_then_done(team):
