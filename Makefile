@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses=3 --dist=loadfile
 QUICK := not (slow or thorough or services or formats or walks or docs)
 
-.PHONY: up test test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine test-training test-training-nodes test-walks test-docs install lint bubblewrap
+.PHONY: up test test-heavy test-slow test-postgres test-services test-formats test-thorough test-audits test-compose test-trainers test-engine test-training test-training-nodes test-walks test-docs install lint bubblewrap
 
 # Pass options like this: make up ARGS="--port 9000"
 up: .venv/has-clients bubblewrap
@@ -11,7 +11,10 @@ up: .venv/has-clients bubblewrap
 
 # Its tests often wait for a hub, so three workers leave two cores idle for part of the time.
 test: install
-	$(PYTEST) --numprocesses=4 -m "$(QUICK)" $(ARGS)
+	$(PYTEST) --numprocesses=4 -m "$(QUICK) and not heavy" $(ARGS)
+
+test-heavy: install
+	$(PYTEST) -m "$(QUICK) and heavy" $(ARGS)
 
 test-slow: install
 	$(PYTEST) -m "slow and not (thorough or trainers or engine or services or formats or walks)" $(ARGS)

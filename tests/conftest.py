@@ -65,6 +65,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker("database")
         if item.path.parent.name in ("formats", "walks"):
             item.add_marker(item.path.parent.name)
+        if item.path.parent.name == "browser":
+            item.add_marker("heavy")
 
 
 @pytest.fixture(scope="session", autouse=ON_POSTGRES)

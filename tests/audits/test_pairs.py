@@ -10,6 +10,8 @@ from audits.examining import WITHOUT_REWARD
 from tests.audits.asking import audited, found, passed
 from tests.hubs import ROOT
 
+pytestmark = pytest.mark.heavy
+
 PAIRS = Path(__file__).with_name("pairs")
 FILES = [path.stem.replace("_", "-") for path in sorted(PAIRS.glob("*.py"))]
 CHECK_OF = {name: name.removesuffix("-by-steps") for name in FILES}

@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 from tests.evaluations import sums
@@ -6,7 +5,6 @@ from tests.evaluations import sums
 PHONE = {"width": 360, "height": 740}
 
 
-@pytest.mark.slow
 def test_evaluate_leads_to_a_ranked_row_and_that_to_a_trajectory(visit, admin, scripted, tmp_path):
     environment = admin.publish(sums.write(tmp_path), "--name", "ranked-sums")
     skills = {"able": 30, "poor": 4}

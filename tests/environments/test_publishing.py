@@ -9,6 +9,8 @@ import pytest
 from tests.hubs import eventually
 from tests.packages import server, write, zipped
 
+pytestmark = pytest.mark.heavy
+
 FILES = {"server.py": server(), "requirements.txt": "ors-sdk==0.1.0"}
 
 

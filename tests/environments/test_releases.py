@@ -27,6 +27,8 @@ from tests import rows
 from tests.distributions import Built, installer, publish, sdist, wheel
 from tests.packages import zipped
 
+pytestmark = pytest.mark.heavy
+
 SERVER = {"kit/server.py": "# The environment."}
 HIDING = SERVER | {"pyproject.toml": "[tool.rollyard.tasks]\nprivate = ['answer']"}
 FOLDER = Built("kit.zip", zipped(SERVER))

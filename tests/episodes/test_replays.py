@@ -10,6 +10,8 @@ from tests.hubs import FIXTURES, Episode
 from tests.packages import write
 from tests.wire import Session
 
+pytestmark = pytest.mark.heavy
+
 DRAW = "import random, uuid; result = random.random(), str(uuid.uuid4())"
 ENTROPY = "import os; result = os.urandom(8).hex()"
 SQL = "import sqlite3; self.x = sqlite3.connect(':memory:').execute(\"SELECT {}\").fetchall()"

@@ -10,6 +10,8 @@ from tests.hubs import Hub, eventually
 from tests.packages import write
 from tests.scripted import calls
 
+pytestmark = pytest.mark.heavy
+
 SERVER = """\
 import os
 from ors import Environment, Server, TextBlock, ToolOutput, tool

@@ -249,7 +249,7 @@ def test_every_page_is_under_a_first_segment_that_no_owner_can_take():
     assert {pattern.partition("/")[0] for pattern in patterns()} - {""} <= RESERVED
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 @pytest.mark.timeout(900)
 def test_every_route_that_django_serves_admits_exactly_those_who_may(team, provider):
     known = {tuple(route.split(" ")): right for route, right in rights.RIGHTS.items()}

@@ -7,6 +7,8 @@ import pytest
 from tests.packages import write
 from tests.wire import Session
 
+pytestmark = pytest.mark.heavy
+
 MOMENT, SECONDS = "2025-01-01 09:00:00", 1735722000
 
 READINGS = """

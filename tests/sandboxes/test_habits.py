@@ -5,6 +5,8 @@ import pytest
 from tests.hubs import FIXTURES
 from tests.wire import Session
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.fixture(scope="module")
 def habits(admin):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.wire import Session
 
+pytestmark = pytest.mark.heavy
+
 DRAWS = """
 import numpy as np
 from numpy.random import Generator, MT19937, PCG64, Philox, SFC64

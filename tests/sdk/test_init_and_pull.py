@@ -16,6 +16,8 @@ from rollyard._commands.init import init
 from tests import programs
 from tests.packages import zipped
 
+pytestmark = pytest.mark.heavy
+
 
 def started(folder, *options):
     assert CliRunner().invoke(init, [str(folder), *options]).exit_code == 0

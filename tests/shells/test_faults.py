@@ -9,6 +9,8 @@ from sandboxes import cgroups
 from tests.hubs import FIXTURES, alive, eventually
 from tests.shells.using import await_command, opening, python, sandbox_of, sh
 
+pytestmark = pytest.mark.heavy
+
 # Memory that belongs to no process, from a command that is not the first to be killed for it.
 HOARD = """
 import ctypes, os
