@@ -7,7 +7,6 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django.db import transaction
-from django.urls import reverse
 from django.utils import timezone
 
 from accounts import access, activity, notifications
@@ -89,9 +88,8 @@ def set_threshold(user: User, environment: Environment, threshold: float | None)
 
 
 def page(release: Release) -> str:
-    environment = release.environment
-    address = reverse("environment-health", args=[environment.owner.name, environment.name])
-    return f"{address}?{urlencode({'version': release.version})}"
+    """Written out, since a worker's first `reverse` loads every view, here under the write lock."""
+    return f"/envs/{release.environment}/health/?{urlencode({'version': release.version})}"
 
 
 @transaction.atomic

@@ -262,3 +262,8 @@ def test_every_number_opens_the_episodes_behind_it(team, quiz):
     assert reader.get(f"{PAGE}episodes/?since=soon").status_code == 422
     for moment in "0001-01-01T00:00:00+05:00", "9999-12-31T23:00:00-05:00":
         assert reader.get(f"{PAGE}episodes/", {"until": moment}).status_code == 422
+
+
+def test_the_link_in_a_notification_opens_the_releases_health(team, quiz):
+    page = rows.browser(team.reader).get(marking.page(quiz))
+    assert (page.resolver_match.url_name, page.context["release"]) == ("environment-health", quiz)
