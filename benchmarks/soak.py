@@ -29,6 +29,8 @@ from benchmarks.soaking.leaks import Holdings, Memory
 from benchmarks.soaking.ledger import ANSWERED, Breach
 from benchmarks.soaking.playing import Ledger, Player
 
+SETTLING_SECONDS = 180
+
 
 @click.command()
 @click.option("--steps", type=click.IntRange(500, 10**7), default=100_000, show_default=True)
@@ -117,9 +119,13 @@ class Soak:
         httpx.get(f"http://127.0.0.1:{self.hub.port}/health", timeout=120).raise_for_status()
 
     def _at_rest(self) -> Holdings:
+        """For a while the hub replays a sample of the episodes, which starts templates again."""
         self._await_services()
-        leaks.wait_until(lambda: not self.stored.running() and not self.family.strangers())
-        return Holdings.of(self.family)
+        leaks.wait_until(lambda: not self.stored.running())
+        deadline = time.monotonic() + SETTLING_SECONDS
+        while (held := Holdings.of(self.family)).processes and time.monotonic() < deadline:
+            time.sleep(0.2)
+        return held
 
 
 def _outlived(family: Family) -> Iterator[Breach]:
