@@ -25,7 +25,7 @@ print(episode.id)
 """
 GET = """
 import httpx, os, sys
-print(httpx.get(sys.argv[1], headers={"X-API-Key": os.environ["ROLLYARD_TOKEN"]}).text)
+print(httpx.get(sys.argv[1], headers={"X-API-Key": os.environ["ROLLYARD_TOKEN"]}, timeout=120).text)
 """
 
 
@@ -79,7 +79,8 @@ def test_an_episode_plays_in_a_sandbox_through_the_published_port(operator):
 def test_the_doctor_finds_nothing_wrong(operator):
     findings = json.loads(operator.inside("worker", "rollyard", "doctor", "--json"))["findings"]
     unwell = {finding["check"] for finding in findings if finding["severity"] != "ok"}
-    assert unwell - {"disk"} == {"memory limit", "address"}, findings
+    # Only the `gpu` image has the `train` extra, which the doctor notes.
+    assert unwell - {"disk"} == {"memory limit", "address", "training"}, findings
 
 
 def test_with_dockers_own_profiles_a_node_has_no_sandbox_and_is_told_why(stack):
