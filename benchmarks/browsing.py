@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from benchmarks.history import History
 
 FEW = 1000
+EXPORT = "/api/v1/episodes/export.jsonl"
 # Halfway through the history.
 MIDDLE = f"1743465600000000-{0:032x}"
 REQUESTS = [
@@ -51,6 +52,9 @@ REQUESTS = [
     ("lead", "custom=true"),
     ("lead", "environment=lab/env-0&split=train&status=finished&reward_max=0.1&custom=false"),
     ("lead", "environment=lab/env-0&player=trainer-1"),
+    ("lead", "quarantine=failed"),
+    ("lead", "quarantine=flagged_task"),
+    ("lead", "quarantine=any"),
     ("lead", "text=refund"),
     ("lead", f"text=refund&after={MIDDLE}"),
     ("lead", "text=xylophone"),
@@ -152,6 +156,10 @@ def _report(few: list[Timing], many: list[Timing], episodes: int) -> None:
 
 
 def _report_export(hub: Server, client: httpx.Client) -> None:
+    began = time.monotonic()
+    with client.stream("GET", EXPORT) as reply:
+        left_out = reply.raise_for_status().headers["Rollyard-Left-Out"]
+        click.echo(f"\nAn export began in {time.monotonic() - began:.2f} s, without {left_out}.")
     click.echo("\n| 16 live episodes | Calls/s | p99 | Exported a second |\n|---|--:|--:|--:|")
     for label in ("Alone", "During an export") * 2:
         with contextlib.nullcontext([]) if label == "Alone" else _exporting(client) as counts:
@@ -168,7 +176,7 @@ def _exporting(client: httpx.Client) -> Iterator[list[int]]:
     done = threading.Event()
 
     def read() -> None:
-        with client.stream("GET", "/api/v1/episodes/export.jsonl") as reply:
+        with client.stream("GET", EXPORT) as reply:
             for chunk in reply.raise_for_status().iter_bytes():
                 counts.append(chunk.count(b"\n"))
                 if done.is_set():

@@ -14,7 +14,7 @@ import msgspec
 from django.db import connection, transaction
 
 from accounts.models import Membership, Owner, Role, User
-from environments.models import Environment, Release
+from environments.models import Environment, Release, TaskFlag
 from episodes.finding import index
 from episodes.finding.index.postgresql import statements
 from episodes.models import Episode, Opening, Step
@@ -22,6 +22,8 @@ from jobs.models import Job
 
 BEGAN, LASTED = datetime(2025, 1, 1, tzinfo=UTC), timedelta(days=180)
 ENVIRONMENTS, VERSIONS, PLAYERS, CHECKPOINTS = 20, 5, 8, 100
+# In each release. Only the two busiest environments have flags.
+TASKS, FLAGGED_TASKS = 5000, 20
 # The first environment has half of the episodes, the second a sixth, and so on.
 SHARES = list(itertools.accumulate(1 / (n * (n + 1)) for n in range(1, ENVIRONMENTS + 1)))
 STATUSES = ["finished"] * 90 + ["truncated"] * 6 + ["abandoned"] * 2 + ["failed"] * 2
@@ -48,6 +50,11 @@ class History:
         Membership.objects.create(owner=lab, user=self.users["reader"], role=Role.READER)
         self._releases = [_releases(lab, f"env-{n}") for n in range(ENVIRONMENTS)]
         Environment.objects.filter(name="env-3").update(episodes_public_since=BEGAN + LASTED / 2)
+        TaskFlag.objects.bulk_create(
+            TaskFlag(release_id=id, variant="counter", split="train", index=n, reason="Junk pays.")
+            for id in self._releases[0] + self._releases[1]
+            for n in range(0, TASKS, TASKS // FLAGGED_TASKS)
+        )
         self._random = random.Random(0)
         self._count = 0
 
@@ -86,7 +93,7 @@ class History:
             "model": f"policy-step-{int(age * CHECKPOINTS)}",
             **{"door": "rest", "variant": "counter", "seed": self._count, "config": "{}"},
             **{"split": "test" if is_test else "train", "held_out": is_test},
-            **{"index": chance.randrange(5000), "custom": chance.random() < 0.005},
+            **{"index": chance.randrange(TASKS), "custom": chance.random() < 0.005},
             **{"status": status, "step_count": chance.randint(1, 3), "reward": reward},
             **{"created_at": _time(began), "ended_at": _time(began + timedelta(seconds=9))},
             **{"fault_source": "", "fault_kind": ""},

@@ -1,6 +1,7 @@
 from episodes.models.episodes import (
     GRADED,
     OPEN,
+    PLAYED,
     Episode,
     EpisodeQuerySet,
     Quarantine,
@@ -29,6 +30,7 @@ __all__ = [
     "AWAITED",
     "GRADED",
     "OPEN",
+    "PLAYED",
     "CountingMark",
     "Episode",
     "EpisodeFlag",

@@ -50,6 +50,8 @@ class Quarantine(models.TextChoices):
     FAILED = "failed"
 
 
+# Only a query that repeats this can use the index `played_by_task`.
+PLAYED = ~Q(status=Status.RUNNING)
 # A fault that awaits its replay, in the terms of the index `unprovoked_faults`.
 UNEXAMINED = Q(status=Status.FAILED, fault_provoked=False, fault_recurrence=Recurrence.PENDING)
 
@@ -185,9 +187,14 @@ class Episode(Expiring):
             models.Index(fields=["gateway"], condition=Q(status="running"), name="live_episodes"),
             models.Index(fields=["group"], condition=Q(group__isnull=False), name="grouped"),
             models.Index(
-                fields=["release", "split", "index"],
-                condition=Q(status="finished"),
-                name="finished_by_task",
+                fields=["release", "split", "index", "status"],
+                condition=PLAYED,
+                name="played_by_task",
+            ),
+            models.Index(
+                fields=["release", "-created_at", "-id"],
+                condition=Q(status="failed"),
+                name="failed_by_release",
             ),
             models.Index(
                 fields=["fault_recurrence", "ended_at"],

@@ -12,7 +12,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from episodes import outages
-from episodes.models import Episode, Recurrence, Status
+from episodes.models import PLAYED, Episode, Recurrence, Status
 from episodes.playthrough import Playthrough
 from episodes.replaying import rebuilding, replays
 from episodes.runners import Faulted
@@ -48,7 +48,7 @@ async def examine(episode: Playthrough) -> None:
 def settle(episodes: QuerySet[Episode]) -> None:
     """Mark those that are provoked. The episode that finishes the task may come much later."""
     task = {name: OuterRef(name) for name in ("release", "variant", "split", "index")}
-    finished = Episode.objects.without_audits().filter(status=Status.FINISHED, **task)
+    finished = Episode.objects.without_audits().filter(PLAYED, status=Status.FINISHED, **task)
     due = episodes.filter(
         Exists(finished),
         status=Status.FAILED,

@@ -6,13 +6,16 @@ import json
 
 import pytest
 from asgiref.sync import async_to_sync
+from django.db import connection
 
 from environments.models import TaskFlag
 from episodes import tasks
 from episodes.finding import index
+from episodes.finding.selections import Selection
 from episodes.models import Episode
-from episodes.quarantine import flags
+from episodes.quarantine import counts, flags
 from tests import rows
+from tests.episodes.work import counting_work
 
 ENV = "/api/v1/environments/acme/quiz"
 REASON = "It pays for `nan`."
@@ -85,6 +88,52 @@ def test_asking_for_them_gets_them_with_their_reasons(team, played, query, reaso
     records, left_out = export(team.reader, version="1.0", **query)
     assert records == {played[why]: why for why in reasons}
     assert left_out == "flagged=0, flagged_task=0, failed=0"
+
+
+def test_a_flagged_task_takes_its_episodes_in_any_status_and_no_others(team, quiz):
+    states = [{}, {"status": "truncated"}, rows.FAILED, rows.RUNNING]
+    flagged = [rows.episode(team.reader, quiz, index=1, **state) for state in states]
+    flagged.append(rows.episode(team.reader, quiz, split="dev", index=2))
+    for state in states:  # The split of one flag, with the index of the other.
+        rows.episode(team.reader, quiz, index=2, **state)
+    for episode in (flagged[0], flagged[-1]):
+        TaskFlag.objects.create(
+            release=quiz, variant="tiny", split=episode.split, index=episode.index, reason=REASON
+        )
+    for query in ({}, {"environment": "acme/quiz"}):
+        listed, _ = export(team.reader, "csv", quarantine="flagged_task", **query)
+        assert set(listed) == {str(each.id) for each in flagged}
+        assert export(team.reader, **query)[1] == "flagged=0, flagged_task=4, failed=1"
+
+
+@pytest.mark.parametrize("text", ["", "fox"])
+def test_pages_of_every_reason_come_newest_first_and_miss_none(team, quiz, text):
+    kinds = [rows.FAILED] * 5 + [{"index": 1}, {"index": 2}, rows.FAILED] * 3
+    made = [rows.episode(team.reader, quiz, ["a fox"], **kind) for kind in kinds]
+    flags.flag(team.writer, flags.Task.of(made[5]), REASON)
+    for episode in made[6::3]:
+        flags.flag(team.writer, episode, REASON)
+    rows.episode(team.reader, quiz, ["a fox"])
+    address, seen = f"/api/v1/episodes?quarantine=any&limit=2&text={text}", []
+    while address:
+        page = rows.program(team.reader).get(address).json()
+        address, seen = page["next"], seen + [each["id"] for each in page["results"]]
+    assert seen == [str(each.id) for each in reversed(made)]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL reads a small table whole.")
+@pytest.mark.parametrize("facets", [{}, {"status": ["failed", "finished"], "held_out": [False]}])
+def test_counting_them_does_not_pass_the_sound_episodes(team, quiz, played, facets):
+    def work():
+        with counting_work() as ticks:
+            left_out = counts.of_selection(Selection(team.reader, facets))
+        assert left_out == {"flagged": 1, "flagged_task": 1, "failed": 1}
+        return len(ticks)
+
+    before = work()
+    for _ in range(200):
+        rows.episode(team.reader, quiz)
+    assert work() < 1.5 * before
 
 
 def test_lists_show_them_all_and_say_which(team, played):

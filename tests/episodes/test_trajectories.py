@@ -1,18 +1,16 @@
-import contextlib
 import json
 import re
 
 import pytest
 from asgiref.sync import async_to_sync
-from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
 from environments import downloads
-from episodes.finding.index.postgresql import statements
 from episodes.models import Opening
 from episodes.showing import trajectories
 from tests import rows
+from tests.episodes.work import counting_work
 
 ANSWERS = {"rollyard.toml": '[tasks]\nprivate = ["answer"]\nheld_out = ["test"]\n'}
 FAULT = {
@@ -83,22 +81,6 @@ def test_a_link_leads_to_its_step_however_large_the_others_are(team, release):
     assert shown(client.get(f"{page}steps/", {"start": 10**30})) == []
     for bad in ("?step=-1", "?step=%00", "steps/?limit=999", "steps/?start="):
         assert client.get(page + bad).status_code == 422
-
-
-@contextlib.contextmanager
-def counting_work():
-    """Gives a list that then has an item for every ten instructions, or for each step read."""
-    ticks = []
-    if connection.vendor == "sqlite":
-        connection.connection.set_progress_handler(lambda: ticks.append(1), 10)
-        yield ticks
-        connection.connection.set_progress_handler(None, 0)
-        return
-    sql = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = %s"
-    [(before,)] = statements.run(sql, ["episodes_step"])
-    yield ticks
-    [(after,)] = statements.run(sql, ["episodes_step"])
-    ticks += [1] * (after - before)
 
 
 def test_the_database_does_no_more_for_a_page_of_a_long_episode(team, release):
