@@ -57,8 +57,10 @@ def load_django(**options: object) -> None:
     os.environ["ROLLYARD_DATA"] = str(places.data_folder())
     os.environ["DJANGO_SETTINGS_MODULE"] = "hub.settings"
     os.umask(0o022)  # The data folder is private. Within it, a sandbox's user has to read.
-    gc.set_threshold(50_000)  # Migrations make many objects, and the default keeps walking them.
+    # Rare collections, of every generation: migrations drop many models, each an old cycle.
+    gc.set_threshold(20_000, 0, 0)
     try:
         django.setup()
     except (OSError, ValueError) as error:
         raise click.ClickException(f"The hub's settings could not be loaded: {error}") from None
+    gc.freeze()
