@@ -17,8 +17,8 @@ from episodes.showing import listing
 from episodes.showing.filters import EpisodeFilter
 from episodes.views import charts
 
-# How many of the newest episodes the figures count. Each has to be read to find a text.
-COUNTED, COUNTED_WITH_TEXT = 1000, 200
+# How many of the newest episodes the figures count. Texts and flags are checked one by one.
+COUNTED, COUNTED_ONE_BY_ONE = 1000, 200
 # The filters that are folded away until one is used.
 FURTHER = (
     *("variant", "split", "index", "model", "player"),
@@ -70,7 +70,8 @@ def _listed(request: HttpRequest, query: QueryDict) -> dict[str, Any]:
     shown |= {"export": commands.for_filters(filters)}
     if "after" in query:
         return shown | {"page": listing.page(selection, _position(query["after"]))}
-    found = search.newest(selection, COUNTED_WITH_TEXT if selection.text else COUNTED)
+    is_one_by_one = selection.text or selection.quarantined
+    found = search.newest(selection, COUNTED_ONE_BY_ONE if is_one_by_one else COUNTED)
     page = listing.first_page(selection, found)
     shown |= {"page": page, "chart": charts.chart(found, request.GET)}
     return shown | {"quarantine": _quarantine(found)}
