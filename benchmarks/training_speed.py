@@ -54,7 +54,7 @@ def through_hub(hub: TrainingHub, environment: str, plan: Json) -> tuple[Cost, l
 
 
 def plain(prompts: list[list[int]], plan: Json, threads: int) -> Cost:
-    quiet = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1"}
+    quiet = {"HF_HUB_DISABLE_TELEMETRY": "1"}
     ran = subprocess.run(
         [sys.executable, "-m", "benchmarks.hosted.plain"],
         input=json.dumps({"base": runs.BASE, "prompts": prompts, "plan": plan}),
