@@ -22,7 +22,7 @@ class Judge:
 
     def __init__(self):
         self.proposals = []  # What it proposes, for one group after another.
-        self.adjourned = threading.Event()  # While set, it sits on answers that say "hold".
+        self.adjourned = threading.Event()  # While set, it sits on work that says "hold".
 
     async def __call__(self, body):
         if len(body["messages"]) == 1:
@@ -30,7 +30,8 @@ class Judge:
         data = shown(body)
         pair = [data[place]["answer"] for place in ("first", "second") if place in data]
         work = " ".join(pair) or data.get("answer", "")
-        while "hold" in work and self.adjourned.is_set():
+        # An episode that was cut short has steps, and no answer.
+        while "hold" in f"{work} {data.get('steps_to_score')}" and self.adjourned.is_set():
             await asyncio.sleep(0.02)
         if "garble" in work:
             return "Seven, I think."
