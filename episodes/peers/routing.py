@@ -11,6 +11,7 @@ from django.conf import settings
 from accounts.models import User
 from environments.lookup import Reference
 from episodes.peers import claims
+from episodes.peers.claims import Holder
 from episodes.peers.roster import Roster
 from episodes.playthrough import RUNNING
 from nodes import placement
@@ -56,8 +57,7 @@ class Router:
             return
         if not forwarded and (peer := self._roster.others.get(self._remembered.get(id, ""))):
             raise Elsewhere(peer, id)
-        chosen = wish and (self._best(wish, forwarded) or self._here())
-        holder = await asyncio.to_thread(claims.find, id, chosen.name if chosen else None)
+        holder = await self._find_or_claim(id, forwarded, wish)
         if holder is None:
             return
         if peer := await self._peer(holder.gateway):
@@ -79,6 +79,15 @@ class Router:
             self._remembered.pop(sent.id, None)
         elif sent.peer:
             sent.peer.is_open = False  # Until it is heard of again.
+
+    async def _find_or_claim(self, id: UUID, forwarded: bool, wish: Wish | None) -> Holder | None:
+        if wish is None:
+            return await asyncio.to_thread(claims.find, id)
+        best = self._best(wish, forwarded)
+        holder = await asyncio.to_thread(claims.find, id, (best or self._here()).name)
+        if best and holder and holder.gateway != best.name:
+            best.load -= wish.size  # Or a retry would itself fill the room that it waits for.
+        return holder
 
     async def _take_over(self, id: UUID, holder: str) -> None:
         if holder != settings.GATEWAY_NAME and not self._here().fits(Wish()):
@@ -102,6 +111,7 @@ class Router:
         return None if best is None or best.name == settings.GATEWAY_NAME else best
 
     def _best(self, wish: Wish, forwarded: bool) -> Peer | None:
+        """The wish is counted in its load, until that is heard of again."""
         here = self._here()
         if forwarded and here.fits(wish):
             return here

@@ -23,6 +23,23 @@ def rush(work, times):
         return list(pool.map(lambda _: work(), range(times)))
 
 
+def fill(cluster):
+    ids = [cluster.a.admin.start(BENCH, id=str(uuid.uuid4())).id for _ in range(60)]
+
+    def is_full():
+        reply = cluster.a.admin.http.post("/api/v1/episodes", json=TASK)
+        ids.extend([reply.json()["id"]] if reply.is_success else [])
+        return len(ids) >= 80
+
+    eventually(is_full)
+    return ids
+
+
+def hear_of_load(cluster, load):
+    eventually(lambda: cluster.query("SELECT sum(load) FROM nodes_gateway") == [(load,)])
+    cluster.hear()
+
+
 def test_a_node_that_never_saw_a_release_plays_it_for_every_gateway(cluster):
     assert not (cluster.b.data / "builds").exists()
     episode = cluster.start_on("b", lambda: cluster.admin.start(BENCH))
@@ -97,14 +114,7 @@ def test_nobody_reaches_another_player_s_episode_through_a_second_gateway(cluste
 
 
 def test_one_node_s_callers_fill_every_gateway_before_they_are_refused(cluster):
-    ids = [cluster.a.admin.start(BENCH, id=str(uuid.uuid4())).id for _ in range(60)]
-
-    def is_full():
-        reply = cluster.a.admin.http.post("/api/v1/episodes", json=TASK)
-        ids.extend([reply.json()["id"]] if reply.is_success else [])
-        return len(ids) >= 80
-
-    eventually(is_full)
+    ids = fill(cluster)
     assert Counter(map(cluster.holder, ids)) == {"a/0": 20, "a/1": 20, "b/0": 40}
     wanted = TASK | {"id": str(uuid.uuid4())}
     refusal = cluster.admin.http.post("/api/v1/episodes", json=wanted)
@@ -112,6 +122,17 @@ def test_one_node_s_callers_fill_every_gateway_before_they_are_refused(cluster):
     cluster.admin.http.post(f"/api/v1/episodes/{ids[0]}/close").raise_for_status()
     eventually(lambda: cluster.admin.http.post("/api/v1/episodes", json=wanted).is_success)
     assert cluster.holder(wanted["id"]) == cluster.holder(ids[0])
+
+
+def test_a_refused_start_takes_the_last_seat_though_another_node_has_it(cluster):
+    leaving = next(id for id in fill(cluster) if cluster.holder(id) == "a/0")
+    hear_of_load(cluster, 80)
+    wanted = TASK | {"id": str(uuid.uuid4())}
+    assert cluster.b.admin.http.post("/api/v1/episodes", json=wanted).status_code == 429
+    cluster.admin.http.post(f"/api/v1/episodes/{leaving}/close").raise_for_status()
+    hear_of_load(cluster, 79)
+    assert cluster.b.admin.http.post("/api/v1/episodes", json=wanted).status_code == 201
+    assert cluster.holder(wanted["id"]) == "a/0"
 
 
 def test_a_release_in_demand_is_warmed_where_it_has_not_been_played(cluster):
