@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests import services
 from tests.hubs import FIXTURES, Hub, eventually
+from tests.promises.surface.metrics import metrics
 from tests.wire import Session
 
 pytestmark = [pytest.mark.services, pytest.mark.slow]
@@ -89,6 +90,18 @@ def test_only_the_operator_and_their_scraper_may_scrape(node):
     own, shared = scrape(node, only="node"), whole(node, only="hub")
     assert own["sandbox_capacity"] == shared["capacity"] == ROOM and not own.keys() & shared.keys()
     assert 0 < own["disk_free_bytes"] < own["disk_size_bytes"]
+
+
+def test_a_scrape_has_the_metrics_and_labels_that_the_manual_lists(node):
+    text = eventually(lambda: "nodes_wanted" in (said := ask(node).text) and said, 120)
+    families = {
+        family.name + "_total" * (family.type == "counter"): family.samples
+        for family in text_string_to_metric_families(text)
+    }
+    listed = metrics()
+    assert families.keys() == listed.keys()
+    for name, samples in families.items():
+        assert all(sample.labels.keys() - {"le"} == listed[name] for sample in samples), name
 
 
 def test_each_episode_is_counted_once_and_logged_at_its_start_and_end(node):

@@ -8,7 +8,10 @@ from pathlib import Path
 from tests.promises.surface import facts
 
 PINS = Path(__file__).with_name("pins")
-SURFACES = "cli", "exports", "manifest", "openapi", "package", "pages", "protocols", "settings"
+SURFACES = (
+    *("cli", "errors", "exports", "manifest", "metrics"),
+    *("openapi", "package", "pages", "protocols", "settings"),
+)
 
 
 def current():

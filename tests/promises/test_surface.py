@@ -8,7 +8,7 @@ import pytest
 
 from hub.openapi import document
 from tests.promises import pin
-from tests.promises.surface import commands, facts, package, routes
+from tests.promises.surface import commands, errors, facts, package, routes
 
 current = functools.cache(pin.current)
 
@@ -110,6 +110,17 @@ def test_a_change_to_a_command_is_an_addition_or_a_break(changed, broken):
 def test_a_change_to_a_function_is_an_addition_or_a_break(changed, broken):
     before = package.of_object("start", lambda split, index=0: None)
     judge(before, package.of_object("start", changed), broken)
+
+
+def test_an_error_code_is_found_however_its_error_is_made():
+    source = """
+FULL = "hub_full"
+HubError(429, FULL, "Wait.")
+super().__init__(409, "seq_used", detail)
+HubError(error.status, error.code, error.detail)
+divmod(7, "not_a_code")
+"""
+    assert set(errors.of_source(source)) == {(429, "hub_full"), (409, "seq_used")}
 
 
 def judge(before, after, broken):

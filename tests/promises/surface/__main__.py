@@ -54,10 +54,11 @@ def settings():
 
 def surfaces():
     found = {"settings": settings()}
-    from tests.promises.surface import commands, files, package, routes
+    from tests.promises.surface import commands, errors, files, metrics, package, routes
 
     readers = routes.openapi, routes.protocols, routes.pages, commands.cli, package.package
-    return found | {read.__name__: read() for read in (*readers, files.manifest, files.exports)}
+    readers += files.manifest, files.exports, errors.errors, metrics.metrics
+    return found | {read.__name__: read() for read in readers}
 
 
 if __name__ == "__main__":
