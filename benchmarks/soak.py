@@ -9,7 +9,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Coroutine, Iterator
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,8 @@ from benchmarks.soaking.ledger import ANSWERED, Breach
 from benchmarks.soaking.playing import Ledger, Player
 
 SETTLING_SECONDS = 180
+# One look may catch periodic work with a file open.
+STEADY_LOOKS = 3
 
 
 @click.command()
@@ -122,10 +124,14 @@ class Soak:
         """For a while the hub replays a sample of the episodes, which starts templates again."""
         self._await_services()
         leaks.wait_until(lambda: not self.stored.running())
-        deadline = time.monotonic() + SETTLING_SECONDS
-        while (held := Holdings.of(self.family)).processes and time.monotonic() < deadline:
-            time.sleep(0.2)
-        return held
+        looks: deque[Holdings] = deque(maxlen=STEADY_LOOKS)
+
+        def is_steady() -> bool:
+            looks.append(held := Holdings.of(self.family))
+            return not held.processes and looks.count(held) == STEADY_LOOKS
+
+        leaks.wait_until(is_steady, SETTLING_SECONDS)
+        return looks[-1]
 
 
 def _outlived(family: Family) -> Iterator[Breach]:
