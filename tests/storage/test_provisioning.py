@@ -46,9 +46,14 @@ def small_disk(folder):
         programs.missing("Only root can mount a small disk")
     try:
         yield
-        eventually(lambda: shutil.disk_usage(folder).used == 0)
+        eventually(lambda: shutil.disk_usage(folder).used == size_of_tallies(folder))
     finally:
         subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def size_of_tallies(folder):
+    """A gateway writes its counters to the scratch folder each second."""
+    return sum(path.stat().st_blocks * 512 for path in folder.glob("tallies/*"))
 
 
 def assert_full(response):
