@@ -14,7 +14,7 @@ import msgspec
 
 from sandboxes.containers import engine, plans, reaping, workstations
 from sandboxes.containers.plans import Plan
-from sandboxes.containers.serving import Template, stop_creating
+from sandboxes.containers.serving import Template
 from sandboxes.containers.workstations.serving import Template as WorkstationTemplate
 from sandboxes.runner import wire
 from sandboxes.runner.orders import Orders
@@ -58,7 +58,7 @@ def main() -> None:
     plan.labels[reaping.KEEPER] = mark
 
     def clear_up() -> None:
-        stop_creating()
+        plans.stop_creating()
         reaping.of_keeper(plan.host, node, mark)
 
     engine.run_program(lambda: keep(plan), clear_up)

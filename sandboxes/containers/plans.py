@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import socket
+import threading
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +19,9 @@ from sandboxes.runner import wire
 from sandboxes.runner.orders import DOOR, Orders
 
 EPISODE = "rollyard.episode"  # A label for the operator's eyes.
+STARTS_AT_ONCE = 8
+
+creating = threading.Semaphore(STARTS_AT_ONCE)
 
 
 class Plan(Struct):
@@ -48,13 +53,21 @@ def create(
 ) -> str:
     own = dockerpy.types.Mount(DOOR, f"{plan.doors}/{door.getsockname()}", "bind", read_only=True)
     limits: dict[str, Any] = plan.limits | {"mounts": [*plan.limits["mounts"], own]}
-    created = client.create_container(
-        command=[msgspec.json.encode(orders).decode()],
-        host_config=client.create_host_config(**limits),
-        labels=plan.labels | {EPISODE: name},
-        **plan.container,
-    )
+    with creating:
+        created = client.create_container(
+            command=[msgspec.json.encode(orders).decode()],
+            host_config=client.create_host_config(**limits),
+            labels=plan.labels | {EPISODE: name},
+            **plan.container,
+        )
     return str(created["Id"])
+
+
+def stop_creating(seconds: float = 10) -> None:
+    """Wait for the containers that are being made, or a last clear-up would miss them."""
+    deadline = time.monotonic() + seconds
+    for _ in range(STARTS_AT_ONCE):
+        creating.acquire(timeout=max(0, deadline - time.monotonic()))
 
 
 def wait(client: dockerpy.APIClient, container: str) -> int:

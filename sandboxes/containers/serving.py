@@ -5,8 +5,6 @@ import contextlib
 import os
 import signal
 import socket
-import threading
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -18,17 +16,7 @@ from sandboxes.containers import engine, plans
 from sandboxes.containers.plans import Plan
 from sandboxes.runner import wire
 
-STARTS_AT_ONCE = 8
 MOST_THREADS = 100_000  # One waits for each container.
-
-creating = threading.Semaphore(STARTS_AT_ONCE)
-
-
-def stop_creating(seconds: float = 10) -> None:
-    """Wait for the containers that are being made, or a last clear-up would miss them."""
-    deadline = time.monotonic() + seconds
-    for _ in range(STARTS_AT_ONCE):
-        creating.acquire(timeout=max(0, deadline - time.monotonic()))
 
 
 class Template:
@@ -38,7 +26,7 @@ class Template:
         self.gateways: set[socket.socket] = set()
         # For each episode, the order to kill it.
         self.dooms: dict[bytes, asyncio.Future[None]] = {}
-        self.starts = asyncio.Semaphore(STARTS_AT_ONCE)
+        self.starts = asyncio.Semaphore(plans.STARTS_AT_ONCE)
         self.episodes: set[asyncio.Task[None]] = set()
         self.stirred = asyncio.Event()
         self.trouble: BaseException | None = None
@@ -106,8 +94,7 @@ class Template:
     def _create(self, door: socket.socket, name: bytes) -> str:
         episode = name[-32:].decode()  # Its id, after its gateway's number.
         try:
-            with creating:
-                return plans.create(self.client, self.plan, self.plan.orders, door, episode)
+            return plans.create(self.client, self.plan, self.plan.orders, door, episode)
         except docker.errors.ImageNotFound as error:
             raise engine.EngineDown from error  # The next template has it loaded again.
 

@@ -56,7 +56,7 @@ class Workstation:
         self._weigh_at = time.monotonic() + WEIGHING_SECONDS
 
     def create(self, name: str) -> None:
-        with self._diagnosed(is_up=False):
+        with plans.creating, self._diagnosed(is_up=False):
             created = self._client.create_container(
                 command=IDLING,
                 stdin_open=True,

@@ -76,8 +76,7 @@ class Attendant:
             return _fault(f"It was sent a malformed request: {error!r}")
 
     def _wake(self, request: Json) -> Json:
-        with serving.creating:
-            self._workstation.create(self._name)
+        self._workstation.create(self._name)
         return {}
 
     def _start(self, request: Json) -> Json:
